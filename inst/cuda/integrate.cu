@@ -42,7 +42,7 @@ CS_INLINE void run_stage(Step step, const cs_stage_data &stage, uint64_t key, ui
 
 // Threads stride over groups of points, which live only in registers, and each block writes its sum
 // and its sum of squares. Arithmetic bounds it: Philox and the integrand.
-KERNEL integrate(const cs_stage_data *__restrict__ stages, cs_points points, double *sums) {
+KERNEL integrate(const cs_stage_data *__restrict__ stages, cs_sample_points points, double *sums) {
   double sum = 0, squares = 0;
   for (int64_t i = points.first + group * grid_index(); i < points.end; i += group * grid_size()) {
     real state[group][registers] = {};

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   // Fills `sums`, on the host, whose columns each get the sum and the sum of squares of some
   // points.
-  cs_status (*sum)(cs_device *device, const cs_integrand *integrand, cs_points points,
+  cs_status (*sum)(cs_device *device, const cs_integrand *integrand, cs_sample_points points,
                    cs_array sums);
 } cs_integrate_ops;
 

@@ -45,7 +45,7 @@ static void run_stage(const cs_integrand *integrand, int s, uint64_t key, uint64
 }
 
 // Adds the points from `first` on, as many as a column of `workspace` holds, to `totals`.
-static void add_run(const cs_integrand *integrand, cs_points points, int64_t first,
+static void add_run(const cs_integrand *integrand, cs_sample_points points, int64_t first,
                     cs_array workspace, double totals[2]) {
   int registers = integrand->stages[0].expression.output_count;
   cs_pointer now[CS_MAX_REGISTERS] = {{0}}, next[CS_MAX_REGISTERS];
@@ -72,7 +72,7 @@ static void add_run(const cs_integrand *integrand, cs_points points, int64_t fir
   totals[1] += squares;
 }
 
-static cs_status sum(cs_device *device, const cs_integrand *integrand, cs_points points,
+static cs_status sum(cs_device *device, const cs_integrand *integrand, cs_sample_points points,
                      cs_array sums) {
   int64_t run = RUN_BYTES / cs_type_size(integrand->type), runs = 0;
   for (int s = 0; s < integrand->stage_count; s++) {

@@ -4,7 +4,7 @@
 #include "core/transfer.h"
 #include "cuda/launch.h"
 
-static cs_status sum(cs_device *device, const cs_integrand *integrand, cs_points points,
+static cs_status sum(cs_device *device, const cs_integrand *integrand, cs_sample_points points,
                      cs_array sums) {
   const char *source;
   cs_function function;

@@ -19,8 +19,8 @@ static int64_t slice_length(const cs_device *device, const cs_integrand *integra
   return cs_round_up(cs_ceil_div((int64_t)1 << (cs_is_cpu(device) ? 30 : 35), cost), RUN);
 }
 
-static cs_status add_slice(cs_device *device, const cs_integrand *integrand, cs_points points,
-                           double totals[2]) {
+static cs_status add_slice(cs_device *device, const cs_integrand *integrand,
+                           cs_sample_points points, double totals[2]) {
   cs_scope scope = cs_scope_open();
   cs_array sums;
   CS_TRY(cs_host_scratch(CS_F64, 2, cs_min(PARTS, cs_ceil_div(points.end - points.first, RUN)),
@@ -37,9 +37,9 @@ static cs_status add_slice(cs_device *device, const cs_integrand *integrand, cs_
 cs_status cs_integrate(cs_device *device, const cs_integrand *integrand, uint64_t key, int64_t n,
                        double *mean, double *variance) {
   double first_value[2] = {0, 0}, totals[2] = {0, 0};
-  CS_TRY(add_slice(device, integrand, (cs_points){.key = key, .end = 1}, first_value));
+  CS_TRY(add_slice(device, integrand, (cs_sample_points){.key = key, .end = 1}, first_value));
 
-  cs_points points = {.key = key, .origin = first_value[0]};
+  cs_sample_points points = {.key = key, .origin = first_value[0]};
   int64_t slice = slice_length(device, integrand);
   for (; points.first < n && isfinite(totals[0]); points.first = points.end) {
     points.end = cs_min(n, points.first + slice);

@@ -24,6 +24,6 @@ typedef struct {
   uint64_t key;
   int64_t first, end; // `first` starts a group
   double origin;
-} cs_points;
+} cs_sample_points;
 
 #endif
