@@ -25,6 +25,7 @@ typedef struct {
   cudaDataType type;
   size_t device_bytes, host_bytes;
   cs_array device_work, host_work, info;
+  bool reads_work; // the routine reads parts of its workspace that it has not written
 } solver_call;
 
 static cs_status begin(cs_device *device, cs_type type, solver_call *call) {
@@ -43,6 +44,7 @@ static cs_status begin(cs_device *device, cs_type type, solver_call *call) {
 
 static cs_status allocate_work(cs_device *device, solver_call *call) {
   CS_TRY(cs_scratch(device, CS_U8, (int64_t)call->device_bytes, 1, &call->device_work));
+  if (call->reads_work) CS_TRY(device->ops->zero(device, call->device_work));
   return cs_host_scratch(CS_U8, (int64_t)call->host_bytes, 1, &call->host_work);
 }
 
@@ -96,7 +98,8 @@ static cs_status geqrf(cs_device *device, cs_array a, cs_array tau) {
   cs_array factors;
   int info = 0;
   CS_TRY(begin(device, a.type, &call));
-  CS_TRY(cs_scratch(device, a.type, a.cols, 1, &factors));
+  CS_TRY(cs_scratch_zeros(device, a.type, a.cols, 1, &factors));
+  call.reads_work = true;
   RUN(geqrf, (a.rows, a.cols, MATRIX(a), VECTOR(factors)), WORK);
   CS_TRY(cs_copy(device, tau, factors));
   return finish(device, &call, &info);
@@ -118,6 +121,7 @@ static cs_status gesvd(cs_device *device, cs_array a, cs_array values, cs_array 
   CS_TRY(begin(device, a.type, &call));
   signed char job = cs_length(u) > 0 ? 'A' : 'N';
   int64_t n = a.rows;
+  call.reads_work = true;
   RUN(gesvd, (job, job, n, n, MATRIX(a), VECTOR(values), VECTOR(u), n, VECTOR(vt), n), WORK);
   CS_TRY(finish(device, &call, &info));
   return cs_check_converged(info);
