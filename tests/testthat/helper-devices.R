@@ -67,6 +67,11 @@ expect_survives_failed_allocations <- function(code) {
   testthat::expect_lte(settled_memory(), before)
 }
 
+# For a test that misbehaves on purpose, or whose work would take compute-sanitizer hours.
+skip_if_sanitized <- function() {
+  testthat::skip_if(nzchar(Sys.getenv("CUDASTAT_TEST_SANITIZER")), "under compute-sanitizer")
+}
+
 has_toolkit <- function() .Call(cudastat:::ffi_build_info, list())$runtime > 0
 
 # Compiles a file of inst/cuda for Turing, Ampere and Hopper, which needs no GPU.

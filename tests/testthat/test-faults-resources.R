@@ -37,6 +37,7 @@ for (name in grep("^gpu_(memory|chunks|fuse)|^kernel", names(calls), value = TRU
 }
 
 test_on_devices("R's own time limit stops long work, and the next call works", {
+  skip_if_sanitized()
   points <- matrix(runif(3e6), ncol = 3)
   k <- gpu_kernel_matrix(points, kernel = kernel_matern())
   withr::defer(setTimeLimit())

@@ -226,6 +226,7 @@ test_on_gpu("a write past the end of an output is caught", {
 })
 
 test_on_gpu("an illegal address is a clear error, and R lives on", {
+  skip_if_sanitized()
   seen <- in_new_process(env = c(CUDASTAT_DEVICE = device), quote({
     library(cudastat)
     wild <- gpu_module("__global__ void wild(double *x) { x[1LL << 40] = 1; }")$wild
