@@ -2,7 +2,7 @@
 
 #include "core/threads.h"
 
-enum { BLOCK = 1024, ELEMENTS_PER_THREAD = 32768 };
+enum { BLOCK = 1024, ELEMENTS_PER_THREAD = 32768, TASKS_PER_THREAD = 8 };
 
 #define EACH(statement)                                                                            \
   CS_OMP(simd)                                                                                     \
@@ -87,11 +87,14 @@ void cs_convert(cs_array to, int64_t to_first, cs_array from, int64_t from_first
   if (cs_is_packed(to)) to = cs_reshape(to, cs_length(to), 1);
   if (cs_is_packed(from) && !centre) from = cs_reshape(from, cs_length(from), 1);
   int threads = cs_threads_for(count, ELEMENTS_PER_THREAD);
-  int64_t share = cs_round_up(cs_ceil_div(count, threads), 64);
-  CS_OMP(parallel for num_threads(threads) if (threads > 1))
-  for (int thread = 0; thread < threads; thread++) {
-    int64_t first = thread * share;
-    convert_range(to, to_first + first, from, from_first + first, cs_min(share, count - first),
-                  centre);
+  if (threads == 1) {
+    convert_range(to, to_first, from, from_first, count, centre);
+    return;
   }
+  // Several tasks each make up for a thread that is held up, as on a shared machine.
+  int64_t task = cs_round_up(count / threads / TASKS_PER_THREAD, 64);
+  CS_OMP(parallel for schedule(dynamic) num_threads(threads))
+  for (int64_t first = 0; first < count; first += task)
+    convert_range(to, to_first + first, from, from_first + first, cs_min(task, count - first),
+                  centre);
 }

@@ -13,6 +13,7 @@
 #endif
 
 #define PAGE 4096
+#define PAGES_EACH ((int64_t)64) // small ones, that are worth a thread
 #define HUGE_PAGE ((int64_t)2 << 20)
 
 int64_t cs_host_capacity(void) {
@@ -62,8 +63,9 @@ void cs_host_release(cs_pointer data) {
 }
 
 void cs_host_prefault(cs_pointer data, int64_t bytes) {
-  if (bytes < 2 * HUGE_PAGE) return;
+  if (bytes < 2 * PAGES_EACH * PAGE) return;
   ask_for_huge_pages(data, bytes);
-  CS_OMP(parallel for num_threads(cs_threads_for(bytes, HUGE_PAGE)) schedule(static))
+  CS_OMP_ONLY int64_t grain = bytes < 2 * HUGE_PAGE ? PAGES_EACH * PAGE : HUGE_PAGE;
+  CS_OMP(parallel for num_threads(cs_threads_for(bytes, grain)) schedule(static))
   for (int64_t offset = 0; offset < bytes; offset += PAGE) data.u8[offset] = 0;
 }

@@ -9,6 +9,13 @@
 
 enum { CS_STAGING_SLOTS = 4 };
 
+// Pinned buffers for transfers, each with the event that says it is free again.
+typedef struct {
+  cs_pointer slots[CS_STAGING_SLOTS];
+  cudaEvent_t events[CS_STAGING_SLOTS];
+  int next;
+} cs_staging_ring;
+
 typedef struct {
   uint64_t key;
   CUmodule module;
@@ -26,10 +33,10 @@ typedef struct {
   cudaEvent_t events[CS_EVENTS];
   cudaMemPool_t pool;
 
-  // Pinned buffers for transfers, each with the event that says it is free again.
-  cs_pointer slots[CS_STAGING_SLOTS];
-  cudaEvent_t slot_events[CS_STAGING_SLOTS];
-  int next_slot;
+  int64_t room;      // what the pool could hold in all, when the driver was last asked
+  double room_asked; // and when that was
+
+  cs_staging_ring up, down; // apart, so that a result never waits for the next upload
 
   cs_loaded_module *modules;
   size_t module_count;

@@ -2,6 +2,7 @@
 #include "cuda/context.h"
 
 #define LARGE ((int64_t)16 << 20)
+#define SECONDS_BETWEEN_ASKING 0.05
 
 // At each synchronisation the pool gives the driver back what it holds beyond this mark. Keeping
 // an eighth of the card spares a loop from mapping its temporaries anew on every round.
@@ -32,21 +33,28 @@ void cs_cuda_release(cs_device *device, cs_pointer data, int64_t bytes) {
   if (bytes >= LARGE) set_release_mark(device, device->used);
 }
 
-static int64_t unused_in_pool(cs_device *device) {
+static int64_t reserved_by_pool(cs_device *device) {
   uint64_t reserved = 0;
   cudaMemPoolGetAttribute(cs_cuda(device)->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
-  return cs_max(0, (int64_t)reserved - device->used);
+  return (int64_t)reserved;
 }
 
+// Asking the driver is slow beside a chunk's work, and other processes can change its answer at any
+// time anyway.
 int64_t cs_cuda_free_bytes(cs_device *device) {
-  size_t free_bytes = 0, total;
-  cudaMemGetInfo(&free_bytes, &total);
-  return (int64_t)free_bytes + unused_in_pool(device);
+  cs_cuda_context *context = cs_cuda(device);
+  if (cs_seconds() - context->room_asked > SECONDS_BETWEEN_ASKING) {
+    size_t free_bytes = 0, total;
+    cudaMemGetInfo(&free_bytes, &total);
+    context->room = (int64_t)free_bytes + reserved_by_pool(device);
+    context->room_asked = cs_seconds();
+  }
+  return cs_max(0, context->room - device->used);
 }
 
 void cs_cuda_trim(cs_device *device) {
   if (cs_cuda(device)->abandoned) return;
-  if (!cs_cuda_is_alive(device) || unused_in_pool(device) < 16 * LARGE) return;
+  if (!cs_cuda_is_alive(device) || reserved_by_pool(device) - device->used < 16 * LARGE) return;
   cudaStreamSynchronize(cs_stream(device));
   cudaMemPoolTrimTo(cs_cuda(device)->pool, 0);
 }

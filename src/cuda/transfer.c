@@ -11,14 +11,13 @@
 enum { SMALL_BYTES = 32768, SLOTS_BETWEEN_POLLS = 64 };
 
 // The next slot of the ring, once its latest copy is done.
-static cs_status take_slot(cs_device *device, int *slot) {
-  cs_cuda_context *context = cs_cuda(device);
-  *slot = context->next_slot;
-  context->next_slot = (*slot + 1) % CS_STAGING_SLOTS;
-  cudaEvent_t *event = &context->slot_events[*slot];
+static cs_status take_slot(cs_device *device, cs_staging_ring *ring, int *slot) {
+  *slot = ring->next;
+  ring->next = (*slot + 1) % CS_STAGING_SLOTS;
+  cudaEvent_t *event = &ring->events[*slot];
   if (!*event) CS_CUDA(device, cudaEventCreateWithFlags(event, cudaEventDisableTiming));
-  if (!context->slots[*slot].raw)
-    CS_CUDA(device, cudaHostAlloc(&context->slots[*slot].raw, SLOT_BYTES, cudaHostAllocDefault));
+  if (!ring->slots[*slot].raw)
+    CS_CUDA(device, cudaHostAlloc(&ring->slots[*slot].raw, SLOT_BYTES, cudaHostAllocDefault));
   CS_CUDA(device, cudaEventSynchronize(*event));
   return CS_OK;
 }
@@ -31,7 +30,7 @@ static cs_array piece(cs_array x, int64_t index) {
 
 static cs_status upload(cs_device *device, cs_array to, cs_array from, const double *centre,
                         cudaStream_t stream) {
-  cs_cuda_context *context = cs_cuda(device);
+  cs_staging_ring *ring = &cs_cuda(device)->up;
   if (cs_bytes(to) <= SMALL_BYTES) {
     // The driver takes its own copy of so little, and nothing waits for the card.
     double buffer[SMALL_BYTES / sizeof(double)];
@@ -42,13 +41,13 @@ static cs_status upload(cs_device *device, cs_array to, cs_array from, const dou
   }
   for (int64_t i = 0, done = 0; done < cs_length(to); i++) {
     int slot;
-    CS_TRY(take_slot(device, &slot));
+    CS_TRY(take_slot(device, ring, &slot));
     cs_array part = piece(to, i);
-    cs_array staged = cs_host_array(context->slots[slot].raw, to.type, part.rows, 1);
+    cs_array staged = cs_host_array(ring->slots[slot].raw, to.type, part.rows, 1);
     cs_convert(staged, 0, from, done, part.rows, centre);
     CS_CUDA(device, cudaMemcpyAsync(part.data.raw, staged.data.raw, (size_t)cs_bytes(part),
                                     cudaMemcpyHostToDevice, stream));
-    CS_CUDA(device, cudaEventRecord(context->slot_events[slot], stream));
+    CS_CUDA(device, cudaEventRecord(ring->events[slot], stream));
     done += part.rows;
     if ((i + 1) % SLOTS_BETWEEN_POLLS == 0) CS_TRY(cs_poll());
   }
@@ -56,7 +55,8 @@ static cs_status upload(cs_device *device, cs_array to, cs_array from, const dou
 }
 
 static cs_status download(cs_device *device, cs_array to, cs_array from, cudaStream_t stream) {
-  cs_cuda_context *context = cs_cuda(device);
+  cs_staging_ring *ring = &cs_cuda(device)->down;
+  ring->next = 0; // all are free, and small results then pin only one
   int64_t pieces = cs_ceil_div(cs_bytes(from), SLOT_BYTES), requested = 0, done = 0;
   int slots[CS_STAGING_SLOTS] = {0};
   for (int64_t i = 0; i < pieces; i++) {
@@ -64,17 +64,16 @@ static cs_status download(cs_device *device, cs_array to, cs_array from, cudaStr
     int64_t stop = cs_min(pieces, cs_round_up(i + 1, SLOTS_BETWEEN_POLLS));
     for (; requested < cs_min(stop, i + CS_STAGING_SLOTS); requested++) {
       int *slot = &slots[requested % CS_STAGING_SLOTS];
-      CS_TRY(take_slot(device, slot));
+      CS_TRY(take_slot(device, ring, slot));
       cs_array part = piece(from, requested);
-      CS_CUDA(device, cudaMemcpyAsync(context->slots[*slot].raw, part.data.raw,
-                                      (size_t)cs_bytes(part), cudaMemcpyDeviceToHost, stream));
-      CS_CUDA(device, cudaEventRecord(context->slot_events[*slot], stream));
+      CS_CUDA(device, cudaMemcpyAsync(ring->slots[*slot].raw, part.data.raw, (size_t)cs_bytes(part),
+                                      cudaMemcpyDeviceToHost, stream));
+      CS_CUDA(device, cudaEventRecord(ring->events[*slot], stream));
     }
     int slot = slots[i % CS_STAGING_SLOTS];
-    CS_CUDA(device, cudaEventSynchronize(context->slot_events[slot]));
+    CS_CUDA(device, cudaEventSynchronize(ring->events[slot]));
     int64_t count = piece(from, i).rows;
-    cs_convert(to, done, cs_host_array(context->slots[slot].raw, from.type, count, 1), 0, count,
-               NULL);
+    cs_convert(to, done, cs_host_array(ring->slots[slot].raw, from.type, count, 1), 0, count, NULL);
     done += count;
     if ((i + 1) % SLOTS_BETWEEN_POLLS == 0) CS_TRY(cs_poll());
   }

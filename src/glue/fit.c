@@ -84,7 +84,7 @@ SEXP cs_new_fit_table(SEXP args, const cs_fit_options *options, int64_t rows, bo
   make_status_factor(VECTOR_ELT(list, tail + CS_TAIL_STATUS));
   // The ends of a column lie in small pages, which are slow to map. With a thread to a column,
   // those of all columns are mapped at once; cs_new_vector() would take them in turn.
-  CS_OMP(parallel for num_threads(cs_threads_for(rows * columns, 1 << 19)) schedule(dynamic))
+  CS_OMP(parallel for num_threads(cs_threads_for(rows * columns, 1 << 16)) schedule(dynamic))
   for (int j = 0; j < columns; j++)
     cs_host_prefault(table->columns[j].data, cs_bytes(table->columns[j]));
   UNPROTECT(1);
