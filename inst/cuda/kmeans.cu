@@ -7,19 +7,6 @@
 
 enum { THREADS = 256 };
 
-CS_INLINE void add_word(uint64_t *word, uint64_t value) {
-  atomicAdd((unsigned long long *)word, (unsigned long long)value);
-}
-
-// Adds a term to one cell and takes it from another; a negative cell is skipped.
-CS_INLINE void carry(cs_tally tally, uint64_t *words, double term, int64_t to, int64_t from) {
-  for (int i = 0; i < CS_LIMBS && term != 0; i++, words += tally.cells) {
-    uint64_t part = cs_take_limb(&term, tally.limb);
-    add_word(words + to, part);
-    if (from >= 0) add_word(words + from, -part);
-  }
-}
-
 // A block turns a tile of 1024 values, `width` columns wide, in shared memory; memory bandwidth
 // bounds it.
 KERNEL load(const real *__restrict__ from, int64_t stride, int64_t rows, int64_t cols, int width,
@@ -41,11 +28,13 @@ KERNEL load(const real *__restrict__ from, int64_t stride, int64_t rows, int64_t
   }
 }
 
-// A team takes each close call, and measures its marked centres; reading them bounds it.
-KERNEL recheck(const real *__restrict__ x, cs_row_run run, int team_size,
-               const double *__restrict__ centres, int k, const int32_t *__restrict__ close_count,
-               const int32_t *__restrict__ close_rows, const uint4 *__restrict__ marks,
-               int32_t *__restrict__ nearest) {
+// A team takes each close call, and measures its marked centres; reading them bounds it. The
+// launch bounds let the compiler spend registers on loads in flight.
+KERNEL __launch_bounds__(THREADS, 4)
+    recheck(const real *__restrict__ x, cs_row_run run, int team_size,
+            const double *__restrict__ centres, int k, const int32_t *__restrict__ close_count,
+            const int32_t *__restrict__ close_rows, const uint4 *__restrict__ marks,
+            int32_t *__restrict__ nearest) {
   team us(team_size);
   int quads = (k + 127) / 128;
   for (int64_t slot = us.index(); slot < *close_count; slot += us.count()) {
@@ -91,74 +80,6 @@ KERNEL nearest_child(const real *__restrict__ x, cs_row_run run, int team_size,
     }
     if (us.lane == 0) nearest[row] = best;
   }
-}
-
-// A block lists which of its `span` rows change, and a team carries each. Atomic additions bound it
-// while many rows change, and reading the labels afterwards.
-KERNEL __launch_bounds__(THREADS)
-    move(const real *__restrict__ x, cs_row_run run, int team_size, int span,
-         const double *__restrict__ unit, const int32_t *__restrict__ nearest,
-         int32_t *__restrict__ labels, bool fresh, cs_tally sums) {
-  __shared__ int3 changes[THREADS]; // the row, its new label and its old
-  __shared__ int count;
-  if (threadIdx.x == 0) count = 0;
-  __syncthreads();
-  int64_t mine = (int64_t)blockIdx.x * span + threadIdx.x;
-  if (threadIdx.x < span && mine < run.count) {
-    int to = nearest[mine], from = fresh ? -1 : labels[mine];
-    if (to != from) {
-      labels[mine] = to;
-      changes[atomicAdd(&count, 1)] = make_int3((int)mine, to, from);
-    }
-  }
-  __syncthreads();
-
-  uint64_t *words = cs_tally_copy(sums, blockIdx.x);
-  if (threadIdx.x == 0 && count > 0) add_word(words + sums.cells - 1, count);
-  team us(team_size);
-  int dim = (int)run.dim;
-  for (int i = threadIdx.x / us.size; i < count; i += THREADS / us.size) {
-    int3 change = changes[i];
-    const real *row = x + change.x * run.dim;
-    double weight = cs_weight_at(run, change.x);
-    int64_t to = change.y * (run.dim + 1), from = change.z * (run.dim + 1);
-    for (int first = us.lane; first <= dim; first += 4 * us.size) {
-      double terms[4];
-      CS_UNROLL
-      for (int j = 0; j < 4; j++) {
-        int col = first + j * us.size;
-        terms[j] = col < dim ? row[col] * unit[col] : col == dim ? sums.limb : 0;
-      }
-      CS_UNROLL
-      for (int j = 0; j < 4; j++)
-        carry(sums, words + first + j * us.size, __dmul_rn(terms[j], weight), to, from);
-    }
-  }
-}
-
-// A thread takes each cell; latency bounds it.
-KERNEL total(cs_tally tally, double *__restrict__ totals) {
-  for (int64_t cell = grid_index(); cell < tally.cells; cell += grid_size())
-    totals[cell] = cs_tally_total(tally, cell);
-}
-
-// A block takes each cluster; latency bounds it.
-KERNEL average(const double *__restrict__ totals, int64_t dim, const double *__restrict__ unit,
-               double limb, const double *__restrict__ mean, const double *__restrict__ centres,
-               double *__restrict__ means, double *__restrict__ report) {
-  int64_t k = gridDim.x, cluster = blockIdx.x;
-  const double *sums = totals + cluster * (dim + 1);
-  double weight = sums[dim] / limb, squares = 0;
-  for (int64_t col = threadIdx.x; col < dim; col += blockDim.x) {
-    double value = weight > 0 ? sums[col] / unit[col] / weight : centres[cluster * dim + col];
-    means[cluster * dim + col] = value;
-    squares += (value - mean[col]) * (value - mean[col]);
-  }
-  squares = block_reduce(squares, plus_op());
-  if (threadIdx.x > 0) return;
-  report[cluster] = weight;
-  report[k + cluster] = weight * squares;
-  if (cluster == 0) report[2 * k] = totals[k * (dim + 1)];
 }
 
 // A team takes each row; memory bandwidth bounds it.

@@ -1,11 +1,13 @@
-// A team is a power-of-two run of a warp's lanes that shares out the columns of one row.
+// What the device code of k-means shares.
 #pragma once
 
 #include "prelude.cuh"
 
 #include "cudastat/kmeans.h"
 
+// A team is a power-of-two run of a warp's lanes that shares out the columns of one row.
 struct team {
+  static constexpr int BATCH = 8;
   int size, lane;
   unsigned mask;
 
@@ -24,14 +26,37 @@ struct team {
   __device__ double distance(const T *__restrict__ row, const double *__restrict__ centre,
                              int dim) const {
     double squares = 0;
-#pragma unroll 8
-    for (int col = lane; col < dim; col += size) {
+    int col = lane;
+    // Whole batches have no test between their loads, which are then all in flight together.
+    for (; col + (BATCH - 1) * size < dim; col += BATCH * size) {
+      double gaps[BATCH];
+      CS_UNROLL
+      for (int i = 0; i < BATCH; i++)
+        gaps[i] = (double)row[col + i * size] - centre[col + i * size];
+      CS_UNROLL
+      for (int i = 0; i < BATCH; i++) squares += gaps[i] * gaps[i];
+    }
+#pragma unroll 4
+    for (; col < dim; col += size) {
       double gap = (double)row[col] - centre[col];
       squares += gap * gap;
     }
     return sum(squares);
   }
 };
+
+CS_INLINE void add_word(uint64_t *word, uint64_t value) {
+  atomicAdd((unsigned long long *)word, (unsigned long long)value);
+}
+
+// Adds a term to one cell and takes it from another; a negative cell is skipped.
+CS_INLINE void carry(cs_tally tally, uint64_t *words, double term, int64_t to, int64_t from) {
+  for (int i = 0; i < CS_LIMBS && term != 0; i++, words += tally.cells) {
+    uint64_t part = cs_take_limb(&term, tally.limb);
+    add_word(words + to, part);
+    if (from >= 0) add_word(words + from, -part);
+  }
+}
 
 // Candidates are marked in words of 32 bits, four words for each 128 centres, as the lanes of a
 // tensor-core product hold them.

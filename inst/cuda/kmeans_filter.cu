@@ -1,5 +1,6 @@
 // compile-with: -DSLAB=16 -DHELD=1 -DROW_TILES=4 -DCENTRE_TILES=1 -DAT_ONCE=0
 // compile-with: -DSLAB=32 -DHELD=4 -DROW_TILES=4 -DCENTRE_TILES=1 -DAT_ONCE=0
+// compile-with: -DSLAB=32 -DHELD=0 -DROW_TILES=2 -DCENTRE_TILES=4 -DAT_ONCE=1
 // compile-with: -DSLAB=32 -DHELD=0 -DROW_TILES=2 -DCENTRE_TILES=8 -DAT_ONCE=1
 // Scores sketched rows against sketched centres on the tensor cores. A warp takes ROW_TILES tiles
 // of 16 rows, against CENTRE_TILES tiles of 8 centres at a time, by slabs of SLAB columns. It holds
@@ -13,7 +14,7 @@
 #include "cudastat/kmeans_filter.h"
 
 enum { ROWS = 2 * ROW_TILES, WORDS = SLAB / 8, PANEL = 512 };
-constexpr int SLABS_AT_ONCE = CENTRE_TILES > 4 ? 2 : 4;
+constexpr int AHEAD = CENTRE_TILES > 4 ? 2 : 1; // slabs of the rows that are on their way
 
 struct __align__(4 * WORDS) piece {
   uint32_t word[WORDS];
@@ -102,22 +103,42 @@ struct scorer {
     }
   }
 #else
+  // A row's slab is half a line of the cache, and the hint brings the next half with it.
+  __device__ void fetch(piece (&part)[ROWS], int slab) const {
+    static_assert(WORDS == 4, "rows that are not held have wide slabs");
+    CS_UNROLL
+    for (int r = 0; r < ROWS; r++)
+      asm volatile("ld.global.nc.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(part[r].word[0]), "=r"(part[r].word[1]), "=r"(part[r].word[2]),
+                     "=r"(part[r].word[3])
+                   : "l"(rows[r] + 4 * min(slab, job.slabs - 1)));
+  }
+
+  __device__ void add_slab(float (&sums)[CENTRE_TILES][ROW_TILES][4], const piece (&part)[ROWS],
+                           int tile, int slab) const {
+    CS_UNROLL
+    for (int c = 0; c < CENTRE_TILES; c++) {
+      piece centres = tile_at(tile + c)[32 * slab];
+      CS_UNROLL
+      for (int t = 0; t < ROW_TILES; t++)
+        multiply_add(sums[c][t], part[2 * t], part[2 * t + 1], centres);
+    }
+  }
+
   template <typename See> __device__ void scan(int first, int end, See see) const {
     for (int tile = first; tile < end; tile += CENTRE_TILES) {
       float sums[CENTRE_TILES][ROW_TILES][4];
       CS_UNROLL
       for (int c = 0; c < CENTRE_TILES; c++) start(sums[c], bias_at(tile + c));
-#pragma unroll SLABS_AT_ONCE
-      for (int slab = 0; slab < job.slabs; slab++) {
-        piece part[ROWS];
+      piece parts[AHEAD][ROWS];
+      CS_UNROLL
+      for (int slab = 0; slab < AHEAD; slab++) fetch(parts[slab], slab);
+      for (int start = 0; start < job.slabs; start += AHEAD) {
         CS_UNROLL
-        for (int r = 0; r < ROWS; r++) part[r] = rows[r][4 * slab];
-        CS_UNROLL
-        for (int c = 0; c < CENTRE_TILES; c++) {
-          piece centres = tile_at(tile + c)[32 * slab];
-          CS_UNROLL
-          for (int t = 0; t < ROW_TILES; t++)
-            multiply_add(sums[c][t], part[2 * t], part[2 * t + 1], centres);
+        for (int i = 0; i < AHEAD; i++) {
+          if (start + i >= job.slabs) break;
+          add_slab(sums, parts[i], tile, start + i);
+          fetch(parts[i], start + i + AHEAD);
         }
       }
       CS_UNROLL
@@ -191,8 +212,9 @@ CS_INLINE void mark_at_once(const cs_filter_job &job, verdict mine,
   }
 }
 
-// Finds each row's best centre, and lists the rows where another comes close. The tensor cores
-// bound it for wide rows, and the four operations that rank each score for narrow ones.
+// Finds each row's best centre, and lists the rows where another comes close. Memory bounds it
+// for few centres; for many, the tensor cores do if rows are wide, and otherwise the four
+// operations that rank each score.
 KERNEL __launch_bounds__(CS_FILTER_THREADS) rank(const __grid_constant__ cs_filter_job job) {
   int64_t top = grid_index() / 32 * (8 * ROWS) + quad_index();
   if (top - quad_index() >= job.count) return;

@@ -5,6 +5,8 @@
 #include "cudastat/kmeans_filter.h"
 
 enum { THREADS = 256, MOST_HELD_SLABS = 4 };
+// The sums of a strip of columns and the list of its rows fill at most 44 KiB of shared memory.
+enum { STRIP = 32, STRIP_ROWS = 2048, MOST_STRIP_CLUSTERS = 48 };
 
 static cs_status find(cs_device *device, const char *name, cs_type type, cs_function *out) {
   return cs_cuda_function(device, out, "kmeans.cu", name, "-DCS_BITS=%d", cs_type_bits(type));
@@ -149,10 +151,32 @@ static cs_status nearest_child(cs_device *device, const cs_points *points, cs_ar
                    &points->run, &team, &centres.data, &parents, &children, &nearest);
 }
 
+static cs_status find_summer(cs_device *device, const char *name, cs_type type, cs_function *out) {
+  return cs_cuda_function(device, out, "kmeans_sums.cu", name, "-DCS_BITS=%d", cs_type_bits(type));
+}
+
+static cs_status move_strips(cs_device *device, const cs_points *points, int k,
+                             const int32_t *nearest, int32_t *labels, bool fresh, cs_tally sums) {
+  cs_function function;
+  CS_TRY(find_summer(device, "move_strips", points->x.type, &function));
+  int64_t rows = points->run.count;
+  int span = STRIP_ROWS;
+  cs_grid grid = cs_grid_of(cs_ceil_div(rows, span) * (points->run.dim / STRIP + 1), THREADS,
+                            8 * CS_LIMBS * STRIP * k + 4 * span);
+  CS_TRY(CS_LAUNCH(device, function, grid, &points->x.data, &points->run, &k, &span,
+                   &points->frame->unit, &nearest, &labels, &fresh, &sums));
+  CS_CUDA(device, cudaMemcpyAsync(labels, nearest, (size_t)rows * sizeof *labels,
+                                  cudaMemcpyDeviceToDevice, cs_stream(device)));
+  return CS_OK;
+}
+
 static cs_status move(cs_device *device, const cs_points *points, const int32_t *nearest,
                       int32_t *labels, bool fresh, cs_tally sums) {
+  int64_t k = sums.cells / (points->run.dim + 1);
+  if (k <= MOST_STRIP_CLUSTERS && points->run.dim >= 2 * STRIP)
+    return move_strips(device, points, (int)k, nearest, labels, fresh, sums);
   cs_function function;
-  CS_TRY(find(device, "move", points->x.type, &function));
+  CS_TRY(find_summer(device, "move", points->x.type, &function));
   int team = power_of_two(cs_max(points->run.dim / 2, 4), 32);
   int span = points->run.dim > 256 ? 32 : THREADS;
   return CS_LAUNCH(device, function, cs_grid_of(cs_ceil_div(points->run.count, span), THREADS, 0),
@@ -163,14 +187,14 @@ static cs_status move(cs_device *device, const cs_points *points, const int32_t 
 // total() and average() read no data, so either precision's build serves.
 static cs_status total(cs_device *device, cs_tally tally, double *totals) {
   cs_function function;
-  CS_TRY(find(device, "total", CS_F64, &function));
+  CS_TRY(find_summer(device, "total", CS_F64, &function));
   return CS_LAUNCH(device, function, cs_grid_over(device, tally.cells, 64), &tally, &totals);
 }
 
 static cs_status average(cs_device *device, const cs_kmeans_frame *frame, const double *totals,
                          cs_array centres, cs_array means, double *report) {
   cs_function function;
-  CS_TRY(find(device, "average", CS_F64, &function));
+  CS_TRY(find_summer(device, "average", CS_F64, &function));
   cs_grid grid = cs_grid_of(centres.cols, (int)cs_max(32, power_of_two(centres.rows, THREADS)), 0);
   return CS_LAUNCH(device, function, grid, &totals, &centres.rows, &frame->unit, &frame->limb,
                    &frame->mean, &centres.data, &means.data, &report);
