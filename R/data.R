@@ -166,6 +166,12 @@ predict_complete <- function(x, predict_rows) {
   if (is.list(result)) lapply(result, pad) else pad(result)
 }
 
+# The same, where `predict_rows(x, unchecked = TRUE)` looks at the rows on the device and gives NULL
+# if one is unusable. Complete data are then read only once on the host.
+predict_unchecked <- function(x, predict_rows) {
+  predict_rows(x, TRUE) %||% predict_complete(x, function(rows) predict_rows(rows, FALSE))
+}
+
 # Up to `size` of the rows 1 to `n`, at even steps from the first to the last.
 even_rows <- function(n, size) unique(round(seq(1, n, length.out = min(n, size))))
 

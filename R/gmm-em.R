@@ -59,10 +59,10 @@ engine_mixture <- function(mixture) {
   )
 }
 
-score_mixture <- function(mixture, x, type, precision) {
+score_mixture <- function(mixture, x, type, precision, unchecked = FALSE) {
   # Not a matrix product: a threaded BLAS would go on spinning beside the engine's threads.
   origin <- colSums(mixture$means * proportions(mixture$proportions))
-  rows <- list(x = x, type = type, precision = precision, origin = origin)
+  rows <- list(x = x, type = type, precision = precision, origin = origin, unchecked = unchecked)
   .Call(ffi_mixture_scores, c(engine_mixture(mixture), rows))
 }
 

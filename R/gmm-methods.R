@@ -34,8 +34,11 @@ predict.gpu_gmm <- function(object, newdata = NULL, type = c("class", "prob", "l
   }
   newdata <- match_columns(newdata, colnames(object$means), ncol(object$means))
   precision <- check_precision(NULL, newdata, default = check_precision(object$precision))
-  predict_complete(newdata, function(x) {
-    scores <- score_mixture(object, x, type, precision)
+  predict_unchecked(newdata, function(x, unchecked) {
+    scores <- score_mixture(object, x, type, precision, unchecked)
+    if (is.null(scores)) {
+      return(NULL)
+    }
     if (type == "prob") {
       dimnames(scores) <- list(rownames(x), seq_len(ncol(scores)))
     } else if (!is.null(rownames(x))) {

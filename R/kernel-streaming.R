@@ -18,36 +18,27 @@ cluster_of <- function(k) if (identical(k$cluster$process, process_mark())) k$cl
 
 # K v: on the device, or a plain matrix if it is too large for that.
 streamed_times <- function(k, v) {
-  x <- unname(as_plain(k$x))
-  y <- if (is.null(k$y)) x else unname(as_plain(k$y))
-  v <- matrix(as.vector(v), nrow(y), NCOL(v))
+  x <- as_plain(k$x)
+  y <- if (is.null(k$y)) x else as_plain(k$y)
+  v <- as_plain(v)
   cl <- cluster_of(k)
-  parts <- map_pieces(
-    x, cl, multiply_in_blocks, y, v, k$plan, k$precision,
-    count = nrow(x), take = function(rows) if (is.null(cl)) x else x[rows, , drop = FALSE]
-  )
-  product <- do.call(rbind, c(list(v[0, , drop = FALSE]), parts))
-  if (k$ridge > 0) product <- product + k$ridge * v
+  product <- if (is.null(cl) || nrow(x) == 0) {
+    multiply_streamed(x, y, v, k$plan, k$precision)
+  } else {
+    do.call(rbind, map_pieces(
+      x, cl, multiply_streamed, unname(y), unname(v), k$plan, k$precision,
+      count = nrow(x), take = function(rows) unname(x[rows, , drop = FALSE])
+    ))
+  }
+  if (k$ridge > 0) product <- product + k$ridge * as.vector(v)
   if (is_large(length(product))) product else gpu_array(product, k$precision)
 }
 
-# The work grows with the square of a block's rows and its upload only with the rows, so blocks are
-# as large as fit. Each row's share allows for padding, split copies and partial sums.
-multiply_in_blocks <- function(x, y, v, plan, precision) {
-  size <- max(1, gpu_memory()$limit / (64 * (ncol(plan$features) + ncol(v) + 16)))
-  blocks <- function(points) split_evenly(nrow(points), ceiling(nrow(points) / size))
-  features <- function(points, rows) kernel_features(points[rows, , drop = FALSE], plan, precision)
-  product <- matrix(0, nrow(x), ncol(v))
-  progress <- progress_bar("Multiplying")
-  for (rows in blocks(x)) {
-    block <- features(x, rows)
-    for (cols in blocks(y)) {
-      product[rows, ] <- product[rows, ] + as.vector(.Call(ffi_kernel_multiply, list(
-        x = block, y = features(y, cols), v = v[cols, , drop = FALSE], plan = plan, ridge = 0,
-        precision = precision
-      )))
-    }
-    progress(max(rows) / nrow(x))
-  }
-  product
+multiply_streamed <- function(x, y, v, plan, precision) {
+  # Garbage counts as used, and could leave room for only a point at a time.
+  if (available_bytes() < gpu_memory()$limit / 4) collect_garbage(full = TRUE)
+  .Call(ffi_kernel_stream, list(
+    x = x, y = y, v = v, plan = plan, precision = precision,
+    add = compile_reals(function(a, b) a + b)
+  ))
 }

@@ -25,8 +25,10 @@ scale_weights <- function(weights) {
 }
 
 # Squared distances, and sums of them, must neither overflow nor vanish.
+largest_coordinate <- 1e140
+
 check_magnitude <- function(survey, arg) {
-  if (max(-survey$min, survey$max) > 1e140) {
+  if (max(-survey$min, survey$max) > largest_coordinate) {
     abort("`", arg, "` has values beyond 1e140: rescale it.")
   }
 }

@@ -25,32 +25,22 @@ predict.gpu_kmeans <- function(object, newdata = NULL, ...) {
   if (is.null(newdata)) {
     return(object$cluster)
   }
-  label_rows(newdata, object$centers, function(data) .Call(ffi_nearest_centre, data), "newdata")
+  label_rows(newdata, object$centers, "newdata")
 }
 
-# Gives `label` the complete rows of `newdata` as the engine takes them.
-label_rows <- function(newdata, centers, label, arg) {
+# The nearest centre of each complete row, or with a `depth` the leaf that it reaches.
+label_rows <- function(newdata, centers, arg, branching = 0, depth = 0) {
   centers <- as_data_matrix(centers)
   check_magnitude(check_finite(centers), "centers")
   newdata <- match_columns(newdata, colnames(centers), ncol(centers), arg)
-  label_complete <- function(x, survey = survey_columns(x)) {
-    if (nrow(x) == 0) {
-      return(integer())
-    }
-    check_magnitude(survey, arg)
-    labels <- label(list(
-      x = x, survey = survey, precision = check_precision(NULL, x), weights = NULL,
-      centers = centers
+  predict_unchecked(newdata, function(x, unchecked) {
+    if (!unchecked && nrow(x) > 0) check_magnitude(survey_columns(x), arg)
+    labels <- .Call(ffi_label_rows, list(
+      x = x, centers = centers, branching = branching, depth = depth, largest = largest_coordinate
     ))
-    if (!is.null(rownames(x))) names(labels) <- rownames(x)
+    if (length(labels) && !is.null(rownames(x))) names(labels) <- rownames(x)
     labels
-  }
-  # A survey costs about as much as the labels, so complete data get only one.
-  survey <- if (nrow(newdata) > 0) survey_columns(newdata)
-  if (isTRUE(survey$bad_row > 0)) {
-    return(predict_complete(newdata, label_complete))
-  }
-  label_complete(newdata, survey)
+  })
 }
 
 # The centre of each row, under the row's name if it has one.

@@ -33,7 +33,10 @@ predict.gpu_mlp <- function(object, newdata = NULL, type = c("class", "prob", "r
   check_mlp(object)
   predict_network(object, newdata, if (!missing(type)) check_choice(type), function(x) {
     network <- mlp_engine_network(object$network, object$settings)
-    unscale_outputs(.Call(ffi_mlp_predict, list(network = network, x = x)), object$network)
+    predict_unchecked(x, function(x, unchecked) {
+      outputs <- .Call(ffi_mlp_predict, list(network = network, x = x))
+      if (!is.null(outputs)) unscale_outputs(outputs, object$network)
+    })
   })
 }
 

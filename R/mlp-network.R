@@ -117,6 +117,9 @@ unstandardize_layer <- function(i, network) {
 }
 
 unscale_outputs <- function(outputs, network) {
+  if (length(network$y_scale) == 1) {
+    return(outputs * network$y_scale + network$y_center)
+  }
   for (j in seq_along(network$y_scale)) {
     outputs[, j] <- outputs[, j] * network$y_scale[j] + network$y_center[j]
   }

@@ -10,7 +10,7 @@ one_as_vector <- function(outputs) {
   if (ncol(outputs) == 1) setNames(as.vector(outputs), rownames(outputs)) else outputs
 }
 
-# `outputs_of` takes a matrix of complete inputs. A `type` of NULL is the usual one for the fit.
+# `outputs_of` takes a matrix of inputs. A `type` of NULL is the usual one for the fit.
 predict_network <- function(object, newdata, type, outputs_of) {
   y <- object$y
   type <- type %||% if (is.factor(y)) "class" else "response"
@@ -21,7 +21,7 @@ predict_network <- function(object, newdata, type, outputs_of) {
     napredict(object$na.action, object$fitted.values)
   } else {
     x <- network_inputs(object, newdata)
-    name_outputs(predict_complete(x, outputs_of), y, rownames(x))
+    name_outputs(outputs_of(x), y, rownames(x))
   }
   if (type == "class") most_likely_class(outputs, y) else one_as_vector(outputs)
 }

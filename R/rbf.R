@@ -124,8 +124,8 @@ center_spacing <- function(centers, neighbors, inputs) {
   sqrt(rowSums(distances^2) / neighbors)
 }
 
-# Blocks of rows, whose features take at most 64 MiB.
-rbf_blocks <- function(fit, count) row_blocks(count, sum(dim(fit$centers)), most = 2^23)
+# In a block of rows: 64 MiB.
+most_rbf_features <- 2^23
 
 # A column of ones, and then one for each centre.
 rbf_features <- function(fit, x) {
@@ -145,7 +145,7 @@ solve_rbf <- function(fit, data, ridge) {
   rows <- which(roots > 0)
   own <- seq_len(nrow(fit$centers) + 1)
   triangle <- diag(sqrt(ridge) * (own > 1), length(own), length(own) + ncol(targets))
-  blocks <- rbf_blocks(fit, length(rows))
+  blocks <- row_blocks(length(rows), sum(dim(fit$centers)), most_rbf_features)
   progress <- progress_bar("Least squares")
   for (i in seq_along(blocks)) {
     block <- rows[blocks[[i]]]
@@ -168,8 +168,9 @@ rbf_outputs <- function(fit, x, y) {
   intercepts <- fit$coefficients[1, ]
   slopes <- rbind(0, unname(fit$coefficients)[-1, , drop = FALSE])
   outputs <- matrix(intercepts, nrow(x), length(intercepts), byrow = TRUE)
-  for (rows in rbf_blocks(fit, nrow(x))) {
-    outputs[rows, ] <- outputs[rows, ] + as.vector(rbf_features(fit, take_rows(x, rows)) %*% slopes)
+  if (nrow(x) > 0) {
+    weigh <- function(block) matrix(as.vector(rbf_features(fit, block) %*% slopes), nrow(block))
+    outputs <- outputs + unname(by_row_blocks(x, sum(dim(fit$centers)), weigh, most_rbf_features))
   }
   if (is.factor(y)) pmax(outputs, 0) / rowSums(pmax(outputs, 0)) else outputs
 }
@@ -193,7 +194,7 @@ predict.gpu_rbf <- function(object, newdata = NULL, type = c("class", "prob", "r
   check_dots_empty(...)
   check_rbf(object)
   predict_network(object, newdata, if (!missing(type)) check_choice(type), function(x) {
-    rbf_outputs(object, x, object$y)
+    predict_complete(x, function(x) rbf_outputs(object, x, object$y))
   })
 }
 

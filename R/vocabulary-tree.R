@@ -94,8 +94,7 @@ node_at <- function(tree, level, leaf) {
 }
 
 find_leaves <- function(tree, rows, arg) {
-  descend <- function(data) .Call(ffi_descend_tree, c(data, tree[c("branching", "depth")]))
-  label_rows(rows, tree$centers, descend, arg)
+  label_rows(rows, tree$centers, arg, tree$branching, tree$depth)
 }
 
 #' @rdname gpu_vocabulary_tree

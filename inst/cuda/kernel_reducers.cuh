@@ -15,7 +15,7 @@ template <typename T> struct row_target {
   bool live;
 };
 
-template <cs_reduction> struct reducer_of;
+template <cs_row_reduction> struct reducer_of;
 
 template <> struct reducer_of<CS_REDUCE_SUM> {
   typedef double out_t;
@@ -98,7 +98,7 @@ template <> struct reducer_of<CS_REDUCE_STORE> {
   __device__ void flush(row_target<real>, double) {}
 };
 
-typedef reducer_of<(cs_reduction)REDUCTION> reducer;
+typedef reducer_of<(cs_row_reduction)REDUCTION> reducer;
 typedef reducer::out_t out_t;
 
 // Each `part` of a row's columns has a state of its own, and the parts are merged afterwards.

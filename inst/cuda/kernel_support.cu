@@ -92,7 +92,7 @@ KERNEL expand(const real *x, int64_t stride, int64_t rows, int features, const d
 }
 
 // blockIdx.y strides over the slots.
-KERNEL start_states(double *states, int64_t count, cs_reduction reduction, int64_t width) {
+KERNEL start_states(double *states, int64_t count, cs_row_reduction reduction, int64_t width) {
   for (int64_t slot = blockIdx.y; slot < cs_slot_count(reduction, width); slot += gridDim.y)
     for (int64_t i = grid_index(); i < count; i += grid_size())
       states[slot * count + i] = cs_slot_start(reduction, width, slot);
@@ -100,7 +100,7 @@ KERNEL start_states(double *states, int64_t count, cs_reduction reduction, int64
 
 // Merges the first `count` states of each slot into the first `kept`, a thread for each of those.
 KERNEL merge_states(double *states, int64_t stride, int64_t count, int64_t kept,
-                    cs_reduction reduction, int64_t width, int is_last) {
+                    cs_row_reduction reduction, int64_t width, int is_last) {
   for (int64_t i = grid_index(); i < kept; i += grid_size()) {
     for (int64_t other = i + kept; other < count; other += kept)
       cs_merge_states(reduction, width, {states + i, stride}, {states + other, stride});

@@ -12,7 +12,8 @@ typedef struct cs_device cs_device;
 // CS_QUEUE_HOST stands for the calling thread.
 typedef enum { CS_QUEUE_MAIN, CS_QUEUE_UPLOAD, CS_QUEUE_DOWNLOAD, CS_QUEUE_HOST } cs_queue;
 
-enum { CS_EVENTS = 3 };
+// The first two events belong to the chunk loop.
+enum { CS_EVENT_FOLLOW = 2, CS_EVENTS };
 
 typedef struct {
   // Makes the device current, or says why it cannot be used.
@@ -46,6 +47,12 @@ struct cs_device {
 static inline bool cs_is_cpu(const cs_device *device) { return device->card < 0; }
 static inline cs_status cs_synchronize(cs_device *device) {
   return device->ops->synchronize(device);
+}
+
+// Holds one queue until another has done what it has been given so far.
+static inline cs_status cs_follow(cs_device *device, cs_queue later, cs_queue earlier) {
+  CS_TRY(device->ops->signal(device, earlier, CS_EVENT_FOLLOW));
+  return device->ops->await(device, later, CS_EVENT_FOLLOW);
 }
 
 // Waits for the slice in progress, so that an interrupt leaves little work behind, and polls.

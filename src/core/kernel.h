@@ -26,12 +26,13 @@ typedef struct {
 typedef struct {
   cs_kernel kernel;
   cs_array x, y;
-  cs_reduction reduction;
+  cs_row_reduction reduction;
   int64_t width;      // at most CS_MAX_VECTORS for a sum or a log-sum
   cs_array v;         // for a sum or a log-sum: a row for each of y, and `width` columns
   cs_shuffle shuffle; // for the smallest values: the order that `y` is in
   // Optional, from `expand`: a column for each point, whose dot products are squared distances.
   cs_array expanded_x, expanded_y;
+  bool quiet; // one step of a longer call, so report no progress
 } cs_pairs;
 
 typedef struct {

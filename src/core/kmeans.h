@@ -14,7 +14,7 @@ typedef struct {
   double square_unit; // the same for a squared distance
   double limb;        // of tallies, and so the unit of a weight
   double sketch_scale;
-  cs_axis axis[CS_GRID_DIMS];
+  cs_grid_axis axis[CS_GRID_DIMS];
 } cs_kmeans_frame;
 
 // A run of rows starts at a multiple of this many from the start of its sketch.

@@ -75,3 +75,12 @@ cs_status cs_survey_columns(cs_device *device, cs_array x, cs_survey *survey) {
   cs_scope_close(scope);
   return CS_OK;
 }
+
+cs_status cs_scratch_survey(cs_device *device, cs_array x, cs_survey *survey) {
+  cs_array columns;
+  CS_TRY(cs_host_scratch(CS_F64, x.cols, 4, &columns));
+  double *at = columns.data.f64;
+  *survey =
+      (cs_survey){.mean = at, .sd = at + x.cols, .min = at + 2 * x.cols, .max = at + 3 * x.cols};
+  return cs_survey_columns(device, x, survey);
+}

@@ -13,6 +13,9 @@ typedef struct {
 // `x` has at least one row. The result does not depend on the number of threads.
 cs_status cs_survey_columns(cs_device *device, cs_array x, cs_survey *survey);
 
+// The same, into host scratch.
+cs_status cs_scratch_survey(cs_device *device, cs_array x, cs_survey *survey);
+
 // Fills `summaries`, on the host, a column after another.
 cs_status cs_cuda_survey_blocks(cs_device *device, cs_array x, cs_array summaries);
 

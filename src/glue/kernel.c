@@ -53,16 +53,22 @@ static void take_vectors(SEXP args, cs_pairs *pairs) {
   require(pairs->v.rows == pairs->y.rows);
 }
 
-CS_ENTRY(kernel_features) {
-  cs_device *device = cs_current();
-  cs_array recipe = cs_arg_on_host(args, "features", CS_F64), out;
-  cs_array x =
-      cs_arg_on_device(args, "x", cs_type_of(cs_arg(args, "x")) == CS_F32 ? CS_F32 : CS_F64);
+// The `features` of `list`, for points of so many columns, on the device.
+static cs_array recipe_of(SEXP list, int64_t columns) {
+  cs_array recipe = cs_arg_on_host(list, "features", CS_F64);
   require(recipe.rows * sizeof(double) == sizeof(cs_feature));
   const cs_feature *features = recipe.data.raw;
   for (int64_t i = 0; i < recipe.cols; i++)
-    require(features[i].column >= 0 && features[i].column < (double)x.cols);
-  cs_check(cs_fetch(device, recipe, CS_F64, NULL, &recipe));
+    require(features[i].column >= 0 && features[i].column < (double)columns);
+  cs_check(cs_fetch(cs_current(), recipe, CS_F64, NULL, &recipe));
+  return recipe;
+}
+
+CS_ENTRY(kernel_features) {
+  cs_device *device = cs_current();
+  cs_array x =
+      cs_arg_on_device(args, "x", cs_type_of(cs_arg(args, "x")) == CS_F32 ? CS_F32 : CS_F64);
+  cs_array recipe = recipe_of(args, x.cols), out;
   cs_type type = cs_arg_precision(args, "precision");
   SEXP result = PROTECT(cs_new_gpu_matrix(type, x.rows, recipe.cols, &out));
   cs_check(CS_OPS(device, kernel)->features(device, x, recipe, out));
@@ -79,6 +85,25 @@ CS_ENTRY(kernel_multiply) {
   if (cs_length(out) > 0)
     cs_check(pairs.y.rows ? cs_kernel_multiply(device, pairs, out)
                           : device->ops->zero(device, out));
+  UNPROTECT(1);
+  return result;
+}
+
+// Here `x` and `y` are the points themselves, and the result is a plain matrix.
+CS_ENTRY(kernel_stream) {
+  SEXP plan = cs_arg(args, "plan");
+  cs_streamed_product job = {.type = cs_arg_precision(args, "precision"),
+                             .add = cs_expression_of(cs_arg(args, "add")),
+                             .x = cs_arg_array(args, "x"),
+                             .y = cs_arg_array(args, "y"),
+                             .v = cs_arg_array(args, "v")};
+  require(job.x.cols == job.y.cols && job.v.rows == job.y.rows);
+  job.recipe = recipe_of(plan, job.x.cols);
+  job.kernel = kernel_of(plan, job.recipe.cols);
+  SEXP result = PROTECT(cs_new_matrix(REALSXP, job.x.rows, job.v.cols, &job.out));
+  cs_device *device = job.y.rows ? cs_current() : cs_cpu_device();
+  if (cs_length(job.out) > 0)
+    cs_check(job.y.rows ? cs_kernel_stream(device, &job) : device->ops->zero(device, job.out));
   UNPROTECT(1);
   return result;
 }

@@ -28,14 +28,28 @@ cs_array cs_new_centres(const cs_cluster_data *data, int64_t k) {
   return centres;
 }
 
-cs_array cs_arg_centres(SEXP args, const cs_cluster_data *data) {
-  cs_array rows = cs_arg_on_host(args, "centers", CS_F64),
-           centres = cs_new_centres(data, rows.rows);
-  if (rows.cols != data->dim) cs_abort(CS_ERROR_INTERNAL, "The centres have the wrong shape.");
+// `shift` may be NULL.
+static cs_array read_centres(SEXP args, int64_t dim, const double *shift) {
+  cs_array rows = cs_arg_on_host(args, "centers", CS_F64), centres;
+  cs_require_agreement(rows.cols == dim);
+  cs_check(cs_host_scratch(CS_F64, dim, rows.rows, &centres));
   for (int64_t j = 0; j < rows.rows; j++)
-    for (int64_t col = 0; col < data->dim; col++)
-      centres.data.f64[j * data->dim + col] = rows.data.f64[col * rows.rows + j] - data->shift[col];
+    for (int64_t col = 0; col < dim; col++)
+      centres.data.f64[j * dim + col] =
+          rows.data.f64[col * rows.rows + j] - (shift ? shift[col] : 0);
   return centres;
+}
+
+cs_array cs_arg_centres(SEXP args, const cs_cluster_data *data) {
+  return read_centres(args, data->dim, data->shift);
+}
+
+cs_centre_tree cs_arg_tree_shape(SEXP args, int64_t *nodes) {
+  cs_centre_tree tree = {.branching = cs_arg_count(args, "branching"),
+                         .depth = cs_arg_count(args, "depth")};
+  *nodes = 0;
+  for (int64_t level = 0; level < tree.depth; level++) *nodes = (*nodes + 1) * tree.branching;
+  return tree;
 }
 
 SEXP cs_centres_to_r(const cs_cluster_data *data, cs_array centres) {
@@ -115,13 +129,17 @@ CS_ENTRY(kmeans) {
   return result;
 }
 
-CS_ENTRY(nearest_centre) {
-  cs_cluster_data data;
-  cs_arg_cluster_data(args, CS_FOR_ONE_PASS, &data);
-  cs_assignment job = {.centres = cs_arg_centres(args, &data)};
-  SEXP labels = PROTECT(cs_new_vector(INTSXP, data.rows, &data.labels));
-  cs_check(cs_assign(&data, job));
-  cs_count_from_one(data.labels);
+// NULL if `x` has a value that is not finite, or is beyond `largest`.
+CS_ENTRY(label_rows) {
+  int64_t nodes;
+  cs_labelling job = {.x = cs_arg_array(args, "x"),
+                      .tree = cs_arg_tree_shape(args, &nodes),
+                      .largest = cs_arg_double(args, "largest")};
+  job.tree.centres = read_centres(args, job.x.cols, NULL);
+  cs_require_agreement(job.tree.depth == 0 || job.tree.centres.cols == nodes);
+  SEXP labels = PROTECT(cs_new_vector(INTSXP, job.x.rows, &job.labels));
+  cs_check(cs_label_rows(cs_current(), &job));
+  if (!job.refused) cs_count_from_one(job.labels);
   UNPROTECT(1);
-  return labels;
+  return job.refused ? R_NilValue : labels;
 }

@@ -4,21 +4,12 @@
 #include "glue/arguments.h"
 #include "glue/results.h"
 
-// A tree of this shape, without its centres. R has checked that they can be counted.
-static cs_centre_tree tree_shape(SEXP args, int64_t *nodes) {
-  cs_centre_tree tree = {.branching = cs_arg_count(args, "branching"),
-                         .depth = cs_arg_count(args, "depth")};
-  *nodes = 0;
-  for (int64_t level = 0; level < tree.depth; level++) *nodes = (*nodes + 1) * tree.branching;
-  return tree;
-}
-
 CS_ENTRY(grow_tree) {
   cs_cluster_data data;
   cs_arg_cluster_data(args, CS_FOR_TREE, &data);
   data.key = cs_draw_key();
   int64_t nodes;
-  cs_centre_tree tree = tree_shape(args, &nodes);
+  cs_centre_tree tree = cs_arg_tree_shape(args, &nodes);
   tree.centres = cs_new_centres(&data, nodes);
   SEXP result = PROTECT(CS_NEW_LIST("leaf", "objective", "iter", "converged", "centers"));
   cs_array labels, objective, iterations, converged;
@@ -34,18 +25,4 @@ CS_ENTRY(grow_tree) {
   SET_VECTOR_ELT(result, 4, cs_centres_to_r(&data, tree.centres));
   UNPROTECT(1);
   return result;
-}
-
-CS_ENTRY(descend_tree) {
-  cs_cluster_data data;
-  cs_arg_cluster_data(args, CS_FOR_ONE_PASS, &data);
-  int64_t nodes;
-  cs_centre_tree tree = tree_shape(args, &nodes);
-  tree.centres = cs_arg_centres(args, &data);
-  if (tree.centres.cols != nodes) cs_abort(CS_ERROR_INTERNAL, "The tree has the wrong shape.");
-  SEXP labels = PROTECT(cs_new_vector(INTSXP, data.rows, &data.labels));
-  cs_check(cs_descend_tree(&data, tree));
-  cs_count_from_one(data.labels);
-  UNPROTECT(1);
-  return labels;
 }

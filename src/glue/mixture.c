@@ -18,11 +18,13 @@ static cs_mixture read_mixture(SEXP args, cs_array x) {
   return mixture;
 }
 
+// NULL if `x` is `unchecked` and has a value that is not finite.
 CS_ENTRY(mixture_scores) {
   enum { CLASS, PROB, LOG_DENSITY };
   cs_array x = cs_arg_array(args, "x");
   cs_mixture mixture = read_mixture(args, x);
-  cs_mixture_pass pass = {0};
+  bool refused = false;
+  cs_mixture_pass pass = {.refused = cs_arg_flag(args, "unchecked") ? &refused : NULL};
   int type = cs_arg_choice(args, "type", (const char *[]){"class", "prob", "logdensity", NULL});
   SEXP result =
       PROTECT(type == CLASS  ? cs_new_vector(INTSXP, x.rows, &pass.labels)
@@ -30,7 +32,7 @@ CS_ENTRY(mixture_scores) {
                              : cs_new_vector(REALSXP, x.rows, &pass.log_density));
   cs_check(cs_run_mixture(cs_current(), &mixture, x, cs_arg_precision(args, "precision"), &pass));
   UNPROTECT(1);
-  return result;
+  return refused ? R_NilValue : result;
 }
 
 CS_ENTRY(mixture_moments) {

@@ -68,12 +68,14 @@ CS_ENTRY(mlp_train) {
   return result;
 }
 
+// NULL if `x` has a value that is not finite.
 CS_ENTRY(mlp_predict) {
   cs_mlp_engine engine = read_engine(cs_arg(args, "network"));
   cs_mlp_model model = read_model(cs_arg(args, "network"));
   cs_array x = cs_arg_array(args, "x"), predictions;
   SEXP result = PROTECT(cs_new_matrix(REALSXP, x.rows, model.units[model.depth - 1], &predictions));
-  cs_check(cs_mlp_predict(engine, &model, x, predictions));
+  bool refused = false;
+  cs_check(cs_mlp_predict(engine, &model, x, predictions, &refused));
   UNPROTECT(1);
-  return result;
+  return refused ? R_NilValue : result;
 }

@@ -31,10 +31,10 @@ static int64_t slice_rows(cs_device *device, const cs_pairs *pairs) {
 }
 
 // Waiting keeps the queue short, so that an interrupt leaves little work behind.
-static cs_status between_slices(cs_device *device, double done) {
+static cs_status between_slices(cs_device *device, const cs_pairs *pairs, double done) {
   if (done >= 1) return CS_OK;
   CS_TRY(cs_synchronize(device));
-  return cs_progress(done);
+  return pairs->quiet ? cs_poll() : cs_progress(done);
 }
 
 // This is pass number `pass` of `passes`, for the progress bar.
@@ -49,7 +49,8 @@ static cs_status reduce_slices(cs_device *device, cs_pairs pairs, cs_array out, 
     CS_TRY(CS_OPS(device, kernel)->reduce(device, &slice, &slots));
     CS_TRY(cs_copy(device, cs_rows(out, first, rows), slots));
     cs_scope_close(scope);
-    CS_TRY(between_slices(device, (double)(pass * n + first + rows) / (double)(passes * n)));
+    CS_TRY(
+        between_slices(device, &pairs, (double)(pass * n + first + rows) / (double)(passes * n)));
   }
   return CS_OK;
 }
@@ -102,7 +103,8 @@ static cs_status multiply_by_tiles(cs_device *device, cs_pairs pairs, cs_array o
                             .beta = col > 0};
       CS_TRY(CS_OPS(device, kernel)->store(device, &block, product.a));
       CS_TRY(cs_gemm(device, product));
-      CS_TRY(between_slices(device, (double)(row * m + rows * (col + cols)) / (double)(n * m)));
+      CS_TRY(between_slices(device, &pairs,
+                            (double)(row * m + rows * (col + cols)) / (double)(n * m)));
     }
   }
   return CS_OK;
@@ -138,7 +140,7 @@ cs_status cs_kernel_store(cs_device *device, cs_pairs pairs, double ridge, cs_ar
     int64_t rows = cs_min(step, n - first);
     cs_pairs slice = cs_pairs_block(pairs, first, 0, rows, pairs.y.rows);
     CS_TRY(ops->store(device, &slice, cs_rows(out, first, rows)));
-    CS_TRY(between_slices(device, (double)(first + rows) / (double)n));
+    CS_TRY(between_slices(device, &pairs, (double)(first + rows) / (double)n));
   }
   if (ridge == 0) return CS_OK;
   return ops->add_to_row(device, cs_diagonal(out), ridge);

@@ -10,6 +10,17 @@ cs_status cs_kernel_reduce(cs_device *device, cs_pairs pairs, cs_array out);
 // The matrix times `pairs.v`, which has any number of columns. `out` is on the device.
 cs_status cs_kernel_multiply(cs_device *device, cs_pairs pairs, cs_array out);
 
+// The same from points on the host, of any number but 0.
+typedef struct {
+  cs_kernel kernel;
+  cs_array recipe;   // of the features, on the device
+  cs_type type;      // of the features
+  cs_expression add; // the sum of two inputs
+  cs_array x, y, v, out;
+} cs_streamed_product;
+
+cs_status cs_kernel_stream(cs_device *device, const cs_streamed_product *job);
+
 // The matrix itself, with `ridge` added to its diagonal. `out` is on the device.
 cs_status cs_kernel_store(cs_device *device, cs_pairs pairs, double ridge, cs_array out);
 

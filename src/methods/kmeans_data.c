@@ -105,7 +105,11 @@ cs_status cs_open_cluster_data(cs_device *device, const cs_cluster_input *input,
     return use == CS_FOR_TREE ? cs_scratch_zeros(device, CS_I32, data->rows, 1, &data->parents)
                               : CS_OK;
   }
-  CS_TRY(host_zeros(CS_I32, data->rows, &data->labels));
+  // Each iteration reads and writes the labels, so they stay if they take little room.
+  if (4 * data->rows < cs_spare_bytes(data) / 8)
+    CS_TRY(cs_scratch_zeros(device, CS_I32, data->rows, 1, &data->labels));
+  else
+    CS_TRY(host_zeros(CS_I32, data->rows, &data->labels));
   CS_TRY(host_zeros(CS_F64, data->rows, &data->distances));
   return use == CS_FOR_TREE ? host_zeros(CS_I32, data->rows, &data->parents) : CS_OK;
 }

@@ -27,7 +27,7 @@ typedef struct {
   bool quiet;         // a pass is not the whole call
   int64_t most_bytes; // that may be in use on the device
   cs_points points;   // all of them, unless streamed
-  // One for each row; on the host if streamed. Only a tree has parents.
+  // One for each row; if streamed, they may be on the host. Only a tree has parents.
   cs_array labels, distances, parents;
   double done;         // the share of the call, which each pass reports
   uint64_t key, draws; // of random numbers, and how many sets of them have been used
@@ -92,10 +92,14 @@ typedef struct {
   int64_t branching; // if not 0, each row keeps to the children of its parent
   cs_tally sums;     // if it has words, rows move between its clusters
   bool fresh;        // the sums hold no rows yet
+  int32_t *nearest;  // NULL, or what cs_search() has found for these centres
 } cs_assignment;
 
 // Labels each row with its nearest centre.
 cs_status cs_assign(const cs_cluster_data *data, cs_assignment job);
+
+// Finds the same, but writes it to `job.nearest` and changes nothing. The data must be held.
+cs_status cs_search(const cs_cluster_data *data, cs_assignment job);
 
 // Measures rows from the centre of their label, or else from each centre: see cs_kmeans_ops.
 // `totals` has a place for each centre on the host, or is NULL.

@@ -25,7 +25,7 @@ static double shift_of(const cs_cluster_input *input, int64_t col) {
 }
 
 // The bulk is twice the span of the middle 98% of a sample, which a few wild rows do not stretch.
-static cs_status find_axis(const cs_cluster_data *data, int64_t col, cs_axis *axis) {
+static cs_status find_axis(const cs_cluster_data *data, int64_t col, cs_grid_axis *axis) {
   const cs_cluster_input *input = &data->input;
   int64_t count = cs_min(data->rows, AXIS_SAMPLE);
   double values[AXIS_SAMPLE], shift = data->shift[col];
@@ -41,7 +41,7 @@ static cs_status find_axis(const cs_cluster_data *data, int64_t col, cs_axis *ax
   low = fmax(min, low - reach);
   // Narrowing may round a value outwards.
   double slack = narrows(input) ? 2e-7 * fmax(fabs(min), fabs(max)) + 1e-44 : 0;
-  *axis = (cs_axis){low, fmin(max, high + reach) - low, min - low - slack, max - low + slack};
+  *axis = (cs_grid_axis){low, fmin(max, high + reach) - low, min - low - slack, max - low + slack};
   return CS_OK;
 }
 

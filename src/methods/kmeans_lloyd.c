@@ -3,8 +3,12 @@
 #include "core/scope.h"
 #include "core/transfer.h"
 
+// Rows by columns by centres, in a search that is short beside the host's part of an iteration.
+#define SHORT_SEARCH 4e9
+
 typedef struct {
   cs_assignment assignment;
+  cs_array nearest;               // room for a search ahead, if that pays
   cs_array means, totals, report; // on the device
   cs_array seen;                  // the report, on the host
 } lloyd_state;
@@ -17,16 +21,28 @@ static cs_status open_state(const cs_cluster_data *data, const cs_lloyd *run, ll
   CS_TRY(cs_scratch(data->device, CS_F64, cells, 1, &state->totals));
   CS_TRY(cs_scratch(data->device, CS_F64, 2 * k + 1, 1, &state->report));
   CS_TRY(cs_host_scratch(CS_F64, 2 * k + 1, 1, &state->seen));
+  double search = (double)data->rows * (double)cs_length(run->centres);
+  state->nearest = (cs_array){0};
+  if (!cs_is_cpu(data->device) && !data->streamed && search <= SHORT_SEARCH)
+    CS_TRY(cs_scratch(data->device, CS_I32, data->rows, 1, &state->nearest));
   return cs_new_tally(data, cells, &state->assignment.sums);
 }
 
-static cs_status assign_and_average(const cs_cluster_data *data, lloyd_state *state) {
+// If `more` may follow, the card searches from the new means while the host judges them.
+static cs_status assign_and_average(const cs_cluster_data *data, lloyd_state *state, bool more) {
   CS_TRY(cs_assign(data, state->assignment));
   state->assignment.fresh = false;
   CS_TRY(data->ops->total(data->device, state->assignment.sums, state->totals.data.f64));
   CS_TRY(data->ops->average(data->device, &data->frame, state->totals.data.f64,
                             state->assignment.centres, state->means, state->report.data.f64));
-  return cs_copy(data->device, state->seen, state->report);
+  state->assignment.nearest = more ? state->nearest.data.i32 : NULL;
+  if (!state->assignment.nearest) return cs_copy(data->device, state->seen, state->report);
+
+  cs_assignment next = state->assignment;
+  next.centres = state->means;
+  CS_TRY(cs_follow(data->device, CS_QUEUE_DOWNLOAD, CS_QUEUE_MAIN));
+  CS_TRY(cs_search(data, next));
+  return cs_copy_on(data->device, state->seen, state->report, NULL, CS_QUEUE_DOWNLOAD);
 }
 
 static int64_t count_empty(const lloyd_state *state) {
@@ -69,10 +85,11 @@ cs_status cs_run_lloyd(cs_cluster_data *data, cs_lloyd *run) {
   double previous = INFINITY;
   run->converged = run->stopped = false;
   while (run->iterations < run->maxit && !run->converged && !run->stopped) {
-    CS_TRY(assign_and_average(data, &state));
+    CS_TRY(assign_and_average(data, &state, run->iterations + 1 < run->maxit));
     while (run->reseed && count_empty(&state) > 0) {
       CS_TRY(reseed(data, &state, run->centres));
-      CS_TRY(assign_and_average(data, &state));
+      state.assignment.nearest = NULL;
+      CS_TRY(assign_and_average(data, &state, false));
     }
     double between = 0;
     for (int64_t j = 0; j < k; j++) between += seen[k + j];

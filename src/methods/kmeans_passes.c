@@ -30,7 +30,7 @@ static cs_status new_grid(const cs_cluster_data *data, const cs_points *points, 
   *grid = (cs_centre_grid){.side = side, .k = (int32_t)k, .centres = centres.data.f64};
   grid->blocks = (int32_t)fmax(1, pow((double)wanted, 1.0 / dim) / grid->side);
   for (int a = 0; a < dim; a++) {
-    cs_axis axis = grid->axis[a] = points->frame->axis[a];
+    cs_grid_axis axis = grid->axis[a] = points->frame->axis[a];
     grid->density[a] = grid->blocks * grid->side / fmax(axis.width, 1e-150);
   }
   int32_t count = cs_grid_power(grid->blocks * grid->side, dim);
@@ -62,22 +62,41 @@ static cs_status assign_block(const cs_cluster_data *data, const cs_row_block *b
                               const void *state) {
   const cs_assignment *job = state;
   if (!job->sums.words) return find_nearest(data, block, job, block->labels);
+  const cs_points *points = &block->points;
+  if (job->nearest)
+    return data->ops->move(data->device, points, job->nearest + points->run.first, block->labels,
+                           job->fresh, job->sums);
   cs_array nearest;
-  CS_TRY(cs_scratch(data->device, CS_I32, block->points.run.count, 1, &nearest));
+  CS_TRY(cs_scratch(data->device, CS_I32, points->run.count, 1, &nearest));
   CS_TRY(find_nearest(data, block, job, nearest.data.i32));
-  return data->ops->move(data->device, &block->points, nearest.data.i32, block->labels, job->fresh,
+  return data->ops->move(data->device, points, nearest.data.i32, block->labels, job->fresh,
                          job->sums);
 }
 
-cs_status cs_assign(const cs_cluster_data *data, cs_assignment job) {
-  int64_t centres = job.branching ? job.branching : job.centres.cols;
+static cs_status search_block(const cs_cluster_data *data, const cs_row_block *block,
+                              const void *state) {
+  const cs_assignment *job = state;
+  return find_nearest(data, block, job, job->nearest + block->points.run.first);
+}
+
+static cs_status run_assignment(const cs_cluster_data *data, cs_assignment job, cs_row_pass pass) {
   cs_scope scope = cs_scope_open();
   CS_TRY(cs_fetch(data->device, job.centres, CS_F64, NULL, &job.centres));
-  int needs = CS_NEEDS_ROWS | CS_WRITES_LABELS | (job.branching ? 0 : CS_SEARCHES) |
-              (job.sums.words && !job.fresh ? CS_READS_LABELS : 0);
-  CS_TRY(cs_run_pass(data, (cs_row_pass){centres, needs, assign_block, &job}));
+  pass.centres = job.branching ? job.branching : job.centres.cols;
+  pass.needs |= CS_NEEDS_ROWS | (job.branching ? 0 : CS_SEARCHES);
+  pass.state = &job;
+  CS_TRY(cs_run_pass(data, pass));
   cs_scope_close(scope);
   return CS_OK;
+}
+
+cs_status cs_assign(const cs_cluster_data *data, cs_assignment job) {
+  int needs = CS_WRITES_LABELS | (job.sums.words && !job.fresh ? CS_READS_LABELS : 0);
+  return run_assignment(data, job, (cs_row_pass){.needs = needs, .work = assign_block});
+}
+
+cs_status cs_search(const cs_cluster_data *data, cs_assignment job) {
+  return run_assignment(data, job, (cs_row_pass){.work = search_block});
 }
 
 typedef struct {

@@ -173,6 +173,8 @@ cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array 
       .most_items = most_rows(device, cs_length(state.terms), bytes),
       .work_bytes = bytes,
       .quiet = summing,
+      .checks = pass->refused != NULL,
+      .refused = pass->refused,
       .in = {[IN_X] = {x, in_place ? x.type : type, .centre = in_place ? NULL : mixture->origin},
              [IN_WEIGHTS] = {pass->weights, CS_F64}},
       .out = {[OUT_DENSITY] = {pass->log_density, CS_F64},

@@ -22,6 +22,7 @@ typedef struct {
   // The weighted sums of each component's shares times [1, x, x^2], or if full, times the outer
   // product of [1, x] with itself, with a column for each component; and the log-likelihood.
   cs_array moments, log_likelihood;
+  bool *refused; // if not NULL, it tells of a value that is not finite, which ends the pass
 } cs_mixture_pass;
 
 cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array x, cs_type type,

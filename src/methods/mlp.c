@@ -173,7 +173,7 @@ static cs_status predict_chunk(cs_device *device, const cs_chunk *chunk, void *s
 }
 
 cs_status cs_mlp_predict(cs_mlp_engine engine, const cs_mlp_model *model, cs_array x,
-                         cs_array predictions) {
+                         cs_array predictions, bool *refused) {
   if (x.rows == 0) return CS_OK;
   predictor p;
   int capacity = (int)cs_min(x.rows, cs_mlp_slice_rows(engine, model));
@@ -183,6 +183,8 @@ cs_status cs_mlp_predict(cs_mlp_engine engine, const cs_mlp_model *model, cs_arr
   return cs_run_chunks(engine.device,
                        &(cs_chunk_job){.items = x.rows,
                                        .most_items = capacity,
+                                       .checks = true,
+                                       .refused = refused,
                                        .in = {{.array = x, .type = CS_F64}},
                                        .out = {{.array = predictions, .type = CS_F64}},
                                        .work = predict_chunk,

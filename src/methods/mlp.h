@@ -54,9 +54,10 @@ typedef struct {
 cs_status cs_mlp_train(cs_mlp_engine engine, const cs_mlp_model *model, const cs_mlp_plan *plan,
                        cs_mlp_fit *fit);
 
-// Probabilities, or standardised responses.
+// Probabilities, or standardised responses; unless a value of `x` is not finite, and it is
+// `refused`.
 cs_status cs_mlp_predict(cs_mlp_engine engine, const cs_mlp_model *model, cs_array x,
-                         cs_array predictions);
+                         cs_array predictions, bool *refused);
 
 // The rest is shared by the two files.
 

@@ -16,6 +16,34 @@ test_on_devices("products under a limit of a tenth of the points equal those in 
   expect_close(k[5:7, 1:2], expected[[3]])
 })
 
+test_on_devices("products stream when neither side fits", {
+  x <- matrix(sample(20, 4500, TRUE), ncol = 3)
+  kernels <- list(kernel_gaussian(4), kernel_periodic(period = 7) + kernel_linear())
+  for (case in list(list("double", 1, 1e-12), list("single", 2, 1e-5), list("double", 35, 1e-12))) {
+    v <- matrix(rnorm(1500 * case[[2]]), 1500)
+    for (kernel in kernels) {
+      make <- function() gpu_kernel_matrix(x, kernel = kernel, ridge = 0.5, precision = case[[1]])
+      expected <- as.matrix(make()) %*% v
+      room <- if (ncol(v) > 2) 14e4 else 1e5
+      withr::with_options(list(cudastat.memory_limit = settled_memory() + room), {
+        expect_true(cudastat:::is_streamed(make()))
+        expect_close(make() %*% v, expected, case[[3]])
+      })
+    }
+  }
+})
+
+test_on_devices("a streamed product survives failed allocations, and may be empty", {
+  x <- matrix(rnorm(3000), ncol = 3)
+  withr::local_options(cudastat.memory_limit = settled_memory() + 9e4)
+  k <- gpu_kernel_matrix(x, x[1:2, ])
+  expect_survives_failed_allocations(k %*% 1:2)
+  expect_survives_failed_allocations(crossprod(k, x[, 1]))
+  none <- gpu_kernel_matrix(x, x[0, ])
+  expect_close(none %*% matrix(0, 0, 2), matrix(0, 1000, 2))
+  expect_identical(dim(crossprod(none, x)), c(0L, 3L))
+})
+
 for (kind in cluster_kinds) {
   test_on_devices(paste("products from two", kind, "workers equal those from none"), {
     x <- matrix(rnorm(303), ncol = 3, dimnames = list(paste0("p", 1:101), NULL))

@@ -16,6 +16,30 @@ test_on_devices("given centres, it is Lloyd's algorithm", {
   }
 })
 
+test_on_devices("few clusters of wide rows have exact sums, with weights too", {
+  for (shape in list(c(4200, 64, 3), c(2049, 95, 48), c(700, 97, 49))) {
+    x <- blobs(shape[1], shape[2], 6, spread = 2)
+    weights <- runif(shape[1])
+    fit <- suppressWarnings(gpu_kmeans(x, x[seq_len(shape[3]), ], 6, weights = weights))
+    expect_close(fit$centers, rowsum(weights * x, fit$cluster) / c(rowsum(weights, fit$cluster)))
+  }
+})
+
+test_on_devices("new rows get the same labels in chunks, however each chunk lies", {
+  withr::local_options(cudastat.chunk_size = 64)
+  for (d in c(2, 9)) {
+    x <- blobs(300, d, 5) + rep(c(0, 1e6, -40), each = 100)
+    model <- with_centers(x[seq(1, 300, 10), ])
+    expected <- nearest_centre(x, model$centers)
+    expect_identical(predict(model, x), expected)
+    expect_identical(predict(model, gpu_array(x)), expected)
+    x[290, 2] <- NaN
+    expect_identical(predict(model, x), replace(expected, 290, NA))
+    x[290, 2] <- -1e141
+    expect_error(predict(model, x), "beyond 1e140", class = "cudastat_error_argument")
+  }
+})
+
 test_on_devices("single precision stores the data, and changes nothing else", {
   for (d in c(2, 20, 150)) {
     x <- gpu_array(blobs(500, d, 5, spread = 1), "single")

@@ -54,3 +54,14 @@ test_on_devices("blocks cover each row once, and garbage does not shrink them", 
   gpu_time(gpu_runif(120000))
   expect_identical(cudastat:::row_blocks(5000, 10), roomy)
 })
+
+test_on_devices("blocks come in order with their names, and an error in one leaks nothing", {
+  blocks <- cudastat:::map_blocks(x, 25, identity)
+  expect_identical(vapply(blocks, nrow, 1L), c(25L, 25L, 10L))
+  expect_identical(do.call(rbind, lapply(blocks, as.matrix)), x)
+  before <- settled_memory()
+  fail_late <- function(block) if (nrow(block) < 25) stop("the last block") else 0
+  expect_error(cudastat:::map_blocks(x, 25, fail_late), "the last block")
+  expect_survives_failed_allocations(cudastat:::map_blocks(x, 25, colSums))
+  expect_lte(settled_memory(), before)
+})

@@ -19,7 +19,7 @@ typedef enum {
   CS_REDUCE_LOG_SUM,  // for each column, the sum of 2^(least - k[j]) v[j]; then the least k[j]
   CS_REDUCE_SMALLEST, // the `width` smallest k[j], then their j; ties go to the lower j
   CS_REDUCE_STORE     // no reduction: a slot for each j
-} cs_reduction;
+} cs_row_reduction;
 
 typedef struct {
   double *first;
@@ -30,11 +30,11 @@ CS_INLINE double *cs_slot(cs_row_state state, int64_t slot) {
   return state.first + slot * state.stride;
 }
 
-CS_INLINE int64_t cs_slot_count(cs_reduction reduction, int64_t width) {
+CS_INLINE int64_t cs_slot_count(cs_row_reduction reduction, int64_t width) {
   return reduction == CS_REDUCE_SMALLEST ? 2 * width : width + (reduction == CS_REDUCE_LOG_SUM);
 }
 
-CS_INLINE double cs_slot_start(cs_reduction reduction, int64_t width, int64_t slot) {
+CS_INLINE double cs_slot_start(cs_row_reduction reduction, int64_t width, int64_t slot) {
   return reduction == CS_REDUCE_SMALLEST || slot == width ? (double)INFINITY : 0;
 }
 
@@ -103,7 +103,7 @@ CS_INLINE void cs_heap_sort(cs_row_state heap, int64_t width) {
   }
 }
 
-CS_INLINE void cs_merge_states(cs_reduction reduction, int64_t width, cs_row_state into,
+CS_INLINE void cs_merge_states(cs_row_reduction reduction, int64_t width, cs_row_state into,
                                cs_row_state from) {
   if (reduction == CS_REDUCE_SMALLEST) {
     for (int64_t i = width; i-- > 0;) cs_heap_offer(into, width, cs_heap_get(from, width, i));

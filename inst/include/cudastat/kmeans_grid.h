@@ -12,7 +12,7 @@ enum { CS_GRID_DIMS = 3, CS_GRID_BLOCK = 256 };
 typedef struct {
   double origin, width; // of the bulk
   double min, max;      // of all, from `origin`
-} cs_axis;
+} cs_grid_axis;
 
 // `count` centres from `start` of the pool. If 1, `start` is the centre itself; 0 stands for all.
 typedef struct __attribute__((aligned(8))) {
@@ -20,7 +20,7 @@ typedef struct __attribute__((aligned(8))) {
 } cs_cell;
 
 typedef struct {
-  cs_axis axis[CS_GRID_DIMS];
+  cs_grid_axis axis[CS_GRID_DIMS];
   double density[CS_GRID_DIMS]; // cells for each unit of length
   int32_t blocks, side;         // blocks along an axis, and cells along a block
   int32_t k, room;              // centres, and places in the pool
