@@ -22,8 +22,7 @@ cases <- alist(
   col_sums_tall = colSums(tall), row_sums_wide = rowSums(wide), col_sums_wide = colSums(wide),
   cumsum = cumsum(flat), order = order(flat), sort = sort(flat), cov = cov(x), dist = dist(points)
 )
-chosen <- commandArgs(TRUE)
-if (length(chosen)) cases <- cases[chosen]
+cases <- cases[wanted(names(cases))]
 
 peer <- if (on_gpu) run_peer("arrays.py", side, names(cases))
 for (name in names(cases)) {

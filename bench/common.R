@@ -5,6 +5,13 @@ options(cudastat.progress = FALSE, width = 160)
 
 on_gpu <- gpu_info()$device != "cpu"
 
+# A script's arguments pick its cases, and with none it runs all. "alone" leaves out Python's peers.
+picked <- setdiff(commandArgs(trailingOnly = TRUE), "alone")
+wanted <- function(case) length(picked) == 0 | case %in% picked
+with_peers <- on_gpu && !"alone" %in% commandArgs(trailingOnly = TRUE)
+
+quietly <- function(code) suppressWarnings(code, classes = "cudastat_warning_convergence")
+
 # Median seconds of `expr`, after one run that compiles and warms up. As in system.time(), each run
 # starts with the garbage of earlier ones collected.
 median_time <- function(expr, times = 5) {

@@ -4,8 +4,6 @@
 source("bench/common.R")
 suppressPackageStartupMessages(library(Matrix)) # it makes R's full collections slow
 
-cases <- commandArgs(TRUE)
-wanted <- function(case) length(cases) == 0 || case %in% cases
 n <- if (on_gpu) 1e8 else 1e7
 set.seed(1)
 piece <- rnorm(1e6)

@@ -76,6 +76,5 @@ dbn <- function() {
   report_limit("DBN, 101 million weights, a million rows", seconds, 120)
 }
 
-cases <- commandArgs(TRUE)
-if (length(cases) == 0) cases <- c("rbm", "nmf", "likelihood", if (on_gpu) c("losses", "dbn"))
-for (case in cases) get(case)()
+cases <- c("rbm", "nmf", "likelihood", if (on_gpu) c("losses", "dbn"))
+for (case in cases[wanted(cases)]) get(case)()

@@ -12,7 +12,7 @@ cases <- read.table(header = TRUE, text = "
   rotated   rotated   9     ls         single     80      15             4
   double    round     7     ls         double     80      10             5
 ")
-if (length(commandArgs(TRUE))) cases <- cases[cases$name %in% commandArgs(TRUE), ]
+cases <- cases[wanted(cases$name), ]
 if (!on_gpu) cases$copies <- 4
 distinct <- 25000
 

@@ -1,7 +1,5 @@
 # Mixtures and vocabulary trees. Arguments pick cases: score, em and tree; "alone" omits PyTorch.
 source("bench/common.R")
-cases <- setdiff(commandArgs(TRUE), "alone")
-wanted <- function(case) length(cases) == 0 || case %in% cases
 n <- if (on_gpu) 1e6 else 2e4
 normal_matrix <- function(d, precision) gpu_rnorm(n * d, dim = c(n, d), precision = precision)
 set.seed(1)
@@ -21,7 +19,7 @@ time_scores <- function(fit, x, case, peer) {
 # device and the scores' way back to R; the peer leaves both on the device.
 if (wanted("score")) {
   k <- 4096
-  peer <- if (on_gpu && !"alone" %in% commandArgs(TRUE)) run_peer("gmm.py", n, 39, k)
+  peer <- if (with_peers) run_peer("gmm.py", n, 39, k)
   fit <- gpu_gmm(matrix(rnorm(3900), 100), 1, "diagonal")
   fit$proportions <- rep(1 / k, k)
   fit$means <- matrix(rnorm(k * 39), k)

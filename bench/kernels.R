@@ -2,8 +2,6 @@
 # kin40k beside GPyTorch, and a solve on a million points. Arguments pick among:
 #   products shapes gp solve
 source("bench/common.R")
-chosen <- commandArgs(trailingOnly = TRUE)
-wanted <- function(case) length(chosen) == 0 || case %in% chosen
 set.seed(1)
 
 relative_error <- function(actual, expected) sqrt(sum((actual - expected)^2) / sum(expected^2))
@@ -78,7 +76,7 @@ if (wanted("products") && !on_gpu) {
   })
 }
 
-if (wanted("gp") && on_gpu) {
+if (wanted("gp") && (on_gpu || "gp" %in% picked)) {
   files <- c(data_file("gp", "kin40k_data.csv.gz"), data_file("gp", "kin40k_test_mask.csv.gz"))
   data <- as.matrix(read.csv(files[1], header = FALSE))
   test <- read.csv(files[2], header = FALSE)[[1]] == 1
@@ -93,7 +91,7 @@ if (wanted("gp") && on_gpu) {
     stopifnot(rmse <= 0.08)
     list(seconds = seconds, note = sprintf("test RMSE %.4f", rmse))
   })
-  peers <- run_peer("gp.py", files)
+  peers <- if (with_peers) run_peer("gp.py", files) else c(`none:seconds` = NA_real_)
   print(peers)
   best <- sort(c(peers[endsWith(names(peers), ":seconds")], NA), na.last = TRUE)[1]
   for (precision in names(runs)) {
@@ -109,12 +107,12 @@ if (wanted("solve")) {
   kernel <- kernel_matern(1.5, 0.2)
   invisible(gc())
   gpu_memory(reset = TRUE)
-  peak <- NULL # of the first solve: a later one may count this one's garbage too
-  seconds <- median_time(times = 1, {
+  # One run, compiling included.
+  seconds <- gpu_time({
     k <- gpu_kernel_matrix(x, kernel = kernel, ridge = 0.01, precision = "single")
     fit <- gpu_cg(k, b, tol = 1e-3)
-    if (is.null(peak)) peak <- gpu_memory()$peak
   })
+  peak <- gpu_memory()$peak
   # The residual of 100 rows, in base R.
   weights <- as.vector(fit$x)
   left <- vapply(sample.int(n, 100), FUN.VALUE = 0, function(i) {

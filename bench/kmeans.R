@@ -1,10 +1,6 @@
-# k-means beside its peers. Arguments pick cases: lloyd1 to lloyd4, fashion, huge, extremes, stream,
+# k-means beside its peers. Arguments pick cases: lloyd1 to lloyd4, fashion, huge, extremes,
 # quality and one-core; "alone" leaves out the peers in Python.
 source("bench/common.R")
-cases <- setdiff(commandArgs(TRUE), "alone")
-with_peers <- on_gpu && !"alone" %in% commandArgs(TRUE)
-wanted <- function(case) length(cases) == 0 | case %in% cases
-quietly <- function(code) suppressWarnings(code, classes = "cudastat_warning_convergence")
 normal_matrix <- function(n, d, precision) gpu_rnorm(n * d, dim = c(n, d), precision = precision)
 
 # Checks the labels of a sample of rows by direct differences in double.
@@ -24,7 +20,10 @@ lloyd <- function(n, d, k, target, peers) {
   start <- as.matrix(x[seq_len(k), ])
   run <- function(count) quietly(gpu_kmeans(x, start, count))
   note <- check_labels(x, run(2)$centers, run(3)$cluster)
-  times <- if (n > 1e7) 3 else 5
+  stopifnot(run(21)$iter == 21)
+  times <- if (n > 1e7) 3 else if (n < 1e6) 21 else 7
+  # Waking the host's threads, which iterations do not use, can take longer than 20 short ones.
+  if (n < 1e6) withr::local_options(cudastat.threads = 1)
   one <- median_time(run(1), times)
   each <- (median_time(run(21), times) - one) / 20
   case <- sprintf("%g x %d, k = %d: an iteration", n, d, k)
@@ -84,21 +83,6 @@ if (on_gpu && wanted("extremes")) {
     case <- sprintf("%g x %d, k = %g: seeds and 10 iterations", shape[1], shape[2], shape[3])
     report(case, seconds, note = check_labels(x, fit$centers, predict(fit, x)))
   }
-}
-
-# Data of ten times the memory limit, beside the rate at which gpu_array() uploads them.
-if (on_gpu && wanted("stream")) {
-  x <- as.matrix(normal_matrix(4e6, 64, "double"))
-  run <- function(count) quietly(gpu_kmeans(x, x[1:100, ], count))
-  expected <- run(5)
-  upload <- median_time(gpu_array(x), 3)
-  gc()
-  before <- options(cudastat.memory_limit = gpu_memory()$used + 8 * length(x) / 10)
-  stopifnot(identical(run(5), expected))
-  each <- (median_time(run(11), 1) - median_time(run(1), 1)) / 10
-  report("4e6 x 64, k = 100, streamed: an iteration", each, "upload", upload, 0.8)
-  report("the same, predict()", median_time(predict(expected, x), 3), "upload", upload, 0.8)
-  options(before)
 }
 
 if (wanted("quality")) {

@@ -2,8 +2,8 @@
 #   CUDASTAT_DEVICE=cuda Rscript bench/linalg.R product cholesky qr solve lm glm cg
 # The CPU back end takes smaller sizes.
 source("bench/common.R")
-cases <- commandArgs(trailingOnly = TRUE)
-if (length(cases) == 0) cases <- c("product", "cholesky", "qr", "solve", "lm", "glm", "cg")
+cases <- c("product", "cholesky", "qr", "solve", "lm", "glm", "cg")
+cases <- cases[wanted(cases)]
 torch <- if (on_gpu) run_peer("linalg.py", cases) else numeric()
 size <- if (on_gpu) 8192 else 2048
 rows <- if (on_gpu) 1e6 else 1e5

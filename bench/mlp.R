@@ -1,7 +1,5 @@
 # Rscript bench/mlp.R [epoch] [fashion] [million] [small]
 source("bench/common.R")
-cases <- commandArgs(trailingOnly = TRUE)
-wanted <- function(case) length(cases) == 0 || case %in% cases
 set.seed(1)
 
 # An epoch of 784-512-256-10 on 60,000 rows: what more epochs add to the time of a call.

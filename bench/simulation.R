@@ -96,5 +96,4 @@ cases$launch <- function() {
   }
 }
 
-chosen <- commandArgs(trailingOnly = TRUE)
-for (name in if (length(chosen)) chosen else names(cases)) cases[[name]]()
+for (case in cases[wanted(names(cases))]) case()
