@@ -38,8 +38,8 @@ if (wanted("products") && on_gpu) {
   print(round(1000 * cbind(ms = peers), 1))
   for (i in seq_along(labels)) {
     best <- sort(peers[startsWith(names(peers), paste0(labels[i], ":"))])[1]
-    peer <- sub(".*:", "", names(best))
-    report(labels[i], ours[[i]], peer, best, targets[i])
+    case <- with(cases[i, ], sprintf("%s, %g x %d, %d-column product", precision, n, d, vectors))
+    report(case, ours[[i]], strsplit(names(best), ":")[[1]][2], best, targets[i])
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/threads.h"
 
-enum { BLOCK = 1024, ELEMENTS_PER_THREAD = 32768, TASKS_PER_THREAD = 8 };
+enum { BLOCK = 1024, ELEMENTS_PER_THREAD = 32768, LEAST_TEAM = 32, TASKS_PER_THREAD = 8 };
 
 #define EACH(statement)                                                                            \
   CS_OMP(simd)                                                                                     \
@@ -82,11 +82,18 @@ static void convert_range(cs_array to, int64_t to_at, cs_array from, int64_t fro
   }
 }
 
+// Every slot of a transfer gets the same team, if it gets one. OpenMP ends the threads that a
+// smaller team leaves out, and starting them again can take longer than a slot.
+static int team_for(int64_t count) {
+  int64_t worthwhile = count / ELEMENTS_PER_THREAD;
+  return worthwhile < 4 ? 1 : (int)cs_min(cs_threads(), cs_max(worthwhile, LEAST_TEAM));
+}
+
 void cs_convert(cs_array to, int64_t to_first, cs_array from, int64_t from_first, int64_t count,
                 const double *centre) {
   if (cs_is_packed(to)) to = cs_reshape(to, cs_length(to), 1);
   if (cs_is_packed(from) && !centre) from = cs_reshape(from, cs_length(from), 1);
-  int threads = cs_threads_for(count, ELEMENTS_PER_THREAD);
+  int threads = team_for(count);
   if (threads == 1) {
     convert_range(to, to_first, from, from_first, count, centre);
     return;

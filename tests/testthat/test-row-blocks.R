@@ -38,9 +38,10 @@ test_on_devices("standard errors and sparse codes are the same in blocks", {
 })
 
 test_on_devices("a radial basis network is fitted within the limit", {
-  points <- newdata[complete.cases(newdata), ]
+  # The features take 20 MB, and cuSOLVER's QR wants 6 for any size.
+  points <- newdata[rep(which(complete.cases(newdata)), 20), ]
   expected <- gpu_rbf(points, rowSums(points), points[1:40, ])
-  local_room(5e5)
+  local_room(1.6e7)
   expect_equal(fitted(gpu_rbf(points, rowSums(points), points[1:40, ])), fitted(expected))
 })
 
