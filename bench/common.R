@@ -77,4 +77,20 @@ fashion_mnist <- function(part, n) {
   )
 }
 
+describe_machine <- function(info) {
+  processor <- grep("^model name", readLines("/proc/cpuinfo"), value = TRUE)[1]
+  card <- info$cards$name[info$cards$device == info$device]
+  paste0(
+    "Measured on ", if (length(card)) paste0(card, " with CUDA ", info$toolkit, "; "),
+    info$threads, " threads (", info$simd, ") of ", sub(".*: ", "", processor), "; R ",
+    getRversion(), "; BLAS from `", basename(dirname(extSoftVersion()[["BLAS"]])), "`."
+  )
+}
+
 print(gpu_info())
+if (nzchar(Sys.getenv("CUDASTAT_BENCH_RESULTS"))) {
+  writeLines(
+    c(if (on_gpu) "gpu" else "cpu", describe_machine(gpu_info())),
+    file.path(dirname(Sys.getenv("CUDASTAT_BENCH_RESULTS")), "machine")
+  )
+}

@@ -1,22 +1,11 @@
 # For bench/all: rewrites the device's section of docs/performance.md, and its chart. The argument
-# is a folder with a file of results for each benchmark, as report() writes them.
-library(cudastat)
+# is a folder with a file of results for each benchmark, as report() writes them, and `machine`.
 
 read_results <- function(folder) {
-  do.call(rbind, lapply(list.files(folder), function(script) {
+  do.call(rbind, lapply(list.files(folder, "[.]R$"), function(script) {
     columns <- c("case", "seconds", "peer", "ratio", "target")
     cbind(script, read.table(file.path(folder, script), sep = "\t", col.names = columns))
   }))
-}
-
-describe_machine <- function(info) {
-  processor <- grep("^model name", readLines("/proc/cpuinfo"), value = TRUE)[1]
-  card <- info$cards$name[info$cards$device == info$device]
-  paste0(
-    "Measured on ", if (length(card)) paste0(card, " with CUDA ", info$toolkit, "; "),
-    info$threads, " threads (", info$simd, ") of ", sub(".*: ", "", processor), "; R ",
-    getRversion(), "; BLAS from `", basename(dirname(extSoftVersion()[["BLAS"]])), "`."
-  )
 }
 
 markdown_table <- function(...) {
@@ -45,23 +34,29 @@ draw_chart <- function(rows, path) {
   axis(2, at, labels, las = 1, tick = FALSE)
 }
 
-info <- gpu_info()
-side <- if (info$device == "cpu") "cpu" else "gpu"
-results <- read_results(commandArgs(trailingOnly = TRUE))
+speed_table <- function(rows) {
+  verdicts <- paste0(rows$target, "×, ", ifelse(is_missed(rows), "**missed**", "met"))
+  c(paste0("### `", rows$script[1], "`"), "", markdown_table(
+    Case = gsub("*", "\\*", rows$case, fixed = TRUE), ms = figure(1000 * rows$seconds),
+    Peer = rows$peer, `Peer, ms` = figure(1000 * rows$seconds * rows$ratio),
+    `Speed-up` = paste0(figure(rows$ratio), "×"), Target = ifelse(is.na(rows$target), "", verdicts)
+  ), "")
+}
+
+folder <- commandArgs(trailingOnly = TRUE)
+machine <- readLines(file.path(folder, "machine"))
+side <- machine[1]
+results <- read_results(folder)
 sizes <- results[results$script == "crossover.R", ]
 speeds <- results[results$script != "crossover.R", ]
 chart <- paste0("performance-", side, ".png")
-draw_chart(speeds, file.path("docs", chart))
+# The GPU has too many cases for one chart, so it shows those with a target.
+draw_chart(speeds[side == "cpu" | !is.na(speeds$target), ], file.path("docs", chart))
 
-verdicts <- paste0(speeds$target, "×, ", ifelse(is_missed(speeds), "**missed**", "met"))
 section <- c(
-  describe_machine(info), "", paste0("![Speed-ups over the peers](", chart, ")"), "",
-  markdown_table(
-    Script = paste0("`", speeds$script, "`"), Case = gsub("*", "\\*", speeds$case, fixed = TRUE),
-    ms = figure(1000 * speeds$seconds), Peer = speeds$peer,
-    `Speed-up` = paste0(figure(speeds$ratio), "×"),
-    Target = ifelse(is.na(speeds$target), "", verdicts)
-  ), "",
+  machine[2], "", paste0("![Speed-ups over the peers](", chart, ")"), "",
+  unlist(lapply(split(speeds, speeds$script), speed_table)),
+  "### `crossover.R`", "",
   markdown_table(
     `Faster than base R from` = sizes$case, ms = figure(1000 * sizes$seconds),
     `Base R, ms` = figure(1000 * sizes$seconds * sizes$ratio)
