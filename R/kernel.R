@@ -115,8 +115,10 @@ kernel_formula <- function(..., formula) {
   }
   parameters <- check_formula_parameters(parameters)
   if (!any(c("d", "dot") %in% all.vars(formula))) abort("`formula` must use `d` or `dot`.")
-  environment(formula) <- captured_variables(formula, c("d", "dot", names(parameters)))
-  compile_expression(formula[[2]], c("d", "dot"), parameters, env = environment(formula))
+  env <- environment(formula) %||% baseenv()
+  compile_expression(formula[[2]], c("d", "dot"), parameters, env = env)
+  own <- c("d", "dot", names(parameters))
+  environment(formula) <- portable_environment(formula, env, own, most = Inf, parent = baseenv())
   new_kernel("formula", formula = formula, parameters = parameters)
 }
 
@@ -126,16 +128,6 @@ check_formula_parameters <- function(parameters) {
     abort("The parameters of `formula` need distinct names, other than `d` and `dot`.")
   }
   vapply(setNames(nm = names), function(name) check_number(parameters[[name]], arg = name), 0)
-}
-
-# What a formula takes from its environment, so that a kernel neither changes later nor holds on to
-# the caller's data.
-captured_variables <- function(formula, except) {
-  names <- setdiff(all.names(formula), except)
-  env <- environment(formula) %||% baseenv()
-  found <- mget(names, env, inherits = TRUE, ifnotfound = list(NULL))
-  wanted <- function(x) if (is.function(x)) is_users_function(x) else !is.null(x)
-  list2env(Filter(wanted, found), parent = baseenv())
 }
 
 #' @export

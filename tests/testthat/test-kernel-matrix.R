@@ -75,6 +75,20 @@ test_on_devices("a formula keeps the values that its variables had", {
   expect_close(gpu_kernel_matrix(0, 1:2, kernel)[1, ], exp(-(1:2) / 2) / 2)
 })
 
+test_on_devices("a formula keeps what its functions read, and none of the caller's other data", {
+  settings <- list(rate = 0.5)
+  unrelated <- numeric(1e6)
+  decay <- function(x) exp(-settings$rate * x)
+  scaled <- function(x, by = 3) by * decay(x)
+  kernel <- kernel_formula(~ scaled(d) + pnorm(-d))
+  settings$rate <- 100
+  expected <- 3 * exp(-(1:2) / 2) + pnorm(-(1:2))
+  expect_close(gpu_kernel_matrix(0, 1:2, kernel)[1, ], expected)
+  saved <- serialize(kernel, NULL)
+  expect_lt(length(saved), object.size(unrelated) / 10)
+  expect_close(gpu_kernel_matrix(0, 1:2, unserialize(saved))[1, ], expected)
+})
+
 test_on_devices("bad input is refused by name", {
   k <- gpu_kernel_matrix(1:3)
   expect_refused(kernel_gaussian(0), "`lengthscale`")
