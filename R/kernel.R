@@ -116,9 +116,14 @@ kernel_formula <- function(..., formula) {
   parameters <- check_formula_parameters(parameters)
   if (!any(c("d", "dot") %in% all.vars(formula))) abort("`formula` must use `d` or `dot`.")
   env <- environment(formula) %||% baseenv()
+  # The compiler's limits on size and depth also bound the copying below.
   compile_expression(formula[[2]], c("d", "dot"), parameters, env = env)
-  own <- c("d", "dot", names(parameters))
-  environment(formula) <- portable_environment(formula, env, own, most = Inf, parent = baseenv())
+  # With copies, a kernel neither changes later nor holds on to the caller's data.
+  # It is refused now if it needs more than they hold.
+  copies <- portable_environment(formula, env, c("d", "dot", names(parameters)), most = Inf)
+  parent.env(copies) <- baseenv()
+  compile_expression(formula[[2]], c("d", "dot"), parameters, env = copies)
+  environment(formula) <- copies
   new_kernel("formula", formula = formula, parameters = parameters)
 }
 

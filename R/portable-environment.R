@@ -2,8 +2,8 @@
 # objects under `most` bytes, that `code` names, `except` for some. There, the global environment
 # is empty, and `env` itself may hold much else.
 portable_environment <- function(code, env, except = character(), most = 2^23,
-                                 parent = globalenv(), callers = character()) {
-  copy <- new.env(parent = parent)
+                                 callers = character()) {
+  copy <- new.env(parent = globalenv())
   for (name in setdiff(all.names(code), c("", except, callers))) {
     value <- get0(name, env)
     if (is.function(value)) {
@@ -11,7 +11,7 @@ portable_environment <- function(code, env, except = character(), most = 2^23,
       if (!isNamespace(environment(value))) {
         inside <- as.call(c(quote(list), body(value), formals(value)))
         environment(value) <- portable_environment(
-          inside, environment(value), names(formals(value)), most, parent, c(callers, name)
+          inside, environment(value), names(formals(value)), most, c(callers, name)
         )
       }
       copy[[name]] <- value

@@ -89,6 +89,13 @@ test_on_devices("a formula keeps what its functions read, and none of the caller
   expect_close(gpu_kernel_matrix(0, 1:2, unserialize(saved))[1, ], expected)
 })
 
+test_on_devices("a formula that is accepted can be used", {
+  rates <- 1:3
+  decay <- function(x) exp(-x * rates[median(rates)])
+  expect_close(gpu_kernel_matrix(0, 1:2, kernel_formula(~ decay(d)))[1, ], exp(-2 * (1:2)))
+  expect_refused(kernel_formula(~ d * rates[median(rates)]), "median")
+})
+
 test_on_devices("bad input is refused by name", {
   k <- gpu_kernel_matrix(1:3)
   expect_refused(kernel_gaussian(0), "`lengthscale`")
