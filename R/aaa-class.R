@@ -21,13 +21,3 @@ set_mixed_method <- function(generic, method, class = "gpu_array") {
     setMethod(generic, unname(signature), method, where = topenv())
   }
 }
-
-# An S4 generic catches an error in its arguments, asks for the message, and raises that without the
-# class. Raising the error again at that moment keeps `rowSums(solve(x))` as catchable as
-# `solve(x)`.
-#' @export
-conditionMessage.cudastat_error <- function(c) {
-  asker <- if (sys.nframe() > 2) sys.function(-2)
-  if ("C_tryCatchHelper" %in% all.names(if (is.function(asker)) body(asker))) stop(c)
-  c$message
-}

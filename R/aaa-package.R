@@ -8,7 +8,8 @@
 #'   variable `CUDASTAT_MEMORY_LIMIT`, else whatever is free.
 #' * `cudastat.threads`: CPU threads. The default is OpenMP's. A forked child has one.
 #' * `cudastat.progress`: `FALSE` hides the bar that work longer than two seconds shows.
-#' * `cudastat.warn_download`: `TRUE` warns when a function without a method fetches an array.
+#' * `cudastat.warn_download`: `TRUE` warns whenever an array is fetched and your own code did not
+#'   ask for that, with `as.vector()`, `as.matrix()` or the like.
 #' * `cudastat.chunk_size`: the most rows or fits that batched work takes at once. The default
 #'   suits the free memory, and results do not depend on it.
 #'
@@ -32,8 +33,16 @@ the <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   use_cache_folder(file.path(tools::R_user_dir("cudastat", "cache"), "kernels"))
+  rebuild_stale_masks()
   when_matrix_package_loads()
 }
+
+.onAttach <- function(libname, pkgname) {
+  the$attached <- as.environment("package:cudastat")
+  widen_attached_masks()
+}
+
+.onDetach <- function(libpath) the$attached <- NULL
 
 use_cache_folder <- function(folder) {
   the$cache <- path.expand(folder)

@@ -14,7 +14,7 @@ can_bind <- function(parts) all(vapply(parts, function(x) is.null(x) || is_bare_
 c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
   parts <- list(...)
   if (!can_bind(parts)) {
-    return(do.call(c, c(lapply(parts, on_host), recursive = recursive, use.names = use.names)))
+    return(do.call(c, c(lapply(parts, host_copy), recursive = recursive, use.names = use.names)))
   }
   names <- NULL
   if (use.names && (!is.null(names(parts)) || length(unlist(lapply(parts, names))))) {
@@ -24,14 +24,17 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
 }
 
 #' @export
-cbind.gpu_array <- function(..., deparse.level = 1) {
+cbind.gpu_array <- function(..., deparse.level = level_in(parent.frame())) {
   bind_matrices(list(...), argument_labels(substitute(list(...)), deparse.level), along = 2)
 }
 
 #' @export
-rbind.gpu_array <- function(..., deparse.level = 1) {
+rbind.gpu_array <- function(..., deparse.level = level_in(parent.frame())) {
   bind_matrices(list(...), argument_labels(substitute(list(...)), deparse.level), along = 1)
 }
+
+# R 4.2 does not hand this argument to a method.
+level_in <- function(frame) get0("deparse.level", frame, inherits = FALSE, ifnotfound = 1)
 
 # What a vector argument's row or column is called.
 argument_labels <- function(call, deparse.level) {
@@ -48,8 +51,10 @@ argument_labels <- function(call, deparse.level) {
 bind_matrices <- function(parts, labels, along) {
   is_matrix <- vapply(parts, function(x) length(dim(x)) == 2, NA)
   if (!can_bind(parts)) {
-    names(parts) <- ifelse(is_matrix, names(parts) %||% "", labels)
-    return(do.call(list(rbind, cbind)[[along]], lapply(parts, on_host)))
+    # Beside a data frame, an array of more dimensions names its own columns too.
+    has_columns <- is_matrix | lengths(lapply(parts, dim)) > 2 & has_class(parts, "data.frame")
+    names(parts) <- ifelse(has_columns, names(parts) %||% "", labels)
+    return(do.call(list(rbind, cbind)[[along]], lapply(parts, host_copy)))
   }
   across <- bound_extent(parts, is_matrix, along)
   # Empty vectors are left out, unless nothing else has any length either.

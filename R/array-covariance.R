@@ -8,7 +8,7 @@ covariance <- function(x, y, use, method, correlate) {
   use <- check_choice(use, covariance_uses)
   method <- check_choice(method, c("pearson", "kendall", "spearman"))
   from_copy <- function(x, y, use) {
-    result <- (if (correlate) stats::cor else stats::cov)(on_host(x), on_host(y), use, method)
+    result <- (if (correlate) stats::cor else stats::cov)(host_copy(x), host_copy(y), use, method)
     if (length(result) == 1) result else gpu_array(result, check_precision(NULL, x, y))
   }
   if (is.null(y) && !is.matrix(x)) abort("supply both 'x' and 'y' or a matrix-like 'x'")
@@ -22,17 +22,17 @@ covariance <- function(x, y, use, method, correlate) {
   data <- lapply(data, function(part) part - spread(column_means(part), part, 2))
   products <- crossprod(data[[1]], if (length(data) > 1) data[[2]])
   result <- if (correlate) correlation(products, data) else products / (nrow(data[[1]]) - 1)
-  if (is.null(dim(x)) && is.null(dim(y))) as.vector(result) else result
+  if (is.matrix(x) || is.matrix(y)) result else as.vector(result)
 }
 
 # The columns of `x` and `y` as device matrices of reals, with the rows that `use` keeps.
 covariance_data <- function(x, y, use) {
   precision <- check_precision(NULL, x, y)
-  as_columns <- function(part, arg) {
-    part <- gpu_array(as_data_matrix(if (length(dim(part)) > 2) c(part) else part, arg), precision)
+  upload <- function(part, arg) {
+    part <- gpu_array(as_columns(part, arg), precision)
     with_shape(part, dim(part), if (!is.null(colnames(part))) list(NULL, colnames(part)))
   }
-  data <- c(list(as_columns(x, "x")), if (!is.null(y)) list(as_columns(y, "y")))
+  data <- c(list(upload(x, "x")), if (!is.null(y)) list(upload(y, "y")))
   if (nrow(data[[1]]) != nrow(data[[length(data)]])) abort("incompatible dimensions")
   if (use == "everything" || !any(vapply(data, anyNA, NA))) {
     return(data)

@@ -39,7 +39,7 @@ summarise <- function(x, name, na_rm, frame = NULL) {
 
 # Calls `f` on host copies, for arguments that the engine does not take.
 call_on_host <- function(f, arguments) {
-  plain <- lapply(arguments, on_host)
+  plain <- lapply(arguments, host_copy)
   # By name, so that an error's call does not spell out the data.
   symbols <- sprintf("x%d", seq_along(plain))
   call <- as.call(c(f, setNames(lapply(symbols, as.name), names(plain))))

@@ -12,70 +12,73 @@
 #' @examples
 #' all.equal(1:3 / 3, gpu_array(1:3) / 3)
 #' @name gpu_array-compare
-#' @aliases all.equal all.equal,gpu_array,ANY-method all.equal,ANY,gpu_array-method
-#' @aliases all.equal,gpu_array,gpu_array-method
+#' @aliases all.equal
+#' @rawNamespace export(all.equal)
 #' @method all.equal gpu_array
-#' @export
+#' @rawNamespace S3method(base::all.equal, gpu_array)
 all.equal.gpu_array <- function(target, current, ...) {
-  all.equal(on_host(target), on_host(current), ...)
+  all.equal(host_copy(target), host_copy(current), ...)
 }
 
-#' @exportMethod all.equal
-NULL
-
-setGeneric("all.equal")
-set_mixed_method("all.equal", all.equal.gpu_array)
+all.equal <- mask("all.equal", c("target", "current"), all.equal.gpu_array)
 
 #' @method summary gpu_array
 #' @export
-summary.gpu_array <- function(object, ...) summary(as_plain(object), ...)
+summary.gpu_array <- function(object, ...) summary(host_copy(object), ...)
 
 #' @export
-unique.gpu_array <- function(x, incomparables = FALSE, ...) unique(as_plain(x), incomparables, ...)
+unique.gpu_array <- function(x, incomparables = FALSE, ...) unique(host_copy(x), incomparables, ...)
 
 #' @export
 duplicated.gpu_array <- function(x, incomparables = FALSE, ...) {
-  duplicated(as_plain(x), incomparables, ...)
+  duplicated(host_copy(x), incomparables, ...)
 }
 
 #' @export
 anyDuplicated.gpu_array <- function(x, incomparables = FALSE, ...) {
-  anyDuplicated(as_plain(x), incomparables, ...)
+  anyDuplicated(host_copy(x), incomparables, ...)
 }
 
 #' @export
-xtfrm.gpu_array <- function(x) xtfrm(as_plain(x))
+xtfrm.gpu_array <- function(x) xtfrm(host_copy(x))
 
 #' @export
-split.gpu_array <- function(x, f, drop = FALSE, ...) split(as_plain(x), f, drop, ...)
+split.gpu_array <- function(x, f, drop = FALSE, ...) split(host_copy(x), f, drop, ...)
 
 #' @exportS3Method graphics::barplot gpu_array
-barplot.gpu_array <- function(height, ...) graphics::barplot(as_plain(height), ...)
+barplot.gpu_array <- function(height, ...) graphics::barplot(host_copy(height), ...)
 
-# Matrix's own methods would flatten a device matrix. Its classes exist only once it is loaded.
-set_matrix_package_methods <- function(...) {
-  where <- new.env()
-  setPackageName("cudastat", where)
-  method <- function(e1, e2) callGeneric(on_host(e1), on_host(e2))
-  set_both <- function(group, name, array_class) {
-    class <- getClass(name, where = asNamespace("Matrix"))@className
-    setMethod(group, list(class, array_class), method, where = where)
-    setMethod(group, list(array_class, class), method, where = where)
+#' @export
+as.ts.gpu_array <- function(x, ...) as.ts(host_copy(x), ...)
+
+#' @export
+diffinv.gpu_array <- function(x, ...) diffinv(host_copy(x), ...)
+
+#' @export
+as.Date.gpu_array <- function(x, ...) as.Date(host_copy(x), ...)
+
+#' @export
+as.POSIXct.gpu_array <- function(x, ...) as.POSIXct(host_copy(x), ...)
+
+#' @export
+as.POSIXlt.gpu_array <- function(x, ...) as.POSIXlt(host_copy(x), ...)
+
+rank <- mask("rank", "x", function(x, na.last, ties.method) {
+  base::rank(host_copy(x), na.last, ties.method)
+})
+
+ts <- mask("ts", "data", function(data, start, end, frequency, deltat, ts.eps, class, names,
+                                  frame = environment()) {
+  frame$data <- host_copy(data)
+  eval(passing_on(quote(stats::ts), given_arguments("ts", frame)), frame)
+})
+
+# Inside other packages ts() leaves a device array's S4 bit on the series, and R's S4 method for
+# structures would then combine two series without aligning their times.
+setMethod("Ops", c("ts", "ts"), function(e1, e2) {
+  is_series <- function(x) is.null(attr(class(x), "package"))
+  if (!is_series(e1) || !is_series(e2)) {
+    return(callNextMethod())
   }
-  set_both("Ops", "Matrix", "gpu_matrix")
-  set_both("Ops", "Matrix", "gpu_vector")
-  set_both("Ops", "sparseVector", "gpu_vector")
-  # Its nearer methods for numbers would leave a device vector inside the sparse result.
-  for (name in c("dgCMatrix", "CsparseMatrix")) set_both("Arith", name, "gpu_vector")
-}
-
-when_matrix_package_loads <- function() {
-  setHook(packageEvent("Matrix", "onLoad"), set_matrix_package_methods)
-  if (isNamespaceLoaded("Matrix")) set_matrix_package_methods()
-}
-
-# Is one of these frames that of Matrix()?
-in_matrix_constructor <- function(frames) {
-  is_constructor <- function(frame) frame > 0 && identical(sys.function(frame), Matrix::Matrix)
-  isNamespaceLoaded("Matrix") && any(vapply(frames, is_constructor, NA))
-}
+  callGeneric(asS4(e1, FALSE, FALSE), asS4(e2, FALSE, FALSE))
+})

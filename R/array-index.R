@@ -15,7 +15,7 @@ subscripts_of <- function(...) {
 
 # Base R's `operator` on the host copy, for what is not numbers.
 index_on_host <- function(operator, x, subscripts, ...) {
-  do.call(operator, c(list(as_plain(x)), lapply(subscripts, function(i) i), list(...)))
+  do.call(operator, c(list(host_copy(x)), lapply(subscripts, function(i) i), list(...)))
 }
 
 selected_names <- function(names, axis) if (!is.null(names)) names[axis_places(axis)]
@@ -45,11 +45,12 @@ gather_shaped <- function(x, axes, strides, shape) {
 `[.gpu_array` <- function(x, ..., drop = TRUE) {
   subscripts <- subscripts_of(...)
   .Call(ffi_quick_subset, list(x = x, subscripts = subscripts, drop = drop)) %||%
-    subset_array(x, subscripts, drop)
+    subset_array(x, subscripts, drop, caller = sys.function(sys.parent()))
 }
 
-subset_array <- function(x, subscripts, drop) {
-  if (!is_numbers(x)) {
+subset_array <- function(x, subscripts, drop, caller = NULL) {
+  # R's rank() would go on to compare classed numbers two at a time, each by a call of R code.
+  if (!is_numbers(x) || identical(caller, base::rank)) {
     return(index_on_host(`[`, x, subscripts, drop = drop))
   }
   drop <- !isFALSE(as.logical(drop)[1])
@@ -106,7 +107,7 @@ element_place <- function(x, subscripts) {
   subscripts <- subscripts_of(...)
   if (missing(value)) subscripts <- subscripts[-length(subscripts)]
   if (!is_numbers(x) || !is_bare_numbers(value)) {
-    return(index_on_host(`[<-`, x, subscripts, value = on_host(value)))
+    return(index_on_host(`[<-`, x, subscripts, value = host_copy(value)))
   }
   if (length(subscripts) > 1) {
     axes <- array_axes(x, subscripts)
@@ -171,7 +172,7 @@ assign_by_name <- function(x, i, value) {
   subscripts <- subscripts_of(...)
   if (missing(value)) subscripts <- subscripts[-length(subscripts)]
   if (!is_numbers(x) || !is_bare_numbers(value)) {
-    return(index_on_host(`[[<-`, x, subscripts, value = on_host(value)))
+    return(index_on_host(`[[<-`, x, subscripts, value = host_copy(value)))
   }
   if (length(value) == 0) abort("replacement has length zero")
   if (length(value) > 1) abort("more elements supplied than there are to replace")

@@ -1,12 +1,9 @@
 #' Sums and means of the rows and columns of a device array
 #'
-#' As [base::rowSums()] and its kin, on the device. Sums are added in double precision, in an order
-#' that the shape fixes, so they repeat bit for bit.
+#' `rowSums()`, `colSums()`, `rowMeans()` and `colMeans()` work on a [gpu_array()] where it is, with
+#' the arguments of [base::rowSums()]. Sums are added in double precision, in an order that the
+#' shape fixes, so they repeat bit for bit.
 #'
-#' @param x A `gpu_array` of two or more dimensions.
-#' @param na.rm `TRUE` or `FALSE`: leave out `NA` and `NaN`?
-#' @param dims A count: how many of the dimensions are regarded as rows.
-#' @param ... Not used.
 #' @return A `gpu_array` in the precision of `x`, or one plain number.
 #' @examples
 #' x <- gpu_array(matrix(c(1:5, NA), 2))
@@ -14,14 +11,18 @@
 #' colMeans(x, na.rm = TRUE)
 #' @name gpu_array-margins
 #' @aliases rowSums colSums rowMeans colMeans
+#' @rawNamespace export(colMeans, colSums, rowMeans, rowSums)
 NULL
 
 margin_sums <- function(x, na.rm, dims, of_rows, mean) {
+  if (inherits(x, "gpu_kernel_matrix")) {
+    return(kernel_margins(if (of_rows) x else t(x), na.rm, dims, mean))
+  }
   dim <- dim(x)
   if (length(dim) < 2) abort("'x' must be an array of at least two dimensions")
   if (!is_numbers(x)) {
     of <- if (of_rows) c(base::rowSums, base::rowMeans) else c(base::colSums, base::colMeans)
-    return(of[[1 + mean]](as_plain(x), na.rm, dims))
+    return(of[[1 + mean]](host_copy(x), na.rm, dims))
   }
   leading <- seq_len(check_count(dims, max = length(dim) - 1))
   kept <- if (of_rows) leading else -leading
@@ -34,34 +35,12 @@ margin_sums <- function(x, na.rm, dims, of_rows, mean) {
   )))
 }
 
-setGeneric("rowSums")
+margin_mask <- function(name, of_rows, mean) {
+  on_device <- function(x, na.rm, dims) margin_sums(x, na.rm, dims, of_rows, mean)
+  mask(name, "x", on_device, c("gpu_array", "gpu_kernel_matrix"))
+}
 
-#' @rdname gpu_array-margins
-#' @export
-setMethod("rowSums", "gpu_array", function(x, na.rm = FALSE, dims = 1, ...) {
-  margin_sums(x, na.rm, dims, of_rows = TRUE, mean = FALSE)
-})
-
-setGeneric("colSums")
-
-#' @rdname gpu_array-margins
-#' @export
-setMethod("colSums", "gpu_array", function(x, na.rm = FALSE, dims = 1, ...) {
-  margin_sums(x, na.rm, dims, of_rows = FALSE, mean = FALSE)
-})
-
-setGeneric("rowMeans")
-
-#' @rdname gpu_array-margins
-#' @export
-setMethod("rowMeans", "gpu_array", function(x, na.rm = FALSE, dims = 1, ...) {
-  margin_sums(x, na.rm, dims, of_rows = TRUE, mean = TRUE)
-})
-
-setGeneric("colMeans")
-
-#' @rdname gpu_array-margins
-#' @export
-setMethod("colMeans", "gpu_array", function(x, na.rm = FALSE, dims = 1, ...) {
-  margin_sums(x, na.rm, dims, of_rows = FALSE, mean = TRUE)
-})
+rowSums <- margin_mask("rowSums", of_rows = TRUE, mean = FALSE)
+colSums <- margin_mask("colSums", of_rows = FALSE, mean = FALSE)
+rowMeans <- margin_mask("rowMeans", of_rows = TRUE, mean = TRUE)
+colMeans <- margin_mask("colMeans", of_rows = FALSE, mean = TRUE)

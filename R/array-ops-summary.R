@@ -10,7 +10,7 @@
 #'   takes `finite`.
 #' @param na.rm `TRUE` or `FALSE`: leave out `NA` and `NaN`?
 #' @param trim A number: the share to trim from each end. Trimming works on the host copy.
-#' @param recursive Ignored.
+#' @param recursive `TRUE` or `FALSE`; as in R, it matters only for lists.
 #' @return A plain number or logical value, and two for `range()`.
 #' @examples
 #' x <- gpu_array(c(1, 5, NA))
@@ -40,12 +40,15 @@ summarise_parts <- function(name, parts, na_rm, frame) {
   parts[] <- lapply(parts, function(x) {
     if (is_gpu_array(x) && is_numbers(x)) {
       if (finite && is.double(x)) x <- elementwise(".finite", list(x))
-      if (name %in% c("any", "all") && !is.logical(x)) x <- x != 0
+      if (name %in% c("any", "all") && !is.logical(x)) {
+        if (is.double(x) && length(x)) warn("coercing argument of type 'double' to logical")
+        x <- x != 0
+      }
       summarise(x, name, na_rm || finite, frame)
     } else if (each_skips) {
-      get(name)(on_host(x), na.rm = na_rm)
+      get(name)(host_copy(x), na.rm = na_rm)
     } else {
-      on_host(x)
+      host_copy(x)
     }
   })
   do.call(name, c(parts, list(na.rm = na_rm && !each_skips)))
@@ -56,7 +59,7 @@ summarise_parts <- function(name, parts, na_rm, frame) {
 mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
   result <- if (identical(trim, 0)) summarise(x, "mean", isTRUE(na.rm), parent.frame())
   if (is.null(result)) {
-    mean(as_plain(x), trim = trim, na.rm = na.rm)
+    mean(host_copy(x), trim = trim, na.rm = na.rm)
   } else if (is.infinite(result)) {
     # The sum may overflow where the mean does not. Scaling by a power of two is exact.
     summarise(x * 2^-64, "mean", TRUE) * 2^64
@@ -68,5 +71,5 @@ mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
 #' @rdname gpu_array-summary
 #' @export
 anyNA.gpu_array <- function(x, recursive = FALSE) {
-  summarise(x, "anyNA", FALSE, parent.frame()) %||% anyNA(as_plain(x))
+  summarise(x, "anyNA", FALSE, parent.frame()) %||% anyNA(host_copy(x))
 }

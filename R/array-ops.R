@@ -19,6 +19,7 @@
 #' as.vector(round(sqrt(x) / 3, 2))
 #' sum(exp(-(x - 2)^2 / 2), na.rm = TRUE)
 #' @name gpu_array-arithmetic
+#' @aliases Ops,ts,ts-method
 #' @evalRd sprintf("\\alias{Ops,%s-method}", sapply(operator_signatures, paste, collapse = ","))
 NULL
 

@@ -2,16 +2,9 @@
 #'
 #' These base functions work on a [gpu_array()] where it is, with base R's arguments and results:
 #' `sort()`, `order()`, `quantile()`, `median()`, `which()`, `which.max()`, `which.min()`,
-#' `cumsum()`, `cumprod()`, `cummax()`, `cummin()` and `diff()`. Sorting is stable. Base R cannot
-#' dispatch `order()` and `which()`, so the package makes them generic; for anything but a
-#' `gpu_array` they are base R's functions.
+#' `cumsum()`, `cumprod()`, `cummax()`, `cummin()` and `diff()`. Sorting is stable, and on the
+#' device always a radix sort. The vectors that `order()` takes may be plain or on the device.
 #'
-#' @param x A `gpu_array`; logical, for `which()`.
-#' @param ... Vectors of one length, plain or on the device. Later ones break ties.
-#' @param na.last `TRUE` puts `NA` last, `FALSE` first, and `NA` leaves it out.
-#' @param decreasing `TRUE` or `FALSE`, once or for each vector.
-#' @param method A string, as in [base::order()]. On the device it is always a radix sort.
-#' @param arr.ind,useNames `TRUE` or `FALSE`, as in [base::which()].
 #' @return A `gpu_array`. A single number, quantiles, and a table of array indices come back plain.
 #' @examples
 #' x <- gpu_array(precip)
@@ -20,19 +13,16 @@
 #' which.min(x)
 #' @name gpu_array-order
 #' @aliases order which which.max which.min
+#' @rawNamespace export(order, which, which.max, which.min)
 NULL
 
-setGeneric("order")
-
-# The one method looks for device arrays itself, since they may be any of the dots.
-#' @rdname gpu_array-order
-#' @export
-setMethod("order", "ANY", function(..., na.last = TRUE, decreasing = FALSE,
-                                   method = c("auto", "shell", "radix")) {
+order <- mask("order", "...", function(..., na.last, decreasing, method) {
   keys <- list(...)
-  if (!has_array(...) || !all(vapply(keys, is_bare_numbers, NA))) {
-    return(base::order(..., na.last = na.last, decreasing = decreasing, method = method))
+  if (!all(vapply(keys, is_bare_numbers, NA))) {
+    options <- list(na.last = na.last, decreasing = decreasing, method = method)
+    return(call_on_host(quote(base::order), c(keys, options)))
   }
+  check_choice(method, c("auto", "shell", "radix"))
   if (any(lengths(keys) != length(keys[[1]]))) abort("argument lengths differ")
   if (!is.logical(na.last) || length(na.last) != 1) refuse(na.last, "na.last", "TRUE, FALSE or NA")
   if (!is.logical(decreasing) || anyNA(decreasing) || !length(decreasing) %in% c(1, length(keys))) {
@@ -63,34 +53,47 @@ order_by <- function(keys, na.last, decreasing) {
 take <- function(x, places) gather(x, list(index_axis(places, length(x))))
 
 #' @export
-sort.gpu_array <- function(x, decreasing = FALSE, na.last = NA, index.return = FALSE, ...) {
-  if (!is_numbers(x) || !isFALSE(index.return)) {
-    return(sort(as_plain(x), decreasing, na.last = na.last, index.return = index.return, ...))
+sort.gpu_array <- function(x, decreasing = FALSE, na.last = NA, partial = NULL, method = NULL,
+                           index.return = FALSE, ...) {
+  check_dots_empty(...)
+  if (!is_numbers(x) || !isFALSE(index.return) || length(dim(x)) == 1 || length(x) == 0) {
+    given <- list(partial = partial, method = method, index.return = index.return)
+    given <- c(list(x, decreasing, na.last = na.last), Filter(Negate(is.null), given))
+    return(call_on_host(quote(sort), given))
   }
+  # A full, stable sort meets what any `method` or `partial` promises.
+  if (!is.null(method)) check_choice(method, c("auto", "shell", "quick", "radix"))
   places <- order(x, na.last = na.last, decreasing = decreasing)
-  if (is.null(names(x))) plain_if_single(take(x, places)) else x[places]
+  if (is.null(names(x)) || !is.null(partial)) plain_if_single(take(x, places)) else x[places]
 }
 
 #' @export
-quantile.gpu_array <- function(x, ...) on_host(NextMethod())
+quantile.gpu_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
+                               digits = 7, ...) {
+  check_dots_empty(...)
+  by_default_method <- function(x) {
+    utils::getS3method("quantile", "default")(x, on_host(probs), na.rm, names, type, digits)
+  }
+  if (!is_numbers(x) || !isTRUE(type == 7)) {
+    return(by_default_method(host_copy(x)))
+  }
+  # It sorts on the device, and fetches only the few elements that make the answer.
+  suppressWarnings(on_host(by_default_method(with_shape(x))), classes = "cudastat_warning_download")
+}
 
-setGeneric("which")
-
-#' @rdname gpu_array-order
-#' @export
-setMethod("which", "gpu_array", function(x, arr.ind = FALSE, useNames = TRUE) {
+which <- mask("which", "x", function(x, arr.ind, useNames) {
   if (!is.logical(x)) abort("argument to 'which' is not logical")
   places <- true_places(x)
-  if (check_flag(useNames) && !is.null(names(x))) names(places) <- names(x)[as.vector(places)]
+  if (!is.null(names(x))) names(places) <- names(x)[as.vector(places)]
   if (check_flag(arr.ind) && !is.null(dim(x))) {
-    return(arrayInd(as_plain(places), dim(x), dimnames(x), useNames = useNames))
+    return(arrayInd(as_plain(places), dim(x), dimnames(x), useNames = check_flag(useNames)))
   }
   plain_if_single(places)
 })
 
 place_of_extreme <- function(x, extreme, in_base) {
   if (!is_numbers(x)) {
-    return(in_base(as_plain(x)))
+    return(in_base(host_copy(x)))
   }
   flat <- with_shape(x)
   places <- true_places(flat == suppressWarnings(extreme(flat, na.rm = TRUE)))
@@ -98,20 +101,12 @@ place_of_extreme <- function(x, extreme, in_base) {
   `names<-`(first, if (length(first)) names(x)[first])
 }
 
-setGeneric("which.max")
-setGeneric("which.min")
-
-#' @rdname gpu_array-order
-#' @export
-setMethod("which.max", "gpu_array", function(x) place_of_extreme(x, max, base::which.max))
-
-#' @rdname gpu_array-order
-#' @export
-setMethod("which.min", "gpu_array", function(x) place_of_extreme(x, min, base::which.min))
+which.max <- mask("which.max", "x", function(x) place_of_extreme(x, max, base::which.max))
+which.min <- mask("which.min", "x", function(x) place_of_extreme(x, min, base::which.min))
 
 running <- function(x, kind, in_base) {
   if (!is_numbers(x)) {
-    return(in_base(as_plain(x)))
+    return(in_base(host_copy(x)))
   }
   totals <- .Call(ffi_scan, list(x = x, kind = kind))
   if (kind == "sum" && !is.double(x)) totals <- integer_sums(totals)
@@ -142,6 +137,7 @@ cummin.gpu_array <- function(x) running(x, "min", cummin)
 
 #' @export
 diff.gpu_array <- function(x, lag = 1, differences = 1, ...) {
+  check_dots_empty(...)
   lag <- check_count(lag)
   if (as.double(lag) * check_count(differences) >= (if (is.matrix(x)) nrow(x) else length(x))) {
     return(diff(as_plain(x), lag, differences)) # empty, in a form that depends on the version of R

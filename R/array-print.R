@@ -71,7 +71,7 @@ str.gpu_array <- function(object, ..., give.head = TRUE) {
 }
 
 #' @export
-format.gpu_array <- function(x, ...) format(as_plain(x), ...)
+format.gpu_array <- function(x, ...) format(host_copy(x), ...)
 
 # Base R can leave the class of a matrix on a vector, so these go by the dimensions.
 ends_method <- function(generic, x) {

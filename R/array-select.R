@@ -93,7 +93,7 @@ subscript_axis <- function(i, extent, names, bounded) {
       return(index_axis(i, extent))
     }
   }
-  number_axis(as.vector(if (is.factor(i)) unclass(i) else i), extent, bounded)
+  number_axis(as.vector(if (is.factor(i)) unclass(i) else host_copy(i)), extent, bounded)
 }
 
 mask_axis <- function(mask, extent, bounded) {
@@ -169,7 +169,7 @@ matrix_places <- function(i, dim, dimnames) {
       return(colSums(steps * strides_of(dim)) + 1)
     }
   }
-  i <- on_host(i)
+  i <- host_copy(i)
   places <- rep(1, nrow(i))
   for (k in seq_along(dim)) {
     # As in base R, the first zero or NA of a row settles it.

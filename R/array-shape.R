@@ -9,13 +9,6 @@
 #' An array never changes, so each assignment copies it on the device: assign many elements at once
 #' rather than one at a time. `c()` stays on the device when its first argument is there.
 #'
-#' Base R cannot dispatch `drop()`, `diag()` and `diag<-`, so the package makes them S4 generics,
-#' the same ones that Matrix makes. For anything but a `gpu_array` they are base R's functions.
-#'
-#' @param x A `gpu_array`.
-#' @param nrow,ncol Optional counts: the size of the matrix to make from a vector.
-#' @param names `TRUE` or `FALSE`: carry names over?
-#' @param value Numbers, plain or on the device: one, or one for each element of the diagonal.
 #' @return A `gpu_array`, or one plain number.
 #' @examples
 #' x <- gpu_array(matrix(1:12, 3))
@@ -24,6 +17,7 @@
 #' diag(cbind(t(x), 1))
 #' @name gpu_array-shape
 #' @aliases drop diag diag<-
+#' @rawNamespace export(diag, "diag<-", drop)
 NULL
 
 #' @method dim<- gpu_array
@@ -38,11 +32,7 @@ NULL
 #' @export
 `names<-.gpu_array` <- function(x, value) with_attributes(NextMethod())
 
-setGeneric("drop")
-
-#' @rdname gpu_array-shape
-#' @export
-setMethod("drop", "gpu_array", function(x) {
+drop <- mask("drop", "x", function(x) {
   if (!any(dim(x) == 1)) {
     return(x)
   }
@@ -52,7 +42,7 @@ setMethod("drop", "gpu_array", function(x) {
 #' @export
 t.gpu_array <- function(x) {
   if (!is_numbers(x)) {
-    return(t(as_plain(x)))
+    return(t(host_copy(x)))
   }
   if (length(dim(x)) > 2) abort("argument is not a matrix")
   if (length(dim(x)) < 2) {
@@ -71,7 +61,7 @@ t.gpu_array <- function(x) {
 aperm.gpu_array <- function(a, perm = NULL, resize = TRUE, ...) {
   dim <- dim(a)
   if (!is_numbers(a) || is.null(dim)) {
-    return(aperm(as_plain(a), perm, resize, ...))
+    return(aperm(host_copy(a), perm, resize, ...))
   }
   if (is.character(perm)) perm <- match(perm, names(dimnames(a)))
   perm <- if (length(perm)) as.integer(perm) else rev(seq_along(dim))
@@ -105,7 +95,7 @@ recycled <- function(x, length) {
 #' @export
 rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
   if (!is_numbers(x)) {
-    return(rep(as_plain(x), times = times, length.out = length.out, each = each))
+    return(rep(host_copy(x), times = times, length.out = length.out, each = each))
   }
   count <- function(n, arg) {
     check_count(if (is_numbers(n)) trunc(as.double(n)), min = 0, max = 2^52, arg = arg)
@@ -113,8 +103,8 @@ rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
   regular <- length(times) == 1 && length(each) == 1 && length(length.out) == 1 &&
     length(x) > 0 && isTRUE(each >= 1) && is.null(names(x)) && length(dim(x)) != 1
   if (!regular) {
-    places <- rep(seq_along(x), times = on_host(times), length.out = length.out, each = each)
-    return(x[places])
+    places <- rep(seq_along(x), times = host_copy(times), length.out = length.out, each = each)
+    return(if (length(dim(x)) == 1) with_shape(x, names = names(x))[places] else x[places])
   }
   axes <- list(run_axis(count(each, "each"), step = 0), run_axis(length(x)))
   plain_if_single(if (is.na(length.out)) {
@@ -124,17 +114,26 @@ rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
   })
 }
 
+#' @method rep_len gpu_array
+#' @export
+rep_len.gpu_array <- function(x, length.out) rep(without_shape(x), length.out = length.out)
+
+#' @method rep.int gpu_array
+#' @export
+rep.int.gpu_array <- function(x, times) rep(without_shape(x), times)
+
+without_shape <- function(x) if (is_numbers(x)) with_shape(x) else as.vector(x)
+
 diagonal_axis <- function(dim) list(run_axis(min(dim), step = dim[1] + 1))
 
-setGeneric("diag")
-
-#' @rdname gpu_array-shape
-#' @export
-setMethod("diag", "gpu_array", function(x, nrow, ncol, names = TRUE) {
+take_diagonal <- function(x, nrow, ncol, names, arguments = nargs()) {
   sizes <- c(if (!missing(nrow)) list(nrow = nrow), if (!missing(ncol)) list(ncol = ncol))
-  is_order <- length(x) == 1 && !is.matrix(x) && nargs() == 1
+  if (inherits(x, "gpu_kernel_matrix")) {
+    return(kernel_matrix_diagonal(x, sizes, check_flag(names)))
+  }
+  is_order <- length(x) == 1 && !is.matrix(x) && arguments == 1
   if (!is_numbers(x) || length(dim(x)) > 2 || is_order) {
-    return(do.call(base::diag, c(list(as_plain(x)), sizes)))
+    return(do.call(base::diag, c(list(host_copy(x)), sizes)))
   }
   if (!is.matrix(x)) {
     return(diagonal_matrix(x, sizes, check_flag(names)))
@@ -144,7 +143,9 @@ setMethod("diag", "gpu_array", function(x, nrow, ncol, names = TRUE) {
   agree <- check_flag(names) && length(labels) && length(labels[[1]]) &&
     identical(labels[[1]], labels[[2]])
   gather_shaped(x, diagonal_axis(dim(x)), 1, list(names = if (agree) labels[[1]]))
-})
+}
+
+diag <- mask("diag", "x", take_diagonal, c("gpu_array", "gpu_kernel_matrix"))
 
 diagonal_matrix <- function(x, sizes, names) {
   rows <- check_count(sizes$nrow %||% length(x), min = 0, arg = "nrow")
@@ -157,13 +158,9 @@ diagonal_matrix <- function(x, sizes, names) {
   with_shape(scatter(zeros, diagonal_axis(dim), 1, x), dim, if (labelled) list(names(x), names(x)))
 }
 
-setGeneric("diag<-")
-
-#' @rdname gpu_array-shape
-#' @export
-setMethod("diag<-", "gpu_array", function(x, value) {
+`diag<-` <- mask("diag<-", "x", function(x, value) {
   if (!is_numbers(x) || !is_bare_numbers(value)) {
-    return(base::`diag<-`(as_plain(x), on_host(value)))
+    return(base::`diag<-`(host_copy(x), host_copy(value)))
   }
   if (length(dim(x)) != 2) abort("only matrix diagonals can be replaced")
   if (!length(value) %in% c(1, min(dim(x)))) abort("replacement diagonal has wrong length")

@@ -56,12 +56,13 @@ with_attributes <- function(x, like = x) {
   if (is_numbers(x)) .Call(ffi_restore, list(x = x, like = like)) else as_plain(x)
 }
 
-# A plain R object with the elements, dimensions and names of `x`.
-as_plain <- function(x) {
+# A plain R object with the elements, dimensions and names of `x`. Unless the user `asked` for it, a
+# download is one that `cudastat.warn_download` reports.
+as_plain <- function(x, asked = TRUE) {
   if (!is.object(x)) {
     x
   } else if (typeof(x) %in% c("double", "integer", "logical")) {
-    .Call(ffi_download, list(x = x, shaped = TRUE))
+    .Call(ffi_download, list(x = x, shaped = TRUE, asked = asked))
   } else {
     # Base R copies the class onto results of other types, such as that of fft().
     attr(x, "precision") <- NULL
@@ -71,6 +72,23 @@ as_plain <- function(x) {
 
 # The same for a device array, and anything else, such as a factor or a date, as it is.
 on_host <- function(x) if (is_gpu_array(x)) as_plain(x) else x
+
+# The same, for a call on device arrays that has to be left to base R.
+host_copy <- function(x) if (is_gpu_array(x)) as_plain(x, asked = FALSE) else x
+
+# Did the user ask for the conversion whose method calls this? Not if another package's function did,
+# as prcomp() calls as.matrix(). lapply() and its kin only pass the user's wish on.
+is_asked_for <- function() {
+  if (!isTRUE(getOption("cudastat.warn_download"))) {
+    return(TRUE)
+  }
+  caller <- sys.parent(2)
+  # as.vector() dispatches from inside its own frame.
+  if (identical(sys.function(caller), as.vector)) caller <- sys.parents()[caller]
+  home <- topenv(sys.frame(caller))
+  !isNamespace(home) || environmentName(home) == "cudastat" ||
+    any(vapply(c(lapply, vapply, mapply), identical, NA, sys.function(caller)))
+}
 
 # Can the engine take `x` as it is? A factor or a date has a meaning that it would lose.
 is_bare_numbers <- function(x) is_numbers(x) && (!is.object(x) || is_gpu_array(x))
@@ -96,34 +114,42 @@ as.vector.gpu_array <- function(x, mode = "any") {
   if (is.matrix(x) && in_matrix_constructor(callers)) {
     abort("Matrix() would take a device matrix for a vector: give it `as.matrix(x)`.")
   }
-  atomic <- is_numbers(x) && !mode %in% c("list", "pairlist", "expression")
-  as.vector(if (atomic) .Call(ffi_download, list(x = x, shaped = FALSE)) else as_plain(x), mode)
+  plain_vector(x, mode, is_asked_for())
+}
+
+plain_vector <- function(x, mode, asked) {
+  if (!is_numbers(x) || mode %in% c("list", "pairlist", "expression")) {
+    return(as.vector(as_plain(x, asked), mode))
+  }
+  as.vector(.Call(ffi_download, list(x = x, shaped = FALSE, asked = asked)), mode)
 }
 
 #' @export
-as.double.gpu_array <- function(x, ...) as.vector(x, "double")
+as.double.gpu_array <- function(x, ...) plain_vector(x, "double", is_asked_for())
 
 #' @export
-as.integer.gpu_array <- function(x, ...) as.vector(x, "integer")
+as.integer.gpu_array <- function(x, ...) plain_vector(x, "integer", is_asked_for())
 
 #' @export
-as.logical.gpu_array <- function(x, ...) as.vector(x, "logical")
+as.logical.gpu_array <- function(x, ...) plain_vector(x, "logical", is_asked_for())
 
 #' @export
-as.list.gpu_array <- function(x, ...) as.list(as_plain(x), ...)
+as.list.gpu_array <- function(x, ...) as.list(as_plain(x, is_asked_for()), ...)
 
 #' @export
-as.matrix.gpu_array <- function(x, ...) as.matrix(as_plain(x), ...)
+as.matrix.gpu_array <- function(x, ...) as.matrix(as_plain(x, is_asked_for()), ...)
 
 #' @export
-as.array.gpu_array <- function(x, ...) as.array(as_plain(x), ...)
+as.array.gpu_array <- function(x, ...) as.array(as_plain(x, is_asked_for()), ...)
 
 #' @export
 as.data.frame.gpu_array <- function(x, row.names = NULL, optional = FALSE, ...,
                                     nm = deparse1(substitute(x))) {
-  if (is.null(dim(x))) {
-    as.data.frame(as_plain(x), row.names, optional, ..., nm = nm)
+  force(nm)
+  x <- as_plain(x, is_asked_for())
+  if (length(dim(x)) < 2) {
+    as.data.frame(c(x), row.names, optional, ..., nm = nm)
   } else {
-    as.data.frame(as_plain(x), row.names, optional, ...)
+    as.data.frame(x, row.names, optional, ...)
   }
 }

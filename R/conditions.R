@@ -26,8 +26,9 @@ as_argument_errors <- function(code) {
 user_call <- function() {
   namespace <- topenv()
   for (frame in seq_len(sys.nframe())) {
-    if (identical(environment(sys.function(frame)), namespace)) {
-      call <- sys.call(frame)
+    by_mask <- "on_device" %in% all.names(sys.call(frame)[[1]])
+    if (by_mask || identical(environment(sys.function(frame)), namespace)) {
+      call <- sys.call(if (by_mask) sys.parents()[frame] else frame)
       if (!is.language(call[[1]]) || identical(call[[1]], quote(abort_engine))) {
         return(NULL)
       }
@@ -47,8 +48,10 @@ signal_interrupt <- function() stop(structure(list(), class = c("interrupt", "co
 collect_garbage <- function(full) gc(verbose = FALSE, full = full)
 
 warn_download <- function(bytes) {
-  warn(
-    "A function without a method for device arrays fetched ", format_bytes(bytes), ".",
-    kind = "download"
-  )
+  # table() turns warnings into errors while it makes its factors.
+  if (any(vapply(seq_len(sys.nframe()), function(i) identical(sys.function(i), table), NA))) {
+    before <- options(warn = min(getOption("warn"), 1))
+    on.exit(options(before))
+  }
+  warn("A function that works on the host fetched ", format_bytes(bytes), ".", kind = "download")
 }

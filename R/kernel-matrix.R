@@ -3,8 +3,8 @@
 #' Stands for the matrix whose element `[i, j]` is the kernel between row `i` of `x` and row `j` of
 #' `y`, plus `ridge` on the diagonal. It holds only the points, so a million by a million is fine.
 #'
-#' * `%*%`, `crossprod()`, `tcrossprod()`, `rowSums()` and `colSums()` compute the elements as they
-#'   go, in memory linear in the number of points. Single products are summed in double.
+#' * `%*%`, `crossprod()`, `tcrossprod()`, and the sums and means of rows and columns compute the
+#'   elements as they go, in memory linear in the points. Single products are summed in double.
 #' * `[` computes a block on the device, and `K[, ]` all of it. `as.matrix()` gives a plain matrix.
 #' * `t()`, `dim()`, `dimnames()` and `diag()` are as in R.
 #' * For `solve()`, `chol()`, `qr()` and `determinant()`, see [gpu_kernel_solve].
@@ -27,23 +27,12 @@
 #' k
 #' head(k %*% x)
 #' k[1:3, 1:3]
-#' @aliases gpu_kernel_matrix-class show,gpu_kernel_matrix-method diag,gpu_kernel_matrix-method
-#' @aliases rowSums,gpu_kernel_matrix-method colSums,gpu_kernel_matrix-method
+#' @aliases gpu_kernel_matrix-class show,gpu_kernel_matrix-method
 #' @aliases %*%,gpu_kernel_matrix,gpu_kernel_matrix-method
 #' @aliases %*%,gpu_kernel_matrix,ANY-method
 #' @aliases %*%,ANY,gpu_kernel_matrix-method
 #' @aliases %*%,gpu_kernel_matrix,gpu_array-method
 #' @aliases %*%,gpu_array,gpu_kernel_matrix-method
-#' @aliases crossprod,gpu_kernel_matrix,gpu_kernel_matrix-method
-#' @aliases crossprod,gpu_kernel_matrix,ANY-method
-#' @aliases crossprod,ANY,gpu_kernel_matrix-method
-#' @aliases crossprod,gpu_kernel_matrix,gpu_array-method
-#' @aliases crossprod,gpu_array,gpu_kernel_matrix-method
-#' @aliases tcrossprod,gpu_kernel_matrix,gpu_kernel_matrix-method
-#' @aliases tcrossprod,gpu_kernel_matrix,ANY-method
-#' @aliases tcrossprod,ANY,gpu_kernel_matrix-method
-#' @aliases tcrossprod,gpu_kernel_matrix,gpu_array-method
-#' @aliases tcrossprod,gpu_array,gpu_kernel_matrix-method
 #' @exportClass gpu_kernel_matrix
 #' @export
 gpu_kernel_matrix <- function(x, y = x, kernel = kernel_gaussian(), ridge = 0, precision = NULL,
@@ -153,25 +142,19 @@ mixed_kernel_product <- function(x, y, transpose_x = FALSE, transpose_y = FALSE)
 
 set_mixed_method("%*%", class = "gpu_kernel_matrix", function(x, y) mixed_kernel_product(x, y))
 
-set_mixed_method("crossprod", class = "gpu_kernel_matrix", function(x, y = NULL, ...) {
-  mixed_kernel_product(x, y %||% x, transpose_x = TRUE)
-})
+kernel_margins <- function(k, na.rm, dims, mean) {
+  check_count(dims, max = 1)
+  sums <- drop(kernel_product(k, matrix(rep(1, ncol(k))), "x"))
+  if (check_flag(na.rm) && anyNA(sums)) abort("A kernel matrix cannot leave out its `NaN`.")
+  if (mean) sums / ncol(k) else sums
+}
 
-set_mixed_method("tcrossprod", class = "gpu_kernel_matrix", function(x, y = NULL, ...) {
-  mixed_kernel_product(x, y %||% x, transpose_y = TRUE)
-})
-
-setMethod("rowSums", "gpu_kernel_matrix", function(x, na.rm = FALSE, dims = 1, ...) {
-  drop(kernel_product(x, matrix(rep(1, ncol(x))), "x"))
-})
-
-setMethod("colSums", "gpu_kernel_matrix", function(x, na.rm = FALSE, dims = 1, ...) rowSums(t(x)))
-
-setMethod("diag", "gpu_kernel_matrix", function(x, nrow, ncol, names = TRUE) {
-  if (!is.null(x$y)) abort("`diag()` needs a symmetric kernel matrix, made without `y`.")
-  values <- gpu_array(kernel_diagonal(x$x, x$plan) + x$ridge, x$precision)
-  linalg_result(values, if (check_flag(names)) rownames(x), vector = TRUE)
-})
+kernel_matrix_diagonal <- function(k, sizes, names) {
+  if (length(sizes)) abort("'nrow' or 'ncol' cannot be specified when 'x' is a matrix")
+  if (!is.null(k$y)) abort("`diag()` needs a symmetric kernel matrix, made without `y`.")
+  values <- gpu_array(kernel_diagonal(k$x, k$plan) + k$ridge, k$precision)
+  linalg_result(values, if (names) rownames(k), vector = TRUE)
+}
 
 #' @export
 Ops.gpu_kernel_matrix <- function(e1, e2) {

@@ -40,7 +40,7 @@ check_symmetric <- function(k, arg) {
 
 #' @rdname gpu_kernel_solve
 #' @method solve gpu_kernel_matrix
-#' @export
+#' @rawNamespace S3method(base::solve, gpu_kernel_matrix)
 solve.gpu_kernel_matrix <- function(a, b, tol = NULL, maxit = 1000,
                                     method = c("auto", "cholesky", "cg"), ...) {
   check_dots_empty(...)

@@ -7,6 +7,12 @@ as_operand <- function(x, arg) {
   if (is.null(dim(x)) || is.matrix(x)) x else if (is_gpu_array(x)) with_shape(x) else c(x)
 }
 
+# What as.matrix() makes of numbers, where they are: an array of over two dimensions is one column.
+as_columns <- function(x, arg) {
+  if (length(dim(x)) > 2 && is_numbers(x)) x <- if (is_gpu_array(x)) with_shape(x) else c(x)
+  as_data_matrix(x, arg)
+}
+
 check_square <- function(x, arg) {
   if (nrow(x) != ncol(x)) abort("`", arg, "` (", nrow(x), " x ", ncol(x), ") must be square.")
   x

@@ -13,21 +13,12 @@
 #' x %*% c(1, 0, -1)
 #' @name gpu_products
 #' @aliases %*%,gpu_array,ANY-method %*%,ANY,gpu_array-method %*%,gpu_array,gpu_array-method
-#' @aliases crossprod,gpu_array,ANY-method crossprod,ANY,gpu_array-method
-#' @aliases crossprod,gpu_array,gpu_array-method tcrossprod,gpu_array,ANY-method
-#' @aliases tcrossprod,ANY,gpu_array-method tcrossprod,gpu_array,gpu_array-method
-#' @exportMethod %*% crossprod tcrossprod
+#' @aliases crossprod tcrossprod
+#' @exportMethod %*%
+#' @rawNamespace export(crossprod, tcrossprod)
 NULL
 
 set_mixed_method("%*%", function(x, y) dense_product(x, y))
-
-set_mixed_method("crossprod", function(x, y = NULL, ...) {
-  if (is.null(y)) symmetric_product(x, outer = FALSE) else dense_product(x, y, transpose_x = TRUE)
-})
-
-set_mixed_method("tcrossprod", function(x, y = NULL, ...) {
-  if (is.null(y)) symmetric_product(x, outer = TRUE) else dense_product(x, y, transpose_y = TRUE)
-})
 
 # Whether each operand, if it is a vector, stands as a row. R takes whichever way conforms.
 vectors_as_rows <- function(x, y, transpose_x, transpose_y) {

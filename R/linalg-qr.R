@@ -16,7 +16,7 @@
 #' @param LAPACK `TRUE` or `FALSE`. `TRUE` runs in base R, on a fetched copy.
 #' @param a A result of `qr()`.
 #' @param b A numeric vector or matrix, plain or on the device.
-#' @param ... Not used.
+#' @param ... Must be empty.
 #' @return `qr()` returns a list of class `c("gpu_qr", "qr")` with R's fields `qr`, `rank`, `qraux`
 #'   and `pivot`, and `blocks`, which lets the reflections be applied as matrix products. The other
 #'   functions return a `gpu_array`, or a plain object if it holds a single number.
@@ -27,12 +27,9 @@
 #' decomposition$rank
 #' qr.coef(decomposition, trees$Volume)
 #' @name gpu_qr
-#' @aliases gpu_qr-class qr.coef,gpu_qr-method qr.fitted,gpu_qr-method qr.resid,gpu_qr-method
-#' @aliases qr.qy,gpu_qr-method qr.qty,gpu_qr-method qr.Q,gpu_qr-method qr.R,gpu_qr-method
-#' @aliases qr.solve,gpu_qr,ANY-method qr.solve,gpu_array,ANY-method qr.solve,ANY,gpu_array-method
-#' @aliases qr.solve,gpu_array,gpu_array-method qr.solve,gpu_qr,gpu_array-method
+#' @aliases gpu_qr-class qr.coef qr.fitted qr.resid qr.qy qr.qty qr.Q qr.R qr.solve
 #' @exportClass gpu_qr
-#' @exportMethod qr.coef qr.fitted qr.resid qr.qy qr.qty qr.Q qr.R qr.solve
+#' @rawNamespace export(qr.Q, qr.R, qr.coef, qr.fitted, qr.qty, qr.qy, qr.resid, qr.solve)
 NULL
 
 setOldClass("gpu_qr")
@@ -40,7 +37,12 @@ setOldClass("gpu_qr")
 #' @rdname gpu_qr
 #' @export
 qr.gpu_array <- function(x, tol = NULL, LAPACK = FALSE, ...) {
-  if (check_flag(LAPACK)) qr.default(as_plain(x), LAPACK = TRUE) else device_qr(x, tol)
+  check_dots_empty(...)
+  if (!check_flag(LAPACK)) {
+    return(device_qr(x, tol))
+  }
+  if (!is.null(tol)) abort("`tol` has no meaning with `LAPACK = TRUE`.")
+  qr.default(host_copy(x), LAPACK = TRUE)
 }
 
 default_rank_tolerance <- function(precision) if (precision == "single") 1e-4 else 1e-7
@@ -48,7 +50,7 @@ default_rank_tolerance <- function(precision) if (precision == "single") 1e-4 el
 # `x` may be plain, which spares the device a copy of it. The package's own code calls this or a
 # method, since R CMD check takes qr.Q() and the rest for S3 methods if it calls the generic.
 device_qr <- function(x, tol = NULL, precision = check_precision(NULL, x), arg = "x") {
-  x <- as_data_matrix(x, arg)
+  x <- as_columns(x, arg)
   tol <- check_number(tol %||% default_rank_tolerance(precision), min = 0, arg = "tol")
   result <- .Call(ffi_qr, list(x = x, tol = tol, precision = precision))
   if (result$rank < 0) refuse_not_finite(x, arg)
@@ -84,15 +86,17 @@ apply_q_named <- function(qr, y, job, rank = qr$rank) {
   }
 }
 
-setMethod("qr.qy", "gpu_qr", function(qr, y) apply_q_named(qr, y, "qy"))
-setMethod("qr.qty", "gpu_qr", function(qr, y) apply_q_named(qr, y, "qty"))
-setMethod("qr.resid", "gpu_qr", function(qr, y) apply_q_named(qr, y, "resid"))
+qr_mask <- function(name, on_device) mask(name, "qr", on_device, "gpu_qr")
 
-setMethod("qr.fitted", "gpu_qr", function(qr, y, k = qr$rank) {
+qr.qy <- qr_mask("qr.qy", function(qr, y) apply_q_named(qr, y, "qy"))
+qr.qty <- qr_mask("qr.qty", function(qr, y) apply_q_named(qr, y, "qty"))
+qr.resid <- qr_mask("qr.resid", function(qr, y) apply_q_named(qr, y, "resid"))
+
+qr.fitted <- qr_mask("qr.fitted", function(qr, y, k) {
   apply_q_named(qr, y, "fitted", check_count(k, min = 0, max = qr$rank))
 })
 
-setMethod("qr.Q", "gpu_qr", function(qr, complete = FALSE, Dvec) {
+qr.Q <- qr_mask("qr.Q", function(qr, complete, Dvec) {
   cols <- if (check_flag(complete)) NROW(qr$qr) else min(dim(qr$qr))
   if (!missing(Dvec)) {
     if (!is_numbers(Dvec) || length(Dvec) < cols) refuse(Dvec, "Dvec", paste(cols, "numbers"))
@@ -101,7 +105,7 @@ setMethod("qr.Q", "gpu_qr", function(qr, complete = FALSE, Dvec) {
   linalg_result(.Call(ffi_qr_q, qr_arguments(qr, cols = cols)))
 })
 
-setMethod("qr.R", "gpu_qr", function(qr, complete = FALSE, ...) {
+qr.R <- qr_mask("qr.R", function(qr, complete) {
   rows <- if (check_flag(complete)) NROW(qr$qr) else min(dim(qr$qr))
   r <- .Call(ffi_qr_r, qr_arguments(qr, rows = rows))
   linalg_result(r, rownames(qr$qr)[seq_len(rows)], colnames(qr$qr))
@@ -127,25 +131,24 @@ named_coefficients <- function(qr, y, fill, arg) {
   linalg_result(coefficients, colnames(qr$qr)[order(qr$pivot)], colnames(y), vector = !is.matrix(y))
 }
 
-setMethod("qr.coef", "gpu_qr", function(qr, y) named_coefficients(qr, y, NA_real_, "y"))
+qr.coef <- qr_mask("qr.coef", function(qr, y) named_coefficients(qr, y, NA_real_, "y"))
 
 #' @rdname gpu_qr
 #' @method solve gpu_qr
-#' @export
+#' @rawNamespace S3method(base::solve, gpu_qr)
 solve.gpu_qr <- function(a, b, ...) {
+  check_dots_empty(...)
   if (!isTRUE(a$rank == min(dim(a$qr)))) abort("`a` is a singular matrix.", kind = "numeric")
   if (missing(b)) b <- base::diag(1, nrow(as_square(a$qr, "a")))
   named_coefficients(a, b, 0, "b")
 }
 
-solve_by_qr <- function(a, b, tol = 1e-7) {
+solve_by_qr <- function(a, b, tol, given_tol = if (!missing(tol)) tol) {
   if (inherits(a, "qr")) {
     return(base::solve(a, b))
   }
   precision <- check_precision(NULL, a, if (!missing(b)) b)
-  solve.gpu_qr(device_qr(a, if (!missing(tol)) tol, precision, "a"), b)
+  solve.gpu_qr(device_qr(a, given_tol, precision, "a"), b)
 }
 
-set_mixed_method("qr.solve", solve_by_qr)
-setMethod("qr.solve", c("gpu_qr", "ANY"), solve_by_qr)
-setMethod("qr.solve", c("gpu_qr", "gpu_array"), solve_by_qr)
+qr.solve <- mask("qr.solve", c("a", "b"), solve_by_qr, c("gpu_array", "gpu_qr"))

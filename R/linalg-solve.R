@@ -11,7 +11,7 @@
 #' @param x,a,b Numeric matrices, at least one of them on the device; `b` may be a vector.
 #' @param pivot,logarithm `TRUE` or `FALSE`, as in base R.
 #' @param tol One number: the least reciprocal condition number that `solve()` accepts.
-#' @param ... Passed to base R by `chol(pivot = TRUE)`, and otherwise not used.
+#' @param ... Passed to base R by `chol(pivot = TRUE)`, and otherwise must be empty.
 #' @return A `gpu_array`, or a plain object if it holds a single number.
 #' @seealso [gpu_products], [gpu_qr], [gpu_cg()]
 #' @examples
@@ -21,19 +21,17 @@
 #' solve(a, c(6, 12))
 #' det(a)
 #' @name gpu_solve
-#' @aliases solve,ANY,gpu_array-method chol2inv,gpu_array-method backsolve,gpu_array,ANY-method
-#' @aliases backsolve,ANY,gpu_array-method backsolve,gpu_array,gpu_array-method
-#' @aliases forwardsolve,gpu_array,ANY-method forwardsolve,ANY,gpu_array-method
-#' @aliases forwardsolve,gpu_array,gpu_array-method solve,ANY,gpu_vector-method
-#' @exportMethod solve chol2inv backsolve forwardsolve
+#' @aliases solve chol2inv backsolve forwardsolve
+#' @rawNamespace export(backsolve, chol2inv, forwardsolve, solve)
 NULL
 
 #' @rdname gpu_solve
 #' @export
 chol.gpu_array <- function(x, pivot = FALSE, ...) {
   if (check_flag(pivot)) {
-    return(chol(as_plain(x), pivot = TRUE, ...))
+    return(chol(host_copy(x), pivot = TRUE, ...))
   }
+  check_dots_empty(...)
   x <- as_nonempty_square(x, "x")
   r <- .Call(ffi_cholesky, list(x = x, precision = check_precision(NULL, x)))
   if (!is_gpu_array(r)) {
@@ -47,27 +45,29 @@ chol.gpu_array <- function(x, pivot = FALSE, ...) {
   named_product(r, x, 1, x, 2)
 }
 
-setMethod("chol2inv", "gpu_array", function(x, size = NCOL(x), ...) {
+chol2inv <- mask("chol2inv", "x", function(x, size) {
+  if (length(x) == 0) {
+    return(base::chol2inv(host_copy(x), size))
+  }
   x <- as_data_matrix(x, "x")
   linalg_result(.Call(ffi_cholesky_inverse, list(
     r = x, size = check_count(size, max = min(dim(x))), precision = check_precision(NULL, x)
   )))
 })
 
-set_mixed_method("backsolve", function(r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE,
-                                       ...) {
-  r <- as_data_matrix(r, "r")
-  triangular_solve(r, x, k, upper.tri, transpose)
+backsolve <- mask("backsolve", c("r", "x"), function(r, x, k, upper.tri, transpose,
+                                                     size = if (!missing(k)) k) {
+  triangular_solve(as_columns(r, "r"), x, size, upper.tri, transpose)
 })
 
-set_mixed_method("forwardsolve", function(l, x, k = ncol(l), upper.tri = FALSE, transpose = FALSE) {
-  l <- as_data_matrix(l, "l")
-  triangular_solve(l, x, k, upper.tri, transpose)
+forwardsolve <- mask("forwardsolve", c("l", "x"), function(l, x, k, upper.tri, transpose,
+                                                           size = if (!missing(k)) k) {
+  triangular_solve(as_columns(l, "l"), x, size, upper.tri, transpose)
 })
 
 triangular_solve <- function(r, x, k, upper.tri, transpose) {
   x <- as_operand(x, "x")
-  k <- check_count(k, max = min(dim(r)))
+  k <- check_count(k %||% ncol(r), max = min(dim(r)), arg = "k")
   if (NROW(x) < k) abort("`x` must have at least ", k, " rows, not ", NROW(x), ".")
   solution <- .Call(ffi_triangular_solve, list(
     r = r, x = x, size = k, lower = !check_flag(upper.tri), transpose = check_flag(transpose),
@@ -80,8 +80,9 @@ cholesky_solve <- function(r, b) backsolve(r, backsolve(r, b, transpose = TRUE))
 
 #' @rdname gpu_solve
 #' @method solve gpu_array
-#' @export
+#' @rawNamespace S3method(base::solve, gpu_array)
 solve.gpu_array <- function(a, b, tol = NULL, ...) {
+  check_dots_empty(...)
   a <- as_nonempty_square(a, "a")
   b <- if (!missing(b)) check_right_side(b, nrow(a), "b")
   precision <- check_precision(NULL, a, b)
@@ -92,24 +93,22 @@ solve.gpu_array <- function(a, b, tol = NULL, ...) {
   linalg_result(x, colnames(a), col_names, vector = !is.null(b) && !is.matrix(b))
 }
 
-# S3 dispatch sees only `a`.
-solve_for_device <- function(a, b, ...) {
+# S3 dispatch sees only `a`. The second class outranks Matrix's catch-all for a sparse `a`, which
+# would call itself for ever.
+solve <- mask("solve", "b", classes = c("gpu_array", "gpu_vector"), function(a, b, ...) {
   if (!is.object(a) && is_numbers(a)) {
     solve.gpu_array(a, b, ...)
   } else if (inherits(a, c("Matrix", "MatrixFactorization"))) {
-    solve(a, as_plain(b), ...)
+    Matrix::solve(a, host_copy(b), ...)
   } else {
     base::solve(a, b, ...)
   }
-}
-
-setMethod("solve", c("ANY", "gpu_array"), solve_for_device)
-# This outranks Matrix's catch-all for a sparse `a`, which would call itself for ever.
-setMethod("solve", c("ANY", "gpu_vector"), solve_for_device)
+})
 
 #' @rdname gpu_solve
 #' @export
 determinant.gpu_array <- function(x, logarithm = TRUE, ...) {
+  check_dots_empty(...)
   check_flag(logarithm)
   x <- as_square(x, "x")
   factors <- if (nrow(x) == 0) {
@@ -118,7 +117,7 @@ determinant.gpu_array <- function(x, logarithm = TRUE, ...) {
     .Call(ffi_determinant_factors, list(a = x, precision = check_precision(NULL, x)))
   }
   if (is.null(factors)) {
-    return(determinant(as_plain(x), logarithm))
+    return(determinant(host_copy(x), logarithm))
   }
   # What follows an exact zero may be NaN.
   if (any(factors == 0, na.rm = TRUE)) factors <- 0

@@ -21,11 +21,6 @@
 #' @aliases gpu_sparse-class show,gpu_sparse-method
 #' @aliases %*%,gpu_sparse,ANY-method %*%,ANY,gpu_sparse-method %*%,gpu_sparse,gpu_sparse-method
 #' @aliases %*%,gpu_sparse,gpu_array-method %*%,gpu_array,gpu_sparse-method
-#' @aliases crossprod,gpu_sparse,ANY-method crossprod,ANY,gpu_sparse-method
-#' @aliases crossprod,gpu_sparse,gpu_sparse-method crossprod,gpu_sparse,gpu_array-method
-#' @aliases crossprod,gpu_array,gpu_sparse-method tcrossprod,gpu_sparse,ANY-method
-#' @aliases tcrossprod,ANY,gpu_sparse-method tcrossprod,gpu_sparse,gpu_sparse-method
-#' @aliases tcrossprod,gpu_sparse,gpu_array-method tcrossprod,gpu_array,gpu_sparse-method
 #' @export
 gpu_sparse <- function(x, precision = NULL) {
   precision <- check_precision(precision, stored_values(x))
@@ -106,8 +101,7 @@ Ops.gpu_sparse <- function(e1, e2) {
 }
 
 # R's default method would make a dense copy.
-#' @method solve gpu_sparse
-#' @export
+#' @rawNamespace S3method(base::solve, gpu_sparse)
 solve.gpu_sparse <- function(a, b, ...) {
   b <- if (missing(b)) base::diag(1, nrow(a)) else as_plain(check_right_side(b, nrow(a)))
   x <- as_argument_errors(Matrix::solve(sparse_on_host(a), b, ...))
@@ -124,14 +118,6 @@ setMethod("show", "gpu_sparse", function(object) {
 })
 
 set_mixed_method("%*%", class = "gpu_sparse", function(x, y) sparse_product(x, y))
-
-set_mixed_method("crossprod", class = "gpu_sparse", function(x, y = NULL, ...) {
-  sparse_product(x, y %||% x, transpose_x = TRUE)
-})
-
-set_mixed_method("tcrossprod", class = "gpu_sparse", function(x, y = NULL, ...) {
-  sparse_product(x, y %||% x, transpose_y = TRUE)
-})
 
 # At least one operand is sparse, on the device or of Matrix's classes.
 sparse_product <- function(x, y, transpose_x = FALSE, transpose_y = FALSE) {

@@ -13,15 +13,15 @@
 #' svd(x)$d
 #' eigen(crossprod(x))$values
 #' @name gpu_svd
-#' @aliases svd,gpu_array-method eigen,gpu_array-method
-#' @exportMethod svd eigen
+#' @aliases svd eigen
+#' @rawNamespace export(eigen, svd)
 NULL
 
-setMethod("svd", "gpu_array", function(x, nu = min(dim(x)), nv = min(dim(x)), ...) {
-  x <- as_data_matrix(x, "x")
+svd <- mask("svd", "x", function(x, nu, nv, defaulted = c(missing(nu), missing(nv))) {
+  x <- as_columns(x, "x")
   check_finite(x)
-  nu <- check_count(nu, min = 0, max = nrow(x))
-  nv <- check_count(nv, min = 0, max = ncol(x))
+  nu <- if (defaulted[1]) min(dim(x)) else check_count(nu, min = 0, max = nrow(x))
+  nv <- if (defaulted[2]) min(dim(x)) else check_count(nv, min = 0, max = ncol(x))
   parts <- if (nrow(x) >= ncol(x)) {
     tall_svd(x, nu, nv)
   } else {
@@ -47,12 +47,12 @@ tall_svd <- function(x, nu, nv) {
 
 leading_columns <- function(x, count) if (count == ncol(x)) x else x[, seq_len(count), drop = FALSE]
 
-setMethod("eigen", "gpu_array", function(x, symmetric, only.values = FALSE, EISPACK = FALSE) {
+eigen <- mask("eigen", "x", function(x, symmetric, only.values) {
   x <- as_nonempty_square(x, "x")
   check_finite(x)
   check_flag(only.values)
   if (!(if (missing(symmetric)) is_symmetric(x) else check_flag(symmetric))) {
-    return(base::eigen(as_plain(x), FALSE, only.values))
+    return(base::eigen(host_copy(x), FALSE, only.values))
   }
   parts <- .Call(ffi_symmetric_eigen, list(
     x = x, vectors = !only.values, precision = check_precision(NULL, x)

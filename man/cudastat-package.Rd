@@ -16,7 +16,8 @@ both. See \code{\link[=gpu_use]{gpu_use()}} to choose one, and \code{\link[=gpu_
 variable \code{CUDASTAT_MEMORY_LIMIT}, else whatever is free.
 \item \code{cudastat.threads}: CPU threads. The default is OpenMP's. A forked child has one.
 \item \code{cudastat.progress}: \code{FALSE} hides the bar that work longer than two seconds shows.
-\item \code{cudastat.warn_download}: \code{TRUE} warns when a function without a method fetches an array.
+\item \code{cudastat.warn_download}: \code{TRUE} warns whenever an array is fetched and your own code did not
+ask for that, with \code{as.vector()}, \code{as.matrix()} or the like.
 \item \code{cudastat.chunk_size}: the most rows or fits that batched work takes at once. The default
 suits the free memory, and results do not depend on it.
 }

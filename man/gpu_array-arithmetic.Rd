@@ -2,6 +2,7 @@
 % Please edit documentation in R/array-ops.R
 \name{gpu_array-arithmetic}
 \alias{gpu_array-arithmetic}
+\alias{Ops,ts,ts-method}
 \alias{Ops.gpu_array}
 \alias{Math.gpu_array}
 \alias{Math,gpu_array-method}

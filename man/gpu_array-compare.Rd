@@ -4,9 +4,6 @@
 \alias{gpu_array-compare}
 \alias{all.equal.gpu_array}
 \alias{all.equal}
-\alias{all.equal,gpu_array,ANY-method}
-\alias{all.equal,ANY,gpu_array-method}
-\alias{all.equal,gpu_array,gpu_array-method}
 \title{Compare device arrays}
 \usage{
 \method{all.equal}{gpu_array}(target, current, ...)

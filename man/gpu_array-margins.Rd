@@ -6,35 +6,14 @@
 \alias{colSums}
 \alias{rowMeans}
 \alias{colMeans}
-\alias{rowSums,gpu_array-method}
-\alias{colSums,gpu_array-method}
-\alias{rowMeans,gpu_array-method}
-\alias{colMeans,gpu_array-method}
 \title{Sums and means of the rows and columns of a device array}
-\usage{
-\S4method{rowSums}{gpu_array}(x, na.rm = FALSE, dims = 1, ...)
-
-\S4method{colSums}{gpu_array}(x, na.rm = FALSE, dims = 1, ...)
-
-\S4method{rowMeans}{gpu_array}(x, na.rm = FALSE, dims = 1, ...)
-
-\S4method{colMeans}{gpu_array}(x, na.rm = FALSE, dims = 1, ...)
-}
-\arguments{
-\item{x}{A \code{gpu_array} of two or more dimensions.}
-
-\item{na.rm}{\code{TRUE} or \code{FALSE}: leave out \code{NA} and \code{NaN}?}
-
-\item{dims}{A count: how many of the dimensions are regarded as rows.}
-
-\item{...}{Not used.}
-}
 \value{
 A \code{gpu_array} in the precision of \code{x}, or one plain number.
 }
 \description{
-As \code{\link[base:colSums]{base::rowSums()}} and its kin, on the device. Sums are added in double precision, in an order
-that the shape fixes, so they repeat bit for bit.
+\code{rowSums()}, \code{colSums()}, \code{rowMeans()} and \code{colMeans()} work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with
+the arguments of \code{\link[base:colSums]{base::rowSums()}}. Sums are added in double precision, in an order that the
+shape fixes, so they repeat bit for bit.
 }
 \examples{
 x <- gpu_array(matrix(c(1:5, NA), 2))

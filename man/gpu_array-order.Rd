@@ -6,47 +6,15 @@
 \alias{which}
 \alias{which.max}
 \alias{which.min}
-\alias{order,ANY-method}
-\alias{which,gpu_array-method}
-\alias{which.max,gpu_array-method}
-\alias{which.min,gpu_array-method}
 \title{Sort, search and accumulate device arrays}
-\usage{
-\S4method{order}{ANY}(
-  ...,
-  na.last = TRUE,
-  decreasing = FALSE,
-  method = c("auto", "shell", "radix")
-)
-
-\S4method{which}{gpu_array}(x, arr.ind = FALSE, useNames = TRUE)
-
-\S4method{which.max}{gpu_array}(x)
-
-\S4method{which.min}{gpu_array}(x)
-}
-\arguments{
-\item{...}{Vectors of one length, plain or on the device. Later ones break ties.}
-
-\item{na.last}{\code{TRUE} puts \code{NA} last, \code{FALSE} first, and \code{NA} leaves it out.}
-
-\item{decreasing}{\code{TRUE} or \code{FALSE}, once or for each vector.}
-
-\item{method}{A string, as in \code{\link[base:order]{base::order()}}. On the device it is always a radix sort.}
-
-\item{x}{A \code{gpu_array}; logical, for \code{which()}.}
-
-\item{arr.ind, useNames}{\code{TRUE} or \code{FALSE}, as in \code{\link[base:which]{base::which()}}.}
-}
 \value{
 A \code{gpu_array}. A single number, quantiles, and a table of array indices come back plain.
 }
 \description{
 These base functions work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results:
 \code{sort()}, \code{order()}, \code{quantile()}, \code{median()}, \code{which()}, \code{which.max()}, \code{which.min()},
-\code{cumsum()}, \code{cumprod()}, \code{cummax()}, \code{cummin()} and \code{diff()}. Sorting is stable. Base R cannot
-dispatch \code{order()} and \code{which()}, so the package makes them generic; for anything but a
-\code{gpu_array} they are base R's functions.
+\code{cumsum()}, \code{cumprod()}, \code{cummax()}, \code{cummin()} and \code{diff()}. Sorting is stable, and on the
+device always a radix sort. The vectors that \code{order()} takes may be plain or on the device.
 }
 \examples{
 x <- gpu_array(precip)

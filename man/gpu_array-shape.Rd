@@ -5,26 +5,7 @@
 \alias{drop}
 \alias{diag}
 \alias{diag<-}
-\alias{drop,gpu_array-method}
-\alias{diag,gpu_array-method}
-\alias{diag<-,gpu_array-method}
 \title{Reshape and rearrange device arrays}
-\usage{
-\S4method{drop}{gpu_array}(x)
-
-\S4method{diag}{gpu_array}(x = 1, nrow, ncol, names = TRUE)
-
-\S4method{diag}{gpu_array}(x) <- value
-}
-\arguments{
-\item{x}{A \code{gpu_array}.}
-
-\item{nrow, ncol}{Optional counts: the size of the matrix to make from a vector.}
-
-\item{names}{\code{TRUE} or \code{FALSE}: carry names over?}
-
-\item{value}{Numbers, plain or on the device: one, or one for each element of the diagonal.}
-}
 \value{
 A \code{gpu_array}, or one plain number.
 }
@@ -38,9 +19,6 @@ single number comes back plain.
 \details{
 An array never changes, so each assignment copies it on the device: assign many elements at once
 rather than one at a time. \code{c()} stays on the device when its first argument is there.
-
-Base R cannot dispatch \code{drop()}, \code{diag()} and \verb{diag<-}, so the package makes them S4 generics,
-the same ones that Matrix makes. For anything but a \code{gpu_array} they are base R's functions.
 }
 \examples{
 x <- gpu_array(matrix(1:12, 3))

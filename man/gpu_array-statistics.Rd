@@ -9,54 +9,15 @@
 \alias{cov}
 \alias{cor}
 \alias{dist}
-\alias{outer,gpu_array,ANY-method}
-\alias{outer,ANY,gpu_array-method}
-\alias{outer,gpu_array,gpu_array-method}
-\alias{var,gpu_array,ANY-method}
-\alias{var,ANY,gpu_array-method}
-\alias{var,gpu_array,gpu_array-method}
-\alias{cov,gpu_array,ANY-method}
-\alias{cov,ANY,gpu_array-method}
-\alias{cov,gpu_array,gpu_array-method}
-\alias{cor,gpu_array,ANY-method}
-\alias{cor,ANY,gpu_array-method}
-\alias{cor,gpu_array,gpu_array-method}
-\alias{sweep,gpu_array-method}
-\alias{sd,gpu_array-method}
-\alias{dist,gpu_array-method}
 \title{Centre, scale, correlate and compare device arrays}
-\usage{
-\S4method{sweep}{gpu_array}(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...)
-
-\S4method{sd}{gpu_array}(x, na.rm = FALSE)
-
-\S4method{dist}{gpu_array}(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2)
-}
-\arguments{
-\item{x}{A \code{gpu_array}. For \code{var()}, \code{cov()}, \code{cor()} and \code{outer()}, either operand may be plain.}
-
-\item{MARGIN}{Numbers or names of dimensions.}
-
-\item{STATS}{Numbers, plain or on the device, with the shape of those dimensions.}
-
-\item{FUN}{A function of two arrays, or its name.}
-
-\item{check.margin, na.rm, diag, upper}{\code{TRUE} or \code{FALSE}, as in base R.}
-
-\item{...}{Further arguments to \code{FUN}.}
-
-\item{method}{A string, as in \code{\link[stats:dist]{stats::dist()}}.}
-
-\item{p}{A positive number: the power of the Minkowski distance.}
-}
 \value{
 A \code{gpu_array}, or one plain number. \code{dist()} returns an ordinary \code{dist} object, which
 \code{\link[=hclust]{hclust()}} and \code{\link[=cmdscale]{cmdscale()}} take.
 }
 \description{
 \code{sweep()}, \code{outer()}, \code{scale()}, \code{var()}, \code{sd()}, \code{cov()}, \code{cor()} and \code{dist()} work on a
-\code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results. For anything else they are base
-R's functions.
+\code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results. For \code{var()}, \code{cov()}, \code{cor()} and
+\code{outer()}, either operand may be plain. With plain data they are \link[=cudastat-masks]{R's own}.
 }
 \details{
 Covariances are products of centred columns, and distances come from direct differences, so a

@@ -23,7 +23,7 @@ takes \code{finite}.}
 
 \item{trim}{A number: the share to trim from each end. Trimming works on the host copy.}
 
-\item{recursive}{Ignored.}
+\item{recursive}{\code{TRUE} or \code{FALSE}; as in R, it matters only for lists.}
 }
 \value{
 A plain number or logical value, and two for \code{range()}.

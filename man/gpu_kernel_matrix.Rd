@@ -4,24 +4,11 @@
 \alias{gpu_kernel_matrix}
 \alias{gpu_kernel_matrix-class}
 \alias{show,gpu_kernel_matrix-method}
-\alias{diag,gpu_kernel_matrix-method}
-\alias{rowSums,gpu_kernel_matrix-method}
-\alias{colSums,gpu_kernel_matrix-method}
 \alias{\%*\%,gpu_kernel_matrix,gpu_kernel_matrix-method}
 \alias{\%*\%,gpu_kernel_matrix,ANY-method}
 \alias{\%*\%,ANY,gpu_kernel_matrix-method}
 \alias{\%*\%,gpu_kernel_matrix,gpu_array-method}
 \alias{\%*\%,gpu_array,gpu_kernel_matrix-method}
-\alias{crossprod,gpu_kernel_matrix,gpu_kernel_matrix-method}
-\alias{crossprod,gpu_kernel_matrix,ANY-method}
-\alias{crossprod,ANY,gpu_kernel_matrix-method}
-\alias{crossprod,gpu_kernel_matrix,gpu_array-method}
-\alias{crossprod,gpu_array,gpu_kernel_matrix-method}
-\alias{tcrossprod,gpu_kernel_matrix,gpu_kernel_matrix-method}
-\alias{tcrossprod,gpu_kernel_matrix,ANY-method}
-\alias{tcrossprod,ANY,gpu_kernel_matrix-method}
-\alias{tcrossprod,gpu_kernel_matrix,gpu_array-method}
-\alias{tcrossprod,gpu_array,gpu_kernel_matrix-method}
 \title{A kernel matrix that is never stored}
 \usage{
 gpu_kernel_matrix(
@@ -55,8 +42,8 @@ Stands for the matrix whose element \verb{[i, j]} is the kernel between row \cod
 }
 \details{
 \itemize{
-\item \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()}, \code{rowSums()} and \code{colSums()} compute the elements as they
-go, in memory linear in the number of points. Single products are summed in double.
+\item \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()}, and the sums and means of rows and columns compute the
+elements as they go, in memory linear in the points. Single products are summed in double.
 \item \code{[} computes a block on the device, and \code{K[, ]} all of it. \code{as.matrix()} gives a plain matrix.
 \item \code{t()}, \code{dim()}, \code{dimnames()} and \code{diag()} are as in R.
 \item For \code{solve()}, \code{chol()}, \code{qr()} and \code{determinant()}, see \link{gpu_kernel_solve}.

@@ -5,12 +5,8 @@
 \alias{\%*\%,gpu_array,ANY-method}
 \alias{\%*\%,ANY,gpu_array-method}
 \alias{\%*\%,gpu_array,gpu_array-method}
-\alias{crossprod,gpu_array,ANY-method}
-\alias{crossprod,ANY,gpu_array-method}
-\alias{crossprod,gpu_array,gpu_array-method}
-\alias{tcrossprod,gpu_array,ANY-method}
-\alias{tcrossprod,ANY,gpu_array-method}
-\alias{tcrossprod,gpu_array,gpu_array-method}
+\alias{crossprod}
+\alias{tcrossprod}
 \title{Matrix products on the device}
 \value{
 A \code{gpu_array} matrix, or a plain one if it holds a single number.

@@ -3,18 +3,14 @@
 \name{gpu_qr}
 \alias{gpu_qr}
 \alias{gpu_qr-class}
-\alias{qr.coef,gpu_qr-method}
-\alias{qr.fitted,gpu_qr-method}
-\alias{qr.resid,gpu_qr-method}
-\alias{qr.qy,gpu_qr-method}
-\alias{qr.qty,gpu_qr-method}
-\alias{qr.Q,gpu_qr-method}
-\alias{qr.R,gpu_qr-method}
-\alias{qr.solve,gpu_qr,ANY-method}
-\alias{qr.solve,gpu_array,ANY-method}
-\alias{qr.solve,ANY,gpu_array-method}
-\alias{qr.solve,gpu_array,gpu_array-method}
-\alias{qr.solve,gpu_qr,gpu_array-method}
+\alias{qr.coef}
+\alias{qr.fitted}
+\alias{qr.resid}
+\alias{qr.qy}
+\alias{qr.qty}
+\alias{qr.Q}
+\alias{qr.R}
+\alias{qr.solve}
 \alias{qr.gpu_array}
 \alias{solve.gpu_qr}
 \title{The QR decomposition on the device}
@@ -32,7 +28,7 @@ double, and \code{1e-4} in single.}
 
 \item{LAPACK}{\code{TRUE} or \code{FALSE}. \code{TRUE} runs in base R, on a fetched copy.}
 
-\item{...}{Not used.}
+\item{...}{Must be empty.}
 
 \item{a}{A result of \code{qr()}.}
 

@@ -2,15 +2,10 @@
 % Please edit documentation in R/linalg-solve.R
 \name{gpu_solve}
 \alias{gpu_solve}
-\alias{solve,ANY,gpu_array-method}
-\alias{chol2inv,gpu_array-method}
-\alias{backsolve,gpu_array,ANY-method}
-\alias{backsolve,ANY,gpu_array-method}
-\alias{backsolve,gpu_array,gpu_array-method}
-\alias{forwardsolve,gpu_array,ANY-method}
-\alias{forwardsolve,ANY,gpu_array-method}
-\alias{forwardsolve,gpu_array,gpu_array-method}
-\alias{solve,ANY,gpu_vector-method}
+\alias{solve}
+\alias{chol2inv}
+\alias{backsolve}
+\alias{forwardsolve}
 \alias{chol.gpu_array}
 \alias{solve.gpu_array}
 \alias{determinant.gpu_array}
@@ -27,7 +22,7 @@
 
 \item{pivot, logarithm}{\code{TRUE} or \code{FALSE}, as in base R.}
 
-\item{...}{Passed to base R by \code{chol(pivot = TRUE)}, and otherwise not used.}
+\item{...}{Passed to base R by \code{chol(pivot = TRUE)}, and otherwise must be empty.}
 
 \item{tol}{One number: the least reciprocal condition number that \code{solve()} accepts.}
 }

@@ -9,16 +9,6 @@
 \alias{\%*\%,gpu_sparse,gpu_sparse-method}
 \alias{\%*\%,gpu_sparse,gpu_array-method}
 \alias{\%*\%,gpu_array,gpu_sparse-method}
-\alias{crossprod,gpu_sparse,ANY-method}
-\alias{crossprod,ANY,gpu_sparse-method}
-\alias{crossprod,gpu_sparse,gpu_sparse-method}
-\alias{crossprod,gpu_sparse,gpu_array-method}
-\alias{crossprod,gpu_array,gpu_sparse-method}
-\alias{tcrossprod,gpu_sparse,ANY-method}
-\alias{tcrossprod,ANY,gpu_sparse-method}
-\alias{tcrossprod,gpu_sparse,gpu_sparse-method}
-\alias{tcrossprod,gpu_sparse,gpu_array-method}
-\alias{tcrossprod,gpu_array,gpu_sparse-method}
 \title{Sparse matrices on the device}
 \usage{
 gpu_sparse(x, precision = NULL)

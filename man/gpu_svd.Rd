@@ -2,8 +2,8 @@
 % Please edit documentation in R/linalg-spectral.R
 \name{gpu_svd}
 \alias{gpu_svd}
-\alias{svd,gpu_array-method}
-\alias{eigen,gpu_array-method}
+\alias{svd}
+\alias{eigen}
 \title{Singular values and eigenvalues on the device}
 \value{
 R's own lists, with a \code{gpu_array} for each part that holds more than one number.

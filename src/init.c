@@ -1,5 +1,6 @@
 // Registers every CS_ENTRY of src/glue, from the list that configure writes.
 #include "glue/altrep.h"
+#include "glue/mask.h"
 
 #include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
@@ -13,8 +14,13 @@ static const R_CallMethodDef entries[] = {
 #include "generated/entries.h"
     {NULL, NULL, 0}};
 
+static const R_ExternalMethodDef frame_entries[] = {
+    {"ffi_run_body", (DL_FUNC)(void (*)(void))ffi_run_body, 1},
+    {"ffi_has_class", (DL_FUNC)(void (*)(void))ffi_has_class, 2},
+    {NULL, NULL, 0}};
+
 attribute_visible void R_init_cudastat(DllInfo *dll) {
-  R_registerRoutines(dll, NULL, entries, NULL, NULL);
+  R_registerRoutines(dll, NULL, entries, NULL, frame_entries);
   R_useDynamicSymbols(dll, FALSE);
   R_forceSymbols(dll, TRUE);
   cs_glue_init();

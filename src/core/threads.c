@@ -3,14 +3,29 @@
 #include "core/array.h"
 #include "core/host.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-static pid_t loading_process;
+static pid_t threaded_process;
 static int default_threads = 1, most_threads = 1;
 
+// Has this process forked, and not run a program since? Linux says so in a bit of the seventh field
+// after its name. Other systems' OpenMP survives a fork.
+static bool is_forked_child(void) {
+  enum { FLAGS_FIELD = 7, FORKED_WITHOUT_EXEC = 0x40 };
+  FILE *file = fopen("/proc/self/stat", "r");
+  if (!file) return false;
+  char line[256];
+  const char *at = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+  fclose(file);
+  for (int field = 0; at && field < FLAGS_FIELD; field++) at = strchr(at + 1, ' ');
+  return at && (strtoul(at, NULL, 10) & FORKED_WITHOUT_EXEC);
+}
+
 void cs_threads_init(void) {
-  loading_process = getpid();
+  threaded_process = is_forked_child() ? 0 : getpid();
 #ifdef _OPENMP
   most_threads = (int)cs_min(omp_get_thread_limit(), 4L * omp_get_num_procs());
   default_threads = omp_get_max_threads();
@@ -19,7 +34,7 @@ void cs_threads_init(void) {
 }
 
 int cs_threads(void) {
-  if (getpid() != loading_process) return 1;
+  if (getpid() != threaded_process) return 1;
   return (int)cs_min(cs_host.threads ? cs_host.threads : default_threads, most_threads);
 }
 

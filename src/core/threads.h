@@ -20,7 +20,7 @@ static inline int cs_thread_index(void) { return 0; }
 // Notes the process and the default count; call it once, at load.
 void cs_threads_init(void);
 
-// One in a forked child, where OpenMP's pool would hang.
+// One in a forked child, where a pool that any package's OpenMP left behind would hang.
 int cs_threads(void);
 
 // As many threads as leave each at least `grain` of `work`.

@@ -86,16 +86,22 @@ static SEXP download(SEXP x) {
   return plain;
 }
 
-SEXP cs_plain_vector(SEXP x) {
+static void report_download(SEXP original) {
+  if (Rf_asLogical(Rf_GetOption1(Rf_install("cudastat.warn_download"))) == TRUE)
+    cs_call_r("warn_download", Rf_ScalarReal((double)cs_bytes(value_of(original)->array)));
+}
+
+SEXP cs_plain_vector(SEXP x, bool asked) {
   SEXP original = original_of(x), copy = R_altrep_data2(original);
-  return copy == R_NilValue ? download(original) : copy;
+  if (copy != R_NilValue) return copy;
+  if (!asked) report_download(original);
+  return download(original);
 }
 
 // R holds its collector off while it reads an array, so the device may be full of garbage.
 static SEXP download_unasked(SEXP x) {
   cs_value *value = value_of(x);
-  if (Rf_asLogical(Rf_GetOption1(Rf_install("cudastat.warn_download"))) == TRUE)
-    cs_call_r("warn_download", Rf_ScalarReal((double)cs_bytes(value->array)));
+  report_download(x);
   cs_status status = cs_value_force(value);
   if (status != CS_ERROR_MEMORY || !value->pending) {
     cs_check(status);

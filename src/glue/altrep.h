@@ -15,8 +15,9 @@ SEXP cs_wrap(cs_value *value, bool logical, SEXP dim);
 cs_value *cs_value_held(SEXP x);
 
 // The elements of `x` as a plain vector without attributes. It is the array's own host copy if it
-// has one, so it may be shared; otherwise it is fresh.
-SEXP cs_plain_vector(SEXP x);
+// has one, so it may be shared; otherwise it is fresh. A download that the user has not `asked` for
+// may give a warning.
+SEXP cs_plain_vector(SEXP x, bool asked);
 
 void cs_altrep_init(DllInfo *dll);
 

@@ -94,10 +94,10 @@ CS_ENTRY(convert) {
 }
 
 // A fresh plain vector with the elements of `x`.
-static SEXP plain_copy(SEXP x) {
+static SEXP plain_copy(SEXP x, bool asked) {
   cs_array to, from;
   if (cs_value_held(x)) {
-    SEXP plain = cs_plain_vector(x);
+    SEXP plain = cs_plain_vector(x, asked);
     if (!MAYBE_SHARED(plain)) return plain;
     x = plain;
   }
@@ -110,7 +110,7 @@ static SEXP plain_copy(SEXP x) {
 CS_ENTRY(download) {
   SEXP x = cs_arg(args, "x");
   bool shaped = cs_arg_flag(args, "shaped");
-  SEXP plain = PROTECT(plain_copy(x));
+  SEXP plain = PROTECT(plain_copy(x, cs_arg_flag(args, "asked")));
   if (shaped) {
     Rf_setAttrib(plain, R_DimSymbol, Rf_getAttrib(x, R_DimSymbol));
     named_like(plain, x);

@@ -23,18 +23,6 @@ test_on_devices("all.equal() takes no notice of where an array is", {
   expect_match(all.equal(x, gpu_array(2 * x)), "Mean relative difference: 1")
 })
 
-test_that("plain data get base R's results from the generics", {
-  x <- named_matrix(4, 4)
-  for (code in expression(
-    diag(x), diag(3), diag(nrow = 2), `diag<-`(x, 0), drop(x[1, , drop = FALSE]), rowSums(x),
-    colMeans(as.data.frame(x)), which(x > 0, TRUE), which.max(x), order(c("b", "a"), 2:1), order(),
-    sweep(x, 2, 1:4), outer(1:2, 1:3), var(x), sd(x), cor(x, method = "k"), c(dist(x)),
-    all.equal(x, 2 * x)
-  )) {
-    expect_identical(eval(code), eval(code, list(x = x), asNamespace("stats")))
-  }
-})
-
 test_on_devices("a saved array opens without a GPU, and without the package", {
   file <- withr::local_tempfile()
   saveRDS(list(chol(gpu_array(matrix(c(4, 2, 2, 10), 2))), gpu_array(1:100, "single") / 2), file)

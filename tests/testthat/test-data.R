@@ -45,7 +45,7 @@ test_on_devices("distances count as their square matrix, as in kmeans()", {
 test_that("a refusal says what it was given", {
   expect_refused(gpu_fit_gauss2d(asplit(array(0, c(7, 7, 2)), 3)), "not a list of length 2")
   expect_refused(gpu_localize(array(0, c(9, 9, 3, 1))), "not a numeric array of 9 x 9 x 3 x 1")
-  expect_refused(scale(gpu_array(array(1:24, 2:4))), "not a numeric array of 2 x 3 x 4")
+  expect_refused(gpu_kde(gpu_array(array(1:24, 2:4))), "not a numeric array of 2 x 3 x 4")
   expect_refused(gpu_boot(1:3, R = 1e7 + 1), "not 10000001")
   expect_refused(gpu_knn(cars, 3), "`query` has 1 column, and must have 2")
 })

@@ -37,3 +37,16 @@ test_on_devices("a forked child works or says why not, and the parent is unharme
   }
   expect_identical(as.vector(on_device), x)
 })
+
+test_that("a child that loads the package after a fork does not wait for its parent's threads", {
+  skip_on_os("windows")
+  skip_if_not_installed("mgcv")
+  total <- in_new_process(env = c(CUDASTAT_DEVICE = "cpu", OMP_NUM_THREADS = "2"), quote({
+    mgcv::slanczos(diag(50) + 1, 2, nt = 2) # it leaves a pool of OpenMP threads
+    child <- parallel::mcparallel(sum(cudastat::gpu_array(rep(1, 2e6))))
+    total <- parallel::mccollect(child, wait = FALSE, timeout = 60)
+    if (is.null(total)) tools::pskill(child$pid, tools::SIGKILL)
+    unlist(total, use.names = FALSE)
+  }))
+  expect_identical(total, 2e6)
+})
