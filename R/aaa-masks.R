@@ -53,11 +53,13 @@ build_mask <- function(name) {
   spec <- masks[[name]]
   formal <- names(formals(original))
   optional <- formal[vapply(formals(original), identical, NA, quote(expr = ))]
-  any_operand <- function(classes) operand_test(spec$operands, classes, optional, own_object("ffi_has_class"))
+  any_of <- function(operands, classes) operand_test(operands, classes, optional)
+  # Another package's generic may want the first argument, too.
+  watched <- if (is.call(spec$operands)) spec$operands else union(formal[1], spec$operands)
   unsupported <- lapply(setdiff(formal, names(formals(spec$on_device))), function(argument) {
     call("missing", as.name(argument))
   })
-  takes_it <- Reduce(function(a, b) call("&&", a, b), unsupported, any_operand(spec$classes))
+  takes_it <- Reduce(function(a, b) call("&&", a, b), unsupported, any_of(spec$operands, spec$classes))
   on_device <- device_call(bquote(.(own_object("masks"))[[.(name)]]$on_device), spec, formal)
   in_r <- if (name %in% c("solve", "all.equal")) {
     call("UseMethod", name)
@@ -65,7 +67,7 @@ build_mask <- function(name) {
     call(".External2", own_object("ffi_run_body"), as.name(name))
   }
   code <- bquote({
-    if (.(any_operand(NULL))) {
+    if (.(any_of(watched, NULL))) {
       if (.(takes_it)) {
         return(.(on_device))
       }
@@ -80,10 +82,10 @@ build_mask <- function(name) {
 
 # Code that asks whether an operand has one of `classes`, or with NULL any class. Those that are
 # `optional` may be missing, which R's function is left to find.
-operand_test <- function(operands, classes, optional, entry) {
+operand_test <- function(operands, classes, optional) {
   found <- function(argument) {
     if (identical(argument, quote(...))) {
-      return(call(".External2", entry, quote(list(...)), classes))
+      return(call(".External2", own_object("ffi_has_class"), quote(list(...)), classes))
     }
     test <- if (is.null(classes)) call("is.object", argument) else call("inherits", argument, classes)
     if (as.character(argument) %in% optional) bquote(!missing(.(argument)) && .(test)) else test

@@ -10,6 +10,10 @@ subscripts_of <- function(...) {
   for (k in seq_along(subscripts)[-(1:2)]) {
     if (!eval(call("missing", as.name(paste0("..", k))))) subscripts[k] <- list(...elt(k))
   }
+  if (has_class(subscripts, c("integer64", "haven_labelled"))) {
+    encoded <- vapply(subscripts, is_encoded, NA)
+    subscripts[encoded] <- lapply(subscripts[encoded], decoded)
+  }
   subscripts
 }
 

@@ -45,7 +45,7 @@ gpu_map <- function(f, ...) {
     f <- get0(check_string(f), parent.frame(), mode = "function", ifnotfound = f)
   }
   check_function(f)
-  operands <- list(...)
+  operands <- lapply(list(...), decoded)
   check_map_operands(operands)
   named <- vapply(as.list(substitute(list(...)))[-1], is.name, NA)
   operands <- lapply(operands, function(x) if (is_gpu_array(x)) x else as_plain(x))

@@ -94,6 +94,10 @@ recycled <- function(x, length) {
 
 #' @export
 rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
+  check_dots_empty(...)
+  times <- decoded(times)
+  length.out <- decoded(length.out)
+  each <- decoded(each)
   if (!is_numbers(x)) {
     return(rep(host_copy(x), times = times, length.out = length.out, each = each))
   }

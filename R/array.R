@@ -15,7 +15,7 @@
 #' in other packages that writes into its arguments changes only the fetched copy.
 #'
 #' @param x A numeric, integer or logical vector, matrix or array, a data frame of such columns, or
-#'   a `gpu_array`.
+#'   a `gpu_array`. See [cudastat-input] for classed numbers.
 #' @param precision `"double"` or `"single"`. The default, `NULL`, keeps the type of `x`. In single,
 #'   `NA` may come back as `NaN`.
 #' @return An object of class `gpu_array`, with the dimensions and names of `x`.
@@ -26,6 +26,7 @@
 #' @export
 gpu_array <- function(x, precision = NULL) {
   if (is.data.frame(x) || (isS4(x) && !is_gpu_array(x))) x <- as_data_matrix(x)
+  x <- as_numbers(x, unit = NA)
   if (!is_numbers(x)) refuse(x, "x", "numeric, integer or logical")
   if (!is.null(precision)) precision <- check_precision(precision)
   .Call(ffi_upload, list(x = x, precision = precision))
@@ -59,6 +60,7 @@ with_attributes <- function(x, like = x) {
 # A plain R object with the elements, dimensions and names of `x`. Unless the user `asked` for it, a
 # download is one that `cudastat.warn_download` reports.
 as_plain <- function(x, asked = TRUE) {
+  x <- decoded(x)
   if (!is.object(x)) {
     x
   } else if (typeof(x) %in% c("double", "integer", "logical")) {
@@ -73,8 +75,8 @@ as_plain <- function(x, asked = TRUE) {
 # The same for a device array, and anything else, such as a factor or a date, as it is.
 on_host <- function(x) if (is_gpu_array(x)) as_plain(x) else x
 
-# The same, for a call on device arrays that has to be left to base R.
-host_copy <- function(x) if (is_gpu_array(x)) as_plain(x, asked = FALSE) else x
+# The same, decoded, for a call on device arrays that has to be left to base R.
+host_copy <- function(x) if (is_gpu_array(x)) as_plain(x, asked = FALSE) else decoded(x)
 
 # Did the user ask for the conversion whose method calls this? Not if another package's function did,
 # as prcomp() calls as.matrix(). lapply() and its kin only pass the user's wish on.

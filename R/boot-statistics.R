@@ -96,14 +96,11 @@ warn_undefined <- function(t, reason) {
 # The model matrix and then the response, less any offset. Incomplete rows are still there.
 regression_columns <- function(formula, data) {
   if (!is.data.frame(data)) data <- as.data.frame(as_plain(as_data_matrix(data, "x")))
-  tryCatch(
-    {
-      frame <- model.frame(formula, data, na.action = na.pass, drop.unused.levels = TRUE)
-      design <- model.matrix(terms(frame), frame)
-    },
-    error = function(e) abort("Cannot use the formula: ", conditionMessage(e))
-  )
-  response <- model.response(frame)
+  frame <- drop_unused_levels(evaluate_frame(formula, data))
+  design <- tryCatch(model.matrix(terms(frame), frame), error = function(e) {
+    abort("Cannot use the formula: ", conditionMessage(e))
+  })
+  response <- as_numbers(model.response(frame))
   if (!is_numbers(response) || NCOL(response) != 1 || ncol(design) == 0) {
     abort("The formula must have one numeric response, and at least one coefficient.")
   }

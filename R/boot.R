@@ -82,6 +82,7 @@ check_statistic <- function(statistic) {
 }
 
 check_probs <- function(probs) {
+  probs <- decoded(probs)
   if (!is.numeric(probs) || length(probs) == 0 || anyNA(probs) || any(probs < 0 | probs > 1)) {
     refuse(probs, "probs", "numbers from 0 to 1")
   }

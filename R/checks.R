@@ -21,7 +21,10 @@ refuse <- function(x, arg, wanted) {
   abort("`", arg, "` must be ", wanted, ", not ", describe_value(x), ".")
 }
 
-is_number <- function(x) is.numeric(x) && length(x) == 1 && !is.na(as.vector(x))
+is_number <- function(x) is.numeric(x) && length(x) == 1 && !is.na(as.vector(decoded(x)))
+
+# One number as a plain double, and anything else as NA.
+as_number <- function(x) if (is_number(x)) as.vector(decoded(x), "double") else NA
 
 check_flag <- function(x, arg = deparse(substitute(x))) {
   if (!isTRUE(x) && !isFALSE(x)) refuse(x, arg, "TRUE or FALSE")
@@ -31,7 +34,7 @@ check_flag <- function(x, arg = deparse(substitute(x))) {
 # One finite number in [min, max]; `above` and `below` are bounds that it may not reach.
 check_number <- function(x, min = -Inf, max = Inf, above = -Inf, below = Inf,
                          arg = deparse(substitute(x))) {
-  value <- if (is_number(x)) as.vector(x, "double") else NA
+  value <- as_number(x)
   if (!isTRUE(value >= min && value <= max && value > above && value < below)) {
     bounds <- c("at least" = min, above = above, "at most" = max, below = below)
     bounds <- bounds[is.finite(bounds)]
@@ -42,7 +45,7 @@ check_number <- function(x, min = -Inf, max = Inf, above = -Inf, below = Inf,
 }
 
 check_count <- function(x, min = 1, max = .Machine$integer.max, arg = deparse(substitute(x))) {
-  value <- if (is_number(x)) as.vector(x, "double") else NA
+  value <- as_number(x)
   if (!isTRUE(value >= min && value <= max && value == floor(value))) {
     refuse(x, arg, sprintf("a whole number from %.0f to %.0f", min, max))
   }
@@ -68,6 +71,7 @@ required_arguments <- function(f, arg) {
 }
 
 check_layer_sizes <- function(sizes, arg) {
+  sizes <- decoded(sizes)
   if (is.null(sizes) || (is.numeric(sizes) && identical(as.vector(sizes, "double"), 0))) {
     return(integer())
   }

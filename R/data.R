@@ -1,13 +1,13 @@
 # Turns data as people have it into the matrices that the engine takes.
 
-is_numbers <- function(x) (is.numeric(x) || is.logical(x)) && !inherits(x, "integer64")
-
 # A numeric, integer or logical matrix, plain or on the device, with a row for each observation.
-as_data_matrix <- function(x, arg = deparse(substitute(x))) {
+# Dates and times are taken only in columns for which `units` has one: see column_units().
+as_data_matrix <- function(x, arg = deparse(substitute(x)), units = NULL) {
   force(arg)
   if (is.data.frame(x)) {
-    return(data_frame_matrix(x, arg))
+    return(data_frame_matrix(x, arg, units))
   }
+  x <- as_numbers(x, c(unname(units), NA)[1], paste0("`", arg, "`"))
   if (inherits(x, "dist") || (isS4(x) && !is_gpu_array(x) && is(x, "Matrix"))) x <- as.matrix(x)
   if (!is_numbers(x) || length(dim(x)) > 2) {
     refuse(x, arg, "a numeric matrix, vector or data frame")
@@ -23,15 +23,19 @@ as_data_matrix <- function(x, arg = deparse(substitute(x))) {
   }
 }
 
-data_frame_matrix <- function(x, arg) {
-  usable <- vapply(x, is_numbers, NA)
-  if (!all(usable)) {
-    first <- which(!usable)[1]
-    type <- class(x[[first]])[1]
-    abort("Column `", names(x)[first], "` of `", arg, "` must be numeric, not ", type, ".")
-  }
+data_frame_matrix <- function(x, arg, units) {
   x <- as.data.frame(x)
-  x[] <- lapply(x, function(column) if (is.object(column)) as_plain(column) else column)
+  places <- cumsum(vapply(x, NCOL, 1))
+  for (j in seq_along(x)) {
+    column <- .subset2(x, j)
+    if (!is.object(column) && is_numbers(column)) next
+    label <- paste0("Column `", names(x)[j], "` of `", arg, "`")
+    named <- sum(names(units) == names(x)[j], na.rm = TRUE) == 1
+    unit <- c(unname(units[if (named) names(x)[j] else places[j]]), NA)[1]
+    column <- as_numbers(column, unit, label)
+    if (!is_numbers(column)) abort(label, " must be numeric, not ", class(column)[1], ".")
+    x[[j]] <- as_plain(column)
+  }
   as.matrix(x)
 }
 
@@ -72,10 +76,10 @@ column_scaling <- function(survey, standardize = TRUE) {
 }
 
 # The data of a model. `...` are named companions with a row for each row of `x`, such as `y` and
-# `weights`, or NULL. It returns `x` as a data matrix, its `survey`, each companion, and
-# `na.action`: the rows that were left out, for naresid() and napredict().
-model_data <- function(x, ..., na.action = na.fail, arg = "x") {
-  data <- c(list(x = as_data_matrix(x, arg)), list(...))
+# `weights`, or NULL. It returns `x` as a data matrix, its `survey` and `units`, each companion,
+# and `na.action`: the rows that were left out, for naresid() and napredict().
+model_data <- function(x, ..., na.action = na.fail, arg = "x", units = column_units(x)) {
+  data <- c(list(x = as_data_matrix(x, arg, units)), lapply(list(...), decoded))
   given <- names(Filter(Negate(is.null), data))
   for (name in given[-1]) {
     rows <- NROW(data[[name]])
@@ -92,7 +96,7 @@ model_data <- function(x, ..., na.action = na.fail, arg = "x") {
     part <- data[[name]]
     check_finite(if (is_numbers(part)) part else ifelse(is.na(part), NA, 0), name, hint)
   }
-  c(data, list(survey = survey, na.action = omitted))
+  c(data, list(survey = survey, units = units, na.action = omitted))
 }
 
 omitted_rows <- function(parts, na.action) {
@@ -120,6 +124,8 @@ check_weights <- function(weights, arg = deparse(substitute(weights))) {
   if (is.null(weights)) {
     return(NULL)
   }
+  force(arg)
+  weights <- decoded(weights)
   if (!is_numbers(weights) || NCOL(weights) != 1) refuse(weights, arg, "a numeric vector")
   survey <- check_finite(weights, arg)
   if (survey$min < 0) abort("`", arg, "` must not be negative.")
@@ -127,15 +133,17 @@ check_weights <- function(weights, arg = deparse(substitute(weights))) {
   weights
 }
 
-# `newdata` as a data matrix with a model's `count` columns, matched by name where both have names.
-match_columns <- function(newdata, names, count, arg = "newdata") {
+# `newdata` as a data matrix with a model's `count` columns and their `units`, matched by name where
+# both have names.
+match_columns <- function(newdata, names, count, arg = "newdata", units = NULL) {
+  newdata <- decoded(newdata)
   if (count > 1 && is.null(dim(newdata)) && is_numbers(newdata) && length(newdata) == count) {
     newdata <- matrix(as.vector(newdata), 1, dimnames = list(NULL, names(newdata)))
   }
   given <- colnames(newdata)
   nameable <- !is.null(names) && !anyDuplicated(names) && !any(names %in% c("", NA))
   if (is.data.frame(newdata) && any(vapply(newdata, NCOL, 1) > 1)) {
-    newdata <- as_data_matrix(newdata, arg)
+    newdata <- as_data_matrix(newdata, arg, units)
     given <- colnames(newdata)
   }
   if (nameable && !is.null(given) && !identical(given, names)) {
@@ -145,7 +153,7 @@ match_columns <- function(newdata, names, count, arg = "newdata") {
     if (length(twice)) abort("`", arg, "` has two columns named `", twice[1], "`.")
     newdata <- newdata[, match(names, given), drop = FALSE]
   }
-  newdata <- as_data_matrix(newdata, arg)
+  newdata <- as_data_matrix(newdata, arg, units)
   if (ncol(newdata) != count) {
     abort("`", arg, "` has ", count_of(ncol(newdata), "column"), ", and must have ", count, ".")
   }

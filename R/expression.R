@@ -111,7 +111,7 @@ walk_name <- function(name, scope) {
 # A value from the environment. A flag is compiled in, so that it can choose a branch.
 outside_term <- function(expr, scope) {
   graph <- scope$graph
-  value <- tryCatch(eval(expr, scope$env %||% baseenv()), error = function(e) {
+  value <- tryCatch(decoded(eval(expr, scope$env %||% baseenv())), error = function(e) {
     cannot_compile(graph, short_code(expr), " fails with \"", conditionMessage(e), "\"")
   })
   if (!is_scalar(value)) {

@@ -14,7 +14,7 @@ require_newdata <- function(newdata) {
 # What the reconstruction from `basis`, with a row for each part or atom, leaves of `newdata`.
 reconstruction_errors <- function(object, newdata, basis, ...) {
   require_newdata(newdata)
-  newdata <- match_columns(newdata, colnames(basis), ncol(basis))
+  newdata <- match_columns(newdata, colnames(basis), ncol(basis), units = object$units)
   as_plain(newdata) - predict(object, newdata, type = "reconstruction", ...)
 }
 

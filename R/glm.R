@@ -3,8 +3,8 @@
 #' `gpu_glm()` is [glm()] with its iteratively reweighted least squares done on the device, in
 #' double. It starts, halves its steps and stops as `glm()` does. A fit is an ordinary `glm` object,
 #' so `summary()`, `anova()`, `confint()`, `predict()` and other packages' methods work on it.
-#' `anova()` refits on the device; the profiles behind `confint()` and `drop1()` are R's own, on the
-#' host, and [confint.default()] gives Wald intervals at no cost.
+#' The refits behind `anova()` of one fit, `confint()` and `drop1()` are R's own, on the host. For
+#' large data, `anova()` of two fits and the Wald intervals of [confint.default()] need none.
 #'
 #' The gaussian, binomial, Poisson and Gamma families, and the quasi-binomial and quasi-Poisson, run
 #' wholly on the device. Any other family or link works too: its functions then run in R, and only
@@ -12,7 +12,7 @@
 #'
 #' @param formula,family,data,weights,subset,na.action,offset As in [glm()].
 #' @param ... Other arguments of [glm()], by name, such as `start`, `contrasts` and `control`.
-#' @return An object of class `c("gpu_glm", "glm", "lm")` that holds plain R data only. A fit that
+#' @return An object of class `c("glm", "lm")` that holds plain R data only. A fit that
 #'   has not converged gives a warning of class `cudastat_warning_convergence`.
 #' @seealso [gpu_lm()]
 #' @examples
@@ -22,23 +22,28 @@
 #' @export
 gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action, offset, ...) {
   call <- match.call()
-  if (!is.null(call[["method"]])) abort("`gpu_glm()` takes no `method`.")
+  method <- eval(call[["method"]], parent.frame()) %||% "glm.fit"
+  framing <- check_choice(method, c("glm.fit", "model.frame")) == "model.frame"
   fitting <- call
   fitting[[1]] <- quote(stats::glm)
-  fitting$method <- reweighted_least_squares
-  fit <- as_argument_errors(eval(fitting, parent.frame()))
+  fitting$method <- if (framing) "model.frame" else reweighted_least_squares
+  caller <- parent.frame()
+  fit <- as_argument_errors(with_conformed_variables(fitting, caller, function(fit, mend) {
+    if (framing) {
+      return(`attr<-`(fit, "terms", mend(attr(fit, "terms"))))
+    }
+    fit$terms <- mend(fit$terms)
+    if (!is.null(fit$model)) attr(fit$model, "terms") <- fit$terms
+    environment(fit$formula) <- environment(fit$terms)
+    fit
+  }))
+  if (framing) {
+    return(fit)
+  }
   fit$call <- call
   fit$method <- "glm.fit" # a saved fit must not refer to the package
   fit$control <- do.call(glm.control, fit$control)
-  new_model(unclass(fit), c("gpu_glm", class(fit)))
-}
-
-#' @export
-anova.gpu_glm <- function(object, ...) {
-  check_model(object)
-  object$method <- reweighted_least_squares
-  class(object) <- setdiff(class(object), "gpu_glm")
-  anova(object, ...)
+  fit
 }
 
 # A `method` for glm(), with the arguments and result of glm.fit().

@@ -112,6 +112,7 @@ new_gmm <- function(fit, data, cluster) {
   spreads <- c(full = d * (d + 1) / 2, diagonal = d, spherical = 1)[[fit$covariance]]
   new_model(class = "gpu_gmm", c(fit, list(
     cluster = label_as_rows(cluster, data), df = k * (1 + d + spreads) - 1,
-    precision = data$precision, sample = cluster_sample(data, cluster), na.action = data$na.action
+    precision = data$precision, sample = cluster_sample(data, cluster), units = data$units,
+    na.action = data$na.action
   )))
 }

@@ -61,7 +61,8 @@ gpu_gp <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, optimize 
     list(
       mean = centre, converged = learnt$converged, iterations = learnt$iterations,
       information = learnt$information, df = sum(table$free) + is.null(mean), x = data$x,
-      y = data$y, control = control, precision = data$precision, na.action = data$na.action
+      y = data$y, control = control, precision = data$precision, units = data$units,
+      na.action = data$na.action
     )
   ))
 }

@@ -78,6 +78,7 @@ integration_box <- function(f, lower, upper) {
 }
 
 check_bound <- function(bound, arg, arguments, dimensions) {
+  bound <- decoded(bound)
   if (!is.numeric(bound) || anyNA(bound)) refuse(bound, arg, "a numeric vector without NA")
   if (!length(bound) %in% c(1, dimensions)) {
     abort(

@@ -42,7 +42,7 @@ new_smoother <- function(data, bandwidth, class, ...) {
   new_model(class = class, list(
     ...,
     x = data$x, weights = data$weights, bandwidth = bandwidth, precision = data$precision,
-    na.action = data$na.action
+    units = data$units, na.action = data$na.action
   ))
 }
 

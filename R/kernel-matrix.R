@@ -44,9 +44,10 @@ gpu_kernel_matrix <- function(x, y = x, kernel = kernel_gaussian(), ridge = 0, p
   symmetric <- missing(y) || is_same_data(x, y)
   check_kernel(kernel)
   ridge <- check_number(ridge, min = 0)
-  x <- as_data_matrix(x)
+  units <- column_units(x)
+  x <- as_data_matrix(x, units = units)
   if (ncol(x) == 0) abort("`x` has no columns.")
-  y <- if (!symmetric) matching_points(y, x, "y")
+  y <- if (!symmetric) matching_points(y, x, "y", units)
   precision <- check_precision(precision, x, y)
   if (ridge > 0 && !symmetric && nrow(x) != nrow(y)) {
     abort("`ridge` needs a square matrix, not ", nrow(x), " x ", nrow(y), ".")
@@ -68,12 +69,12 @@ is_same_data <- function(x, y) {
 }
 
 # More points, with their columns in the order of `x`'s.
-matching_points <- function(points, x, arg) {
+matching_points <- function(points, x, arg, units) {
   by_name <- !is.null(colnames(x)) && all(colnames(x) %in% colnames(points))
   if (!by_name && !is.null(dim(points)) && ncol(points) != ncol(x)) {
     abort("`", arg, "` has ", ncol(points), " columns, and `x` has ", ncol(x), ".")
   }
-  match_columns(points, if (by_name) colnames(x), ncol(x), arg)
+  match_columns(points, if (by_name) colnames(x), ncol(x), arg, units)
 }
 
 # `y` is NULL for a symmetric matrix. Nothing is checked.

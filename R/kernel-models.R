@@ -3,7 +3,7 @@
 # What the smoothers start from: model_data() with plain parts, and the precision to work in.
 smoother_data <- function(x, ..., weights = NULL, precision, na.action) {
   precision <- check_precision(precision, x)
-  if (!is.null(weights)) weights <- as_one_column(weights)
+  if (!is.null(weights)) weights <- as_one_column(as_numbers(weights, NA, "`weights`"), "weights")
   data <- model_data(x, ..., weights = weights, na.action = na.action)
   data$x <- as_plain(data$x)
   check_weights(data$weights, "weights")
@@ -12,7 +12,7 @@ smoother_data <- function(x, ..., weights = NULL, precision, na.action) {
 
 as_one_column <- function(x, arg = deparse(substitute(x))) {
   force(arg)
-  x <- as_data_matrix(x, arg)
+  x <- as_data_matrix(x, arg, column_units(x))
   if (ncol(x) != 1) abort("`", arg, "` must have one column, not ", ncol(x), ".")
   as.vector(x, "double")
 }
@@ -22,7 +22,7 @@ as_one_column <- function(x, arg = deparse(substitute(x))) {
 predict_points <- function(object, newdata, predict_rows, outputs = 1, jointly = FALSE) {
   predict_all <- if (jointly) predict_rows else function(at) by_points(at, outputs, predict_rows)
   if (!is.null(newdata)) {
-    newdata <- match_columns(newdata, colnames(object$x), ncol(object$x))
+    newdata <- match_columns(newdata, colnames(object$x), ncol(object$x), units = object$units)
     return(predict_complete(newdata, predict_all))
   }
   result <- predict_all(object$x)

@@ -47,7 +47,7 @@ check_kernel <- function(kernel, arg = deparse(substitute(kernel))) {
 }
 
 check_scales <- function(x, arg = deparse(substitute(x))) {
-  values <- if (is.numeric(x)) setNames(as.vector(x, "double"), names(x))
+  values <- if (is.numeric(x)) setNames(as.vector(decoded(x), "double"), names(x))
   if (length(values) == 0 || !all(is.finite(values) & values > 0)) {
     refuse(x, arg, "positive finite numbers")
   }
@@ -65,9 +65,9 @@ kernel_gaussian <- function(lengthscale = 1, variance = 1) {
 #' @rdname gpu_kernel
 #' @export
 kernel_matern <- function(nu = 1.5, lengthscale = 1, variance = 1) {
-  if (!is_number(nu) || !nu %in% c(0.5, 1.5, 2.5)) refuse(nu, "nu", "0.5, 1.5 or 2.5")
+  if (!as_number(nu) %in% c(0.5, 1.5, 2.5)) refuse(nu, "nu", "0.5, 1.5 or 2.5")
   new_kernel("matern",
-    nu = as.vector(nu), lengthscale = check_scales(lengthscale),
+    nu = as_number(nu), lengthscale = check_scales(lengthscale),
     variance = check_number(variance, above = 0)
   )
 }
@@ -141,7 +141,8 @@ Ops.gpu_kernel <- function(e1, e2) {
   if (missing(e2) || !operator %in% c("+", "*")) abort("Kernels combine only by `+` and `*`.")
   family <- if (operator == "+") "sum" else "product"
   parts <- lapply(list(e1, e2), function(x) {
-    if (is_number(x) && is.finite(x) && x > 0) x <- new_kernel("constant", variance = as.double(x))
+    number <- as_number(x)
+    if (is.finite(number) && number > 0) x <- new_kernel("constant", variance = number)
     if (!inherits(x, "gpu_kernel")) {
       abort("A kernel combines with kernels and positive numbers, not ", describe_value(x), ".")
     }

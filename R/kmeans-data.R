@@ -3,12 +3,12 @@
 # The data of a clustering as the engine takes them: `weights` are at most 1, in `weight_unit`s.
 cluster_data <- function(x, weights, precision, na.action, document = NULL) {
   precision <- check_precision(precision, x)
-  if (!is.null(weights) && !is_numbers(weights)) check_weights(weights)
+  if (!is.null(weights) && !is_numbers(decoded(weights))) check_weights(weights)
   data <- model_data(x, weights = weights, document = document, na.action = na.action)
   check_spread(data$survey, precision)
   c(scale_weights(data$weights), list(
     x = data$x, rows = nrow(data$x), survey = data$survey, precision = precision,
-    document = data$document, na.action = data$na.action
+    document = data$document, units = data$units, na.action = data$na.action
   ))
 }
 
@@ -51,7 +51,7 @@ check_centers <- function(centers, data, arg = "centers") {
       # As in kmeans(), names need not agree; where they all do, they give the order.
       if (!all(colnames(x) %in% colnames(centers))) colnames(centers) <- NULL
     }
-    centers <- as_plain(match_columns(centers, colnames(x), ncol(x), arg))
+    centers <- as_plain(match_columns(centers, colnames(x), ncol(x), arg, data$units))
     check_magnitude(check_finite(centers, arg), arg)
     start <- list(k = nrow(centers), centers = centers)
   }

@@ -25,14 +25,14 @@ predict.gpu_kmeans <- function(object, newdata = NULL, ...) {
   if (is.null(newdata)) {
     return(object$cluster)
   }
-  label_rows(newdata, object$centers, "newdata")
+  label_rows(newdata, object$centers, "newdata", object$units)
 }
 
 # The nearest centre of each complete row, or with a `depth` the leaf that it reaches.
-label_rows <- function(newdata, centers, arg, branching = 0, depth = 0) {
+label_rows <- function(newdata, centers, arg, units, branching = 0, depth = 0) {
   centers <- as_data_matrix(centers)
   check_magnitude(check_finite(centers), "centers")
-  newdata <- match_columns(newdata, colnames(centers), ncol(centers), arg)
+  newdata <- match_columns(newdata, colnames(centers), ncol(centers), arg, units)
   predict_unchecked(newdata, function(x, unchecked) {
     if (!unchecked && nrow(x) > 0) check_magnitude(survey_columns(x), arg)
     labels <- .Call(ffi_label_rows, list(

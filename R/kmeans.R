@@ -131,6 +131,6 @@ new_kmeans <- function(found, data, objective) {
     size = if (is.null(data$weights)) as.integer(weight) else tabulate(cluster, k),
     iter = found$iter, ifault = if (found$converged) 0L else 2L, converged = found$converged,
     weight = weight, objective = objective, sample = cluster_sample(data, cluster),
-    na.action = data$na.action
+    units = data$units, na.action = data$na.action
   ))
 }

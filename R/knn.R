@@ -24,14 +24,14 @@ gpu_knn <- function(x, query = x, k = 1, precision = NULL, na.action = na.fail) 
   data <- model_data(x, na.action = na.action)
   k <- check_count(k, max = min(nrow(data$x), most_neighbours))
   own <- missing(query)
-  query <- if (own) data$x else matching_points(query, data$x, "query")
+  query <- if (own) data$x else matching_points(query, data$x, "query", data$units)
   found <- predict_complete(query, function(complete) {
     by_points(complete, k, function(at) neighbours(data, at, k, precision))
   })
   if (own) found <- lapply(found, napredict, omit = data$na.action)
   new_model(class = "gpu_knn", c(found, list(
     x = as_plain(data$x), query = if (!own) as_plain(query), precision = precision,
-    na.action = data$na.action
+    units = data$units, na.action = data$na.action
   )))
 }
 

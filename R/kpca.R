@@ -50,7 +50,7 @@ gpu_kpca <- function(x, kernel = NULL, k = 2, tol = NULL, maxit = 200, precision
   new_model(class = "gpu_kpca", list(
     values = values, scores = naresid(data$na.action, scores), total = mean(diagonal) - mean(means),
     kernel = kernel, x = data$x, means = means, precision = data$precision,
-    na.action = data$na.action
+    units = data$units, na.action = data$na.action
   ))
 }
 

@@ -3,6 +3,7 @@
 # A matrix or a vector of numbers; as in R, an array of another rank counts as a vector.
 as_operand <- function(x, arg) {
   if (is.data.frame(x) || (isS4(x) && !is_gpu_array(x))) x <- as_data_matrix(x, arg)
+  x <- decoded(x)
   if (!is_numbers(x)) refuse(x, arg, "a numeric matrix or vector")
   if (is.null(dim(x)) || is.matrix(x)) x else if (is_gpu_array(x)) with_shape(x) else c(x)
 }

@@ -8,7 +8,7 @@
 #' Building the model matrix from a formula happens in R, and for large data takes longer than the
 #' fit. `gpu_lm_fit()` does without it.
 #'
-#' @param formula,data,subset,na.action,contrasts,model,qr,singular.ok As in [lm()].
+#' @param formula,data,subset,na.action,contrasts,model,qr,singular.ok,method As in [lm()].
 #' @param weights `NULL`, or a numeric vector of weights that are not negative. `gpu_lm()` looks for
 #'   it, and for `offset`, in `data` first.
 #' @param offset `NULL`, or a numeric vector that is a known part of the prediction.
@@ -22,7 +22,7 @@
 #' @param keep_q `TRUE` or `FALSE`. The reflections that make up Q are as large as `x`, and fetching
 #'   them takes longer than the fit. So by default the result's `qr` has only the triangle R, with
 #'   the rank and pivot, which is all that [qr.R()] and [chol2inv()] need. `TRUE` gives all of it.
-#' @return `gpu_lm()` returns an object of class `c("gpu_lm", "lm")`, and `gpu_lm_fit()` the list
+#' @return `gpu_lm()` returns an object of class `lm`, and `gpu_lm_fit()` the list
 #'   that [lm.fit()] gives. Both hold plain R data only.
 #' @seealso [gpu_glm()], and `vignette("regression", package = "cudastat")`.
 #' @examples
@@ -34,17 +34,24 @@
 #' @export
 gpu_lm <- function(formula, data, weights = NULL, tol = NULL, subset, na.action, offset = NULL,
                    contrasts = NULL, precision = NULL, model = TRUE, x = FALSE, y = FALSE,
-                   qr = TRUE, singular.ok = TRUE) {
+                   qr = TRUE, singular.ok = TRUE, method = c("qr", "model.frame")) {
   if (missing(formula)) abort("`formula` is missing.")
   call <- match.call()
   keep <- c(model = check_flag(model), x = check_flag(x), y = check_flag(y), qr = check_flag(qr))
   check_flag(singular.ok)
-  framing <- call[!names(call) %in% c("tol", "contrasts", "precision", "singular.ok", names(keep))]
+  method <- check_choice(method)
+  framing <- call[names(call) %in% c("", "formula", "data", "weights", "subset", "na.action", "offset")]
   framing[[1]] <- quote(stats::model.frame)
   framing$drop.unused.levels <- TRUE
-  frame <- as_argument_errors(eval(framing, parent.frame()))
+  caller <- parent.frame()
+  frame <- as_argument_errors(with_conformed_variables(framing, caller, function(frame, mend) {
+    `attr<-`(frame, "terms", mend(attr(frame, "terms")))
+  }))
+  if (method == "model.frame") {
+    return(frame)
+  }
   terms <- attr(frame, "terms")
-  y <- model.response(frame)
+  y <- as_numbers(model.response(frame))
   if (!is_numbers(y)) refuse(y, "formula", "a formula with a numeric response")
   x <- as_argument_errors(model.matrix(terms, frame, contrasts))
   offset <- as.vector(model.offset(frame))
@@ -59,7 +66,8 @@ gpu_lm <- function(formula, data, weights = NULL, tol = NULL, subset, na.action,
     xlevels = .getXlevels(terms, frame), call = call, terms = terms, model = frame, x = x, y = y
   ))
   fit[names(keep)[!keep]] <- NULL
-  new_model(fit, c("gpu_lm", if (is.matrix(fit$coefficients)) "mlm", "lm"))
+  # A class of its own would send other packages down other paths, since many test the first.
+  structure(fit, class = c(if (is.matrix(fit$coefficients)) "mlm", "lm"))
 }
 
 #' @rdname gpu_lm

@@ -111,7 +111,7 @@ check_camera <- function(gain, baseline, read_variance, shape) {
     if (!is.numeric(term) || !fits) {
       refuse(term, name, paste0("one number, or a ", shape[1], " x ", shape[2], " matrix"))
     }
-    camera[[name]] <- as.vector(term, "double")
+    camera[[name]] <- as.vector(decoded(term), "double")
     if (any(is.infinite(camera[[name]]))) abort("`", name, "` must be finite.")
   }
   if (any(camera$gain <= 0, na.rm = TRUE)) abort("`gain` must be above 0; NA leaves a pixel out.")

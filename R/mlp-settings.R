@@ -12,6 +12,7 @@ mlp_setting_names <- c(
 
 # One checked value for each hidden layer.
 check_for_layers <- function(values, layers, check, arg, ...) {
+  values <- decoded(values)
   if (!is.atomic(values) || !length(values) %in% c(1, layers)) {
     refuse(values, arg, "one value, or one for each hidden layer")
   }
@@ -57,7 +58,7 @@ check_mlp_settings <- function(s, x) {
 }
 
 check_mlp_rates <- function(s) {
-  rates <- s$learning_rate
+  rates <- decoded(s$learning_rate)
   if (is.numeric(rates) && length(rates) > 1) {
     s$epochs <- s$epochs %||% check_count(length(rates), max = 1e6, arg = "epochs")
     if (length(rates) != s$epochs) refuse(rates, "learning_rate", "one number, or one each epoch")

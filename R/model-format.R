@@ -1,6 +1,6 @@
 # A fitted model records the format it was made in, so that a later release can migrate it, and the
 # outline of each field, so that damage is named before it can cause a stranger error.
-model_format <- 1L
+model_format <- 2L
 
 new_model <- function(fields, class) {
   outline <- vapply(fields, field_outline, "")

@@ -79,7 +79,7 @@ launch_architecture <- function() {
 # One to three whole numbers, padded to three with ones.
 check_extent <- function(x, min, max, arg) {
   if (!is.numeric(x) || !length(x) %in% 1:3) refuse(x, arg, "one to three whole numbers")
-  mapply(check_count, c(as.vector(x), 1, 1)[1:3], min, max, arg)
+  mapply(check_count, c(as.vector(decoded(x)), 1, 1)[1:3], min, max, arg)
 }
 
 launch_shape <- function(n, grid, block) {
@@ -152,6 +152,7 @@ launch_argument <- function(value, parameter, place, returned) {
   by_value <- parameter$passing == "value"
   if (parameter$kind == "other") wrong("a type that R cannot give; use numbers or their pointers")
   if (is.data.frame(value) && !by_value) value <- as_data_matrix(value, label)
+  value <- decoded(value)
   if (!is_numbers(value)) wrong(if (by_value) "one number" else "a numeric vector or array")
   if (by_value && length(value) != 1) wrong("one number")
 

@@ -1,9 +1,9 @@
 # The data of a network, for gpu_mlp() and gpu_rbf(): responses and validation.
 
-# A factor, or a plain numeric matrix.
-as_response <- function(y, arg) {
-  if (is.data.frame(y) && length(y) == 1 && !is.numeric(y[[1]])) y <- y[[1]]
-  y <- on_host(y)
+# A factor, or a plain numeric matrix in `units`.
+as_response <- function(y, arg, units) {
+  if (is.data.frame(y) && length(y) == 1 && !is.numeric(y[[1]]) && is.null(units)) y <- y[[1]]
+  y <- decoded(on_host(y))
   if (is.factor(y)) {
     return(y)
   }
@@ -14,8 +14,10 @@ as_response <- function(y, arg) {
   if (is.logical(y) && NCOL(y) == 1) {
     return(factor(as.vector(y), c(FALSE, TRUE)))
   }
-  if (!is_numbers(y) && !is.data.frame(y)) refuse(y, arg, "a factor, or numbers")
-  as_data_matrix(y, arg)
+  if (!is_numbers(y) && !is.data.frame(y) && is.na(unit_of(y))) {
+    refuse(y, arg, "a factor, or numbers")
+  }
+  as_data_matrix(y, arg, units)
 }
 
 # One for each class, or for each column of numbers.
@@ -38,13 +40,19 @@ conform_response <- function(y, like, arg) {
 # fit, or other data, whose columns and classes these must have.
 network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
   arg <- paste0(prefix, c("x", "y", "weights"))
-  y <- as_response(y, arg[2])
+  units <- like %||% list(units = column_units(x), y_units = column_units(y))
+  y <- as_response(y, arg[2], units$y_units)
+  weights <- decoded(weights)
   if (!is.null(like)) {
-    x <- match_columns(x, like$input_names, like$inputs, arg[1])
+    x <- match_columns(x, like$input_names, like$inputs, arg[1], units[["units"]])
     y <- conform_response(y, like$y, arg[2])
   }
   if (!is.null(weights) && !is_numbers(weights)) refuse(weights, arg[3], "a numeric vector")
-  data <- model_data(x, y = y, weights = as_plain(weights), na.action = na.action, arg = arg[1])
+  data <- model_data(
+    x,
+    y = y, weights = as_plain(weights), na.action = na.action, arg = arg[1], units = units[["units"]]
+  )
+  data$y_units <- units$y_units
   data["weights"] <- list(as.vector(check_weights(data$weights, arg[3])))
   if (is.factor(data$y) && nlevels(data$y) < 2) abort("`y` must have at least two classes.")
 
@@ -60,7 +68,7 @@ network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
 }
 
 describe_network_data <- function(data) {
-  fields <- c("inputs", "input_names", "y", "weights", "na.action")
+  fields <- c("inputs", "input_names", "y", "weights", "units", "y_units", "na.action")
   lapply(setNames(nm = fields), function(name) data[[name]])
 }
 

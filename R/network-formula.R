@@ -10,29 +10,26 @@ dispatch_object <- function(x, ...) {
 formula_data <- function(formula, data, weights = NULL, subset = NULL, design = NULL) {
   if (!inherits(formula, "formula")) refuse(formula, "formula", "a formula")
   if (is.matrix(data)) data <- as.data.frame(data)
-  frame <- evaluate_frame(formula, data, weights = weights, subset = subset)
+  frame_of <- function(formula) {
+    evaluate_frame(formula, data, weights = weights, subset = subset, units = design$units)
+  }
+  frame <- frame_of(formula)
   terms <- attr(frame, "terms")
   if (attr(terms, "response") == 0) abort("`formula` must have a response on its left.")
   if (!is.null(attr(terms, "offset"))) abort("`formula` must not have an offset.")
   if (is.null(design)) {
-    design <- list(terms = terms, levels = .getXlevels(terms, frame))
+    frame <- drop_unused_levels(frame)
+    design <- list(terms = terms, levels = .getXlevels(terms, frame), units = attr(frame, "units"))
   } else if (identical(attr(terms, "variables"), attr(design$terms, "variables"))) {
-    frame <- evaluate_frame(design$terms, data, weights = weights, subset = subset)
+    frame <- frame_of(design$terms)
   } else if (setequal(labels(terms), labels(design$terms))) {
     design$terms <- terms
   } else {
     abort("`formula` must be that of `start`.")
   }
-  y <- frame[[1]]
+  y <- as_numbers(frame[[1]])
   if (is.numeric(y) && is.null(dim(y))) y <- matrix(y, dimnames = list(NULL, names(frame)[1]))
   list(x = design_matrix(frame, design), y = y, weights = model.weights(frame), design = design)
-}
-
-evaluate_frame <- function(formula, data, ...) {
-  call <- as.call(list(quote(model.frame), quote(formula), quote(data), na.action = na.pass, ...))
-  tryCatch(eval(call), error = function(e) {
-    abort("The formula cannot be evaluated: ", conditionMessage(e), ".")
-  })
 }
 
 # No level is a baseline, and there is no intercept, since every unit has a bias.
@@ -53,6 +50,7 @@ design_variable <- function(values, name, levels, used) {
     return(numeric(NROW(values)))
   }
   if (is.null(levels)) {
+    values <- as_numbers(values)
     if (is.factor(values) || !is_numbers(unclass(values))) {
       abort("Variable `", name, "` must be numeric, not ", class(values)[1], ".")
     }
@@ -69,12 +67,12 @@ design_variable <- function(values, name, levels, used) {
 network_inputs <- function(object, newdata) {
   design <- object$design
   if (is.null(design)) {
-    return(match_columns(newdata, object$input_names, object$inputs))
+    return(match_columns(newdata, object$input_names, object$inputs, units = object$units))
   }
   if (is.matrix(newdata)) newdata <- as.data.frame(newdata)
   if (!is.list(newdata)) refuse(newdata, "newdata", "a data frame")
-  x <- design_matrix(evaluate_frame(delete.response(design$terms), newdata), design)
-  match_columns(x, object$input_names, object$inputs)
+  frame <- evaluate_frame(delete.response(design$terms), newdata, units = design$units)
+  match_columns(design_matrix(frame, design), object$input_names, object$inputs)
 }
 
 # With any dot spelt out, as update() needs.

@@ -107,6 +107,7 @@ evaluate_term <- function(expr, variables, layout, env) {
     value <- tryCatch(eval(expr, values, env), error = function(e) {
       abort("Cannot compute ", short_code(expr), " in `formula`: ", conditionMessage(e))
     })
+    value <- as_numbers(value)
     if (!is_numbers(value) || !NROW(value) %in% c(1, points)) {
       abort(short_code(expr), " in `formula` must be numbers, one for each observation.")
     }

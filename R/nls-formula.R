@@ -141,7 +141,7 @@ find_variables <- function(expr, parameters, data, env) {
       return(NULL)
     }
     name <- if (is.name(part)) as.character(part) else deparse1(part)
-    value <- tryCatch(eval(part, data, env), error = function(e) NULL)
+    value <- tryCatch(decoded(eval(part, data, env)), error = function(e) NULL)
     if (is.null(value) || is.function(value)) {
       abort("`", name, "` in `formula` is neither a parameter in `start` nor a variable in `data`.")
     }

@@ -15,7 +15,10 @@ predict.gpu_nls <- function(object, newdata = NULL, ...) {
   keys <- model$layout$keys
   keyed <- names(keys) %in% names(newdata)
   if (any(keyed) && !all(keyed)) abort("`newdata` has no column `", names(keys)[!keyed][1], "`.")
-  variables <- lapply(as.list(newdata)[names(model$variables)], on_host)
+  variables <- lapply(setNames(nm = names(model$variables)), function(name) {
+    label <- paste0("Column `", name, "` of `newdata`")
+    in_unit(on_host(newdata[[name]]), unit_of(model$variables[[name]]), label)
+  })
   points <- if (is.data.frame(newdata)) nrow(newdata) else curve_layout(variables)$points
   predict_curves(object, model, variables, if (any(keyed)) match_keys(newdata, keys), points)
 }

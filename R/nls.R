@@ -61,12 +61,12 @@ gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
   by <- by_names(by, data)
   sizes <- vector_parameters(formula, start)
   given <- list(start = start, lower = lower, upper = upper, fixed = fixed)
-  given <- lapply(given, spread_vectors, sizes)
+  given <- lapply(lapply(given, decoded), spread_vectors, sizes)
   named <- curve_parameters(formula, given$start, given$fixed, by)
   model <- read_curve_formula(formula, data, named$parameters, sizes, named$guess)
   layout <- curve_layout(model$variables, as.list(data)[by])
   curves <- curve_values(model, layout)
-  curves$weights <- curve_weights(eval(substitute(weights), data, parent.frame()), layout)
+  curves$weights <- curve_weights(decoded(eval(substitute(weights), data, parent.frame())), layout)
 
   plan <- fit_options(
     model$parameters, layout$fits, starts_by_key(given$start, layout$keys), given$lower,

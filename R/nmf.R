@@ -53,7 +53,7 @@ gpu_nmf <- function(x, rank, loss = c("euclidean", "kl"), method = NULL, maxit =
   new_model(class = "gpu_nmf", c(
     list(w = w, h = h, objective = rev(factors$history$objective)[1]),
     factors[c("history", "iter", "converged")],
-    list(settings = settings, na.action = data$na.action, call = match.call())
+    list(settings = settings, units = data$units, na.action = data$na.action, call = match.call())
   ))
 }
 
@@ -166,7 +166,8 @@ predict.gpu_nmf <- function(object, newdata = NULL, type = c("scores", "reconstr
   scores <- if (is.null(newdata)) {
     napredict(object$na.action, object$w)
   } else {
-    predict_complete(match_columns(newdata, colnames(h), ncol(h)), function(x) {
+    newdata <- match_columns(newdata, colnames(h), ncol(h), units = object$units)
+    predict_complete(newdata, function(x) {
       by_row_blocks(x, sum(dim(h)), function(block) nmf_scores(block, h, settings))
     })
   }

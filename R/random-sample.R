@@ -18,16 +18,17 @@
 #' @export
 gpu_sample <- function(x, size, replace = FALSE, prob = NULL, dim = NULL, precision = NULL) {
   if (is.null(x) || is.data.frame(x) || !(is.atomic(x) || is.list(x))) refuse(x, "x", "a vector")
+  x <- decoded(x)
   counted <- is_number(x) && is.finite(as.vector(x)) && x >= 1
   items <- check_count(if (counted) floor(as.vector(x)) else length(x), 0, arg = "x")
   if (!is.null(dim)) dim <- check_dim(dim)
   if (missing(size)) size <- if (is.null(dim)) items else prod(dim)
-  if (is_number(size) && size > 0) size <- floor(as.vector(size))
+  if (isTRUE(as_number(size) > 0)) size <- floor(as_number(size))
   size <- check_count(size, 0, 2^52)
   check_fills_dim(size, dim, "size")
   if (!is.null(precision)) precision <- check_precision(precision)
 
-  chosen <- sample_places(items, size, check_flag(replace), sampling_weights(prob, items))
+  chosen <- sample_places(items, size, check_flag(replace), sampling_weights(decoded(prob), items))
   if (!counted && !is_numbers(x)) {
     chosen <- x[as.vector(chosen)]
     if (!is.null(dim)) dim(chosen) <- dim

@@ -53,6 +53,7 @@ gpu_rexp <- function(n, rate = 1, dim = NULL, precision = NULL) {
 #' @export
 gpu_rgamma <- function(n, shape, rate = 1, scale = 1 / rate, dim = NULL, precision = NULL) {
   if (!missing(rate) && !missing(scale)) abort("Give `rate` or `scale`, not both.")
+  rate <- decoded(rate)
   if (!is_numbers(rate)) refuse(rate, "rate", "numeric")
   draw_variates("gamma", n, list(shape = shape, scale = scale), dim, precision)
 }
@@ -80,6 +81,7 @@ gpu_rtruncnorm <- function(n, mean = 0, sd = 1, lower = -Inf, upper = Inf, dim =
 draw_variates <- function(family, n, parameters, dim = NULL, precision = NULL, counts = FALSE) {
   if (!is.null(dim)) dim <- check_dim(dim)
   n <- count_draws(n, dim)
+  parameters <- lapply(parameters, decoded)
   for (name in names(parameters)) {
     if (!is_numbers(parameters[[name]])) refuse(parameters[[name]], name, "numeric")
   }
@@ -99,7 +101,7 @@ draw_variates <- function(family, n, parameters, dim = NULL, precision = NULL, c
 }
 
 check_dim <- function(dim) {
-  sizes <- if (is.numeric(dim) && length(dim) > 0) as.vector(dim) else NA
+  sizes <- if (is.numeric(dim) && length(dim) > 0) as.vector(decoded(dim)) else NA
   if (!isTRUE(all(sizes >= 0 & sizes < 2^31 & sizes == floor(sizes)))) {
     refuse(dim, "dim", "whole numbers from 0 to 2^31 - 1")
   }
@@ -111,7 +113,7 @@ count_draws <- function(n, dim) {
     if (is.null(dim)) abort("Give the number of draws as `n`, or their dimensions as `dim`.")
     return(min(prod(dim), 2^53))
   }
-  if (is_number(n) && n > 0) n <- floor(as.vector(n))
+  if (isTRUE(as_number(n) > 0)) n <- floor(as_number(n))
   n <- if (length(n) == 1 || is.null(n)) check_count(n, 0, 2^52, "n") else length(n)
   check_fills_dim(n, dim, "n")
 }

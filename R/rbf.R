@@ -98,7 +98,7 @@ place_centers <- function(fit, inputs, centers, data) {
     )
     return(unname(clusters$centers))
   }
-  centers <- match_columns(centers, data$input_names, data$inputs, "centers")
+  centers <- match_columns(centers, data$input_names, data$inputs, "centers", data$units)
   check_finite(centers)
   if (nrow(centers) > rbf_most_centers) abort("There may be at most 10000 `centers`.")
   centers <- as_plain(rbf_inputs(replace(fit, "precision", "double"), centers))

@@ -56,7 +56,7 @@ gpu_sparse_coding <- function(x, atoms, lambda = NULL, maxit = 200, tol = 1e-5, 
     dictionary = learned$dictionary, codes = codes, lambda = settings$lambda, objective = objective,
     history = c(learned$history, objective), violation = solved$violation,
     iter = length(learned$history), converged = learned$converged && solved$converged,
-    settings = settings, na.action = data$na.action, call = match.call()
+    settings = settings, units = data$units, na.action = data$na.action, call = match.call()
   ))
 }
 
@@ -186,7 +186,7 @@ predict.gpu_sparse_coding <- function(object, newdata = NULL, type = c("codes", 
   codes <- if (is.null(newdata)) {
     napredict(object$na.action, object$codes)
   } else {
-    newdata <- match_columns(newdata, colnames(dictionary), ncol(dictionary))
+    newdata <- match_columns(newdata, colnames(dictionary), ncol(dictionary), units = object$units)
     predict_complete(newdata, function(x) by_row_blocks(x, sum(dim(dictionary)), encode))
   }
   colnames(codes) <- rownames(dictionary)

@@ -76,7 +76,7 @@ gpu_vocabulary_tree <- function(x, branching = 10, depth = 3, document = NULL, m
       converged = found$converged
     ),
     index = if (!is.null(document)) document_index(shape, found$leaf, data$document),
-    na.action = data$na.action
+    units = data$units, na.action = data$na.action
   )))
 }
 
@@ -94,7 +94,7 @@ node_at <- function(tree, level, leaf) {
 }
 
 find_leaves <- function(tree, rows, arg) {
-  label_rows(rows, tree$centers, arg, tree$branching, tree$depth)
+  label_rows(rows, tree$centers, arg, tree$units, tree$branching, tree$depth)
 }
 
 #' @rdname gpu_vocabulary_tree

@@ -21,15 +21,15 @@ gpu_glm(
 \item{...}{Other arguments of \code{\link[=glm]{glm()}}, by name, such as \code{start}, \code{contrasts} and \code{control}.}
 }
 \value{
-An object of class \code{c("gpu_glm", "glm", "lm")} that holds plain R data only. A fit that
+An object of class \code{c("glm", "lm")} that holds plain R data only. A fit that
 has not converged gives a warning of class \code{cudastat_warning_convergence}.
 }
 \description{
 \code{gpu_glm()} is \code{\link[=glm]{glm()}} with its iteratively reweighted least squares done on the device, in
 double. It starts, halves its steps and stops as \code{glm()} does. A fit is an ordinary \code{glm} object,
 so \code{summary()}, \code{anova()}, \code{confint()}, \code{predict()} and other packages' methods work on it.
-\code{anova()} refits on the device; the profiles behind \code{confint()} and \code{drop1()} are R's own, on the
-host, and \code{\link[=confint.default]{confint.default()}} gives Wald intervals at no cost.
+The refits behind \code{anova()} of one fit, \code{confint()} and \code{drop1()} are R's own, on the host. For
+large data, \code{anova()} of two fits and the Wald intervals of \code{\link[=confint.default]{confint.default()}} need none.
 }
 \details{
 The gaussian, binomial, Poisson and Gamma families, and the quasi-binomial and quasi-Poisson, run

@@ -19,7 +19,8 @@ gpu_lm(
   x = FALSE,
   y = FALSE,
   qr = TRUE,
-  singular.ok = TRUE
+  singular.ok = TRUE,
+  method = c("qr", "model.frame")
 )
 
 gpu_lm_fit(
@@ -33,7 +34,7 @@ gpu_lm_fit(
 )
 }
 \arguments{
-\item{formula, data, subset, na.action, contrasts, model, qr, singular.ok}{As in \code{\link[=lm]{lm()}}.}
+\item{formula, data, subset, na.action, contrasts, model, qr, singular.ok, method}{As in \code{\link[=lm]{lm()}}.}
 
 \item{weights}{\code{NULL}, or a numeric vector of weights that are not negative. \code{gpu_lm()} looks for
 it, and for \code{offset}, in \code{data} first.}
@@ -56,7 +57,7 @@ them takes longer than the fit. So by default the result's \code{qr} has only th
 the rank and pivot, which is all that \code{\link[=qr.R]{qr.R()}} and \code{\link[=chol2inv]{chol2inv()}} need. \code{TRUE} gives all of it.}
 }
 \value{
-\code{gpu_lm()} returns an object of class \code{c("gpu_lm", "lm")}, and \code{gpu_lm_fit()} the list
+\code{gpu_lm()} returns an object of class \code{lm}, and \code{gpu_lm_fit()} the list
 that \code{\link[=lm.fit]{lm.fit()}} gives. Both hold plain R data only.
 }
 \description{

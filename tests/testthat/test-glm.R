@@ -22,11 +22,10 @@ test_on_devices("gpu_glm gives what glm gives, in each family", {
     expect_glm_as_base(gpu_glm(breaks ~ wool * tension, family, warpbreaks))
   }
   fits <- expect_glm_as_base(gpu_glm(factor(am) ~ wt, "binomial", mtcars))
-  expect_s3_class(update(fits$ours, . ~ hp), c("gpu_glm", "glm", "lm"), exact = TRUE)
+  expect_s3_class(update(fits$ours, . ~ hp), c("glm", "lm"), exact = TRUE)
   expect_false(any(rapply(unclass(fits$ours), is_gpu_array)))
-  larger <- update(fits$ours, . ~ . + drat)
   uploaded <- gpu_memory()$uploaded
-  anova(larger)
+  update(fits$ours, . ~ . + drat)
   expect_gt(gpu_memory()$uploaded, uploaded)
   skip_if_not_installed("MASS")
   expect_equal(suppressMessages(confint(fits$ours)), suppressMessages(confint(fits$base)))

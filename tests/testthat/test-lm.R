@@ -8,7 +8,7 @@ expect_lm_as_base <- function(call) {
   ours <- eval(call, parent.frame())
   call[[1]] <- quote(lm)
   base <- eval(call, parent.frame())
-  testthat::expect_setequal(names(ours), c(names(base), "format_version"))
+  testthat::expect_setequal(names(ours), names(base))
   for (read in c(coef, fitted, residuals, vcov, confint, anova, df.residual)) {
     testthat::expect_equal(read(ours), read(base), tolerance = 1e-9)
   }
@@ -24,7 +24,7 @@ expect_lm_as_base <- function(call) {
 
 test_on_devices("gpu_lm gives what lm gives", {
   fit <- expect_lm_as_base(gpu_lm(mpg ~ wt * cyl + poly(disp, 2), untidy_cars))
-  expect_s3_class(update(fit, . ~ wt), c("gpu_lm", "lm"), exact = TRUE)
+  expect_s3_class(update(fit, . ~ wt), "lm", exact = TRUE)
   expect_false(any(rapply(unclass(fit), is_gpu_array)))
   expect_lm_as_base(gpu_lm(mpg ~ wt + twice_wt + hp, untidy_cars, na.action = na.exclude))
   expect_lm_as_base(gpu_lm(mpg ~ hp + cyl + offset(wt), untidy_cars, weights = w))
@@ -96,7 +96,7 @@ test_on_devices("a fit keeps the parts that lm() is asked for", {
     arguments <- c(list(dist ~ speed, quote(cars)), asked)
     fit <- do.call(gpu_lm, arguments)
     expected <- do.call(lm, arguments)
-    expect_setequal(setdiff(names(fit), "format_version"), names(expected))
+    expect_setequal(names(fit), names(expected))
     expect_identical(fit[["x"]], expected[["x"]])
   }
   aliased <- mpg ~ wt + I(2 * wt) + hp
