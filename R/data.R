@@ -49,30 +49,16 @@ check_finite <- function(x, arg = deparse(substitute(x)), hint = "") {
   survey <- survey_columns(x)
   if (survey$bad_row > 0) {
     value <- .subset2(x, (survey$bad_col - 1) * NROW(x) + survey$bad_row)
-    name <- colnames(x)[survey$bad_col]
-    column <- if (isTRUE(nzchar(name))) paste0("`", name, "`") else sprintf("%.0f", survey$bad_col)
-    abort(
-      "`", arg, "` has ", format(value), sprintf(" in row %.0f", survey$bad_row),
-      if (NCOL(x) > 1 || !is.null(name)) paste(", column", column), ".", if (is.na(value)) hint
-    )
+    place <- describe_place(x, survey$bad_row, survey$bad_col)
+    abort("`", arg, "` has ", format(value), place, ".", if (is.na(value)) hint)
   }
   survey
 }
 
-# The `center` and `scale` of each column of a survey. A `constant` one is centred to exactly zero.
-column_scaling <- function(survey, standardize = TRUE) {
-  constant <- survey$min == survey$max
-  if (!standardize) {
-    center <- ifelse(constant, survey$min, 0)
-    return(list(center = center, scale = rep(1, length(center)), constant = constant))
-  }
-  usable <- is.finite(survey$mean) & is.finite(survey$sd) & survey$sd > 1e-150
-  center <- ifelse(usable, survey$mean, survey$min / 2 + survey$max / 2)
-  scale <- ifelse(usable, survey$sd, survey$max / 2 - survey$min / 2)
-  list(
-    center = ifelse(constant, survey$min, center), scale = ifelse(constant | scale == 0, 1, scale),
-    constant = constant
-  )
+describe_place <- function(x, row, column) {
+  name <- colnames(x)[column]
+  label <- if (isTRUE(nzchar(name))) paste0("`", name, "`") else sprintf("%.0f", column)
+  paste0(sprintf(" in row %.0f", row), if (NCOL(x) > 1 || !is.null(name)) paste(", column", label))
 }
 
 # The data of a model. `...` are named companions with a row for each row of `x`, such as `y` and

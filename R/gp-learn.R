@@ -3,51 +3,6 @@
 # Up to 2,500 rows, and then four times as many at each stage.
 stage_sizes <- function(n) ceiling(n / 4^(max(0, ceiling(log(n / 2500, 4))):0))
 
-# The most likely of some guesses, on the first subset. They change only the `open` parameters.
-gp_start <- function(problem, table, open) {
-  if (!any(open)) {
-    return(table$value)
-  }
-  subset <- gp_subset(problem, stage_sizes(length(problem$y))[1])
-  guesses <- unique(starting_guesses(subset, table, open))
-  likelihood <- vapply(guesses, FUN.VALUE = 0, function(values) {
-    table$value <- values
-    exact_likelihood(subset, gp_state(subset, table))$value %||% -Inf
-  })
-  guesses[[which.max(likelihood)]]
-}
-
-# The values given; the same with the variance of the data; and those with a range of lengthscales,
-# unless the user's own tell the parts of a combination apart.
-starting_guesses <- function(problem, table, open) {
-  plan <- kernel_plan(problem$kernel, problem$centre, programs = problem$programs)
-  ratio <- problem$variance / mean(kernel_diagonal(problem$x, plan))
-  variances <- open & table$field == "variance" & table$leaf %in% scaling_leaves(problem$kernel)
-  scaled <- table$value * ifelse(variances & is.finite(ratio) & ratio > 0, ratio, 1)
-  guesses <- list(table$value, scaled)
-
-  leaves <- kernel_leaves(problem$kernel)
-  spatial <- which(vapply(leaves, function(leaf) is.null(leaf$period), NA))
-  lengthscales <- open & table$field == "lengthscale" & table$leaf %in% spatial
-  if (length(unique(table$leaf[lengthscales])) == 1) {
-    spread <- ifelse(is_per_column(table), problem$spread$each[table$place], problem$spread$shared)
-    at_share <- function(share) ifelse(lengthscales, share * spread, scaled)
-    guesses <- c(guesses, lapply(3^(1:-5), at_share))
-  }
-  noise <- open & table$leaf == 0
-  c(guesses, lapply(guesses, function(values) ifelse(noise, problem$variance / 200, values)))
-}
-
-# The leaves whose variances together scale the whole kernel; a product needs only one factor.
-scaling_leaves <- function(kernel) {
-  collect <- function(part) {
-    found <- lapply(part$parts, collect)
-    if (part$family == "product") found <- utils::head(Filter(length, found), 1)
-    c(unlist(found), if (!is.null(part$variance)) part$number)
-  }
-  collect(map_leaves(kernel, function(leaf, number) replace(leaf, "number", number)))
-}
-
 # Parameters that the data cannot pin down would run off for ever, and the noise to below rounding.
 search_bounds <- function(problem, table) {
   start <- log(table$value[table$free])
@@ -60,11 +15,12 @@ with_logs <- function(table, logs) {
   table
 }
 
-gp_learn <- function(problem, table) {
+# Climbs from each of `starts` on the first subset, and goes on from the highest.
+gp_learn <- function(problem, table, starts) {
+  table$value <- starts[[1]]
   if (!any(table$free)) {
     return(list(table = table, converged = TRUE, iterations = 0L, information = matrix(0, 0, 0)))
   }
-  bounds <- search_bounds(problem, table)
   sizes <- stage_sizes(length(problem$y))
   progress <- progress_bar("Learning the kernel")
   for (stage in seq_along(sizes)) {
@@ -73,6 +29,10 @@ gp_learn <- function(problem, table) {
     report <- function(step) progress((stage - 0.8^step) / length(sizes))
     # A subset only has to come close.
     gain <- if (stage < length(sizes)) 0.01 * sizes[stage] else 1e-4
+    if (stage == 1) {
+      if (length(starts) > 1) table <- highest_summit(subset, table, starts, report)
+      bounds <- search_bounds(problem, table)
+    }
     learnt <- (if (exact) exact_search else stochastic_search)(subset, table, bounds, gain, report)
     table <- learnt$table
   }
@@ -84,6 +44,19 @@ gp_learn <- function(problem, table) {
   }
   dimnames(learnt$information) <- rep(list(table$name[table$free]), 2)
   learnt
+}
+
+# The table at the highest of the maxima that rough climbs from `starts` reach.
+highest_summit <- function(problem, table, starts, report) {
+  problem$maxit <- min(problem$maxit, 30)
+  summits <- lapply(starts, function(values) {
+    table$value <- values
+    tryCatch(
+      exact_search(problem, table, search_bounds(problem, table), 0.01, report),
+      cudastat_error_numeric = function(e) list(table = table, value = -Inf)
+    )
+  })
+  summits[[which.max(vapply(summits, `[[`, 0, "value"))]]$table
 }
 
 # The Newton step within the bounds, its `gain` in log-likelihood, and the `inverse` that made it.
@@ -127,7 +100,7 @@ exact_search <- function(problem, table, bounds, gain, report) {
   }
   list(
     table = with_logs(table, point$logs), converged = converged, iterations = iteration,
-    information = score$information
+    information = score$information, value = point$value
   )
 }
 

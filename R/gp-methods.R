@@ -4,6 +4,12 @@
 #' matrix, which a fit does not keep, so ask for many points in one call. `simulate()` stores the
 #' covariance of its points.
 #'
+#' Up to 500 rows, standard errors, intervals and simulations allow for the uncertainty of the
+#' parameters that were learnt, and of the mean. They average over draws from the posterior of those,
+#' under wide priors about values that suit the data; the first call on a fit makes the draws, which
+#' are the same in every run. With more rows, or with `optimize = FALSE`, the parameters count as
+#' known.
+#'
 #' @param object,x A fit of [gpu_gp()].
 #' @param newdata Points with the columns of the fit; by default, its own. Incomplete rows give
 #'   `NA`.
@@ -32,21 +38,27 @@ predict.gpu_gp <- function(object, newdata = NULL, se.fit = FALSE,
   interval <- check_choice(interval)
   level <- check_number(level, above = 0, below = 1)
   spread <- check_flag(se.fit) || interval != "none"
+  fits <- if (spread) plausible_fits(object)
+  noise_var <- mean(vapply(fits, `[[`, 0, "noise_var"))
   parts <- predict_points(object, newdata, function(at) {
     parts <- list(fit = posterior_mean(object, at))
-    if (spread) parts$se <- sqrt(posterior_variance(object, at))
-    parts
+    if (!spread) {
+      return(parts)
+    }
+    squares <- Reduce(`+`, lapply(fits, function(one) {
+      posterior_variance(one, at) + if (length(fits) > 1) (posterior_mean(one, at) - parts$fit)^2 else 0
+    }))
+    c(parts, list(se = sqrt(squares / length(fits))))
   })
   fit <- parts$fit
   if (interval != "none") {
-    noise_var <- if (interval == "prediction") object$noise_var else 0
-    half <- qnorm((1 + level) / 2) * sqrt(parts$se^2 + noise_var)
+    half <- qnorm((1 + level) / 2) * sqrt(parts$se^2 + (interval == "prediction") * noise_var)
     fit <- cbind(fit = fit, lwr = fit - half, upr = fit + half)
   }
   if (!se.fit) {
     return(fit)
   }
-  list(fit = fit, se.fit = parts$se, df = Inf, residual.scale = sqrt(object$noise_var))
+  list(fit = fit, se.fit = parts$se, df = Inf, residual.scale = sqrt(noise_var))
 }
 
 check_gp <- function(object) {
@@ -81,16 +93,24 @@ cross_covariance <- function(object, at) {
   kernel_dense(gpu_kernel_matrix(object$x, at, object$kernel, precision = "double"))
 }
 
+# How far an error of one standard deviation in a learnt mean moves each prediction.
+error_from_mean <- function(object, cross) {
+  error <- object$mean_error
+  if (is.null(error)) 0 else error$sd * (1 - as.vector(crossprod(cross, error$weights)))
+}
+
 posterior_variance <- function(object, at) {
   if (nrow(at) == 0) {
     return(numeric())
   }
   explain <- explained_by_data(object, nrow(at))
-  variance <- kernel_diagonal(at, kernel_plan(object$kernel, colMeans(object$x)))
+  variance <- kernel_diagonal(at, kernel_plan(object$kernel, object$x[1, ]))
   progress <- progress_bar("Standard errors")
   for (rows in row_blocks(nrow(at), 2 * nrow(object$x), most = 2^27)) {
-    halves <- explain(cross_covariance(object, take_rows(at, rows)))
-    variance[rows] <- variance[rows] - as.vector(colSums(halves[[1]] * halves[[2]]))
+    cross <- cross_covariance(object, take_rows(at, rows))
+    halves <- explain(cross)
+    explained <- as.vector(colSums(halves[[1]] * halves[[2]]))
+    variance[rows] <- variance[rows] - explained + error_from_mean(object, cross)^2
     progress(max(rows) / nrow(at))
   }
   pmax(variance, 0)
@@ -103,8 +123,16 @@ simulate.gpu_gp <- function(object, nsim = 1, seed = NULL, newdata = NULL,
   check_dots_empty(...)
   check_gp(object)
   nsim <- check_count(nsim)
-  noise_var <- if (check_choice(type) == "response") object$noise_var else 0
-  draw_at <- function(at) posterior_draws(object, at, nsim, noise_var)
+  noisy <- check_choice(type) == "response"
+  fits <- plausible_fits(object)
+  draw_at <- function(at) {
+    chosen <- if (length(fits) > 1) sample.int(length(fits), nsim, TRUE) else rep(1, nsim)
+    draws <- matrix(0, nrow(at), nsim, dimnames = list(rownames(at), NULL))
+    for (i in if (nrow(at) > 0) unique(chosen)) {
+      draws[, chosen == i] <- posterior_draws(fits[[i]], at, sum(chosen == i), noisy * fits[[i]]$noise_var)
+    }
+    draws
+  }
   with_recorded_seed(seed, {
     draws <- predict_points(object, newdata, draw_at, jointly = TRUE)
     setNames(as.data.frame(draws), paste0("sim_", seq_len(nsim)))
@@ -112,11 +140,9 @@ simulate.gpu_gp <- function(object, nsim = 1, seed = NULL, newdata = NULL,
 }
 
 posterior_draws <- function(object, at, nsim, noise_var) {
-  if (nrow(at) == 0) {
-    return(matrix(0, 0, nsim))
-  }
   prior <- kernel_dense(gpu_kernel_matrix(at, kernel = object$kernel, precision = "double"))
-  halves <- explained_by_data(object, nrow(at))(cross_covariance(object, at))
+  cross <- cross_covariance(object, at)
+  halves <- explained_by_data(object, nrow(at))(cross)
   covariance <- prior - crossprod(halves[[1]], halves[[2]])
   variance <- as.vector(diag(covariance)) + noise_var
   # A smooth function's covariance is singular to rounding: it takes the least jitter that works.
@@ -127,8 +153,7 @@ posterior_draws <- function(object, at, nsim, noise_var) {
   }
   noise <- gpu_rnorm(as.double(nrow(at)) * nsim, dim = c(nrow(at), nsim))
   draws <- posterior_mean(object, at) + as.matrix(crossprod(r %||% refuse_indefinite(), noise))
-  rownames(draws) <- rownames(at)
-  draws
+  if (is.null(object$mean_error)) draws else draws + outer(error_from_mean(object, cross), rnorm(nsim))
 }
 
 #' @export
@@ -155,8 +180,9 @@ vcov.gpu_gp <- function(object, ...) {
   }
   pairs <- eigen(information, symmetric = TRUE)
   inverse <- pairs$vectors %*% (t(pairs$vectors) / pmax(pairs$values, 1e-8))
-  values <- coef(object)[rownames(information)]
-  inverse * outer(values, values)
+  places <- na.omit(learnt_places(object))
+  values <- coef(object)[names(places)]
+  inverse[places, places, drop = FALSE] * outer(values, values)
 }
 
 # On the scale of the logarithms, so that no limit is negative.

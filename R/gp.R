@@ -4,6 +4,10 @@
 #' approximation of the model. The kernel's parameters and the noise variance maximise the marginal
 #' likelihood, by Newton steps with analytic gradients, on growing subsets and then on all rows.
 #'
+#' The likelihood often has several maxima. So the search first scans lengthscales, periods and
+#' noise, and climbs from the best few places: up to eight on small data, and one past 1,500 rows.
+#' Rows that are copies of others, as in a bootstrap resample, count once in the search.
+#'
 #' Up to 6,000 rows the gradients are exact. Beyond that their traces are estimated from random
 #' probes, by preconditioned conjugate gradients and in memory linear in the rows, so use
 #' [set.seed()] to repeat a fit; that search ends with the first step that is expected to gain under
@@ -13,15 +17,17 @@
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()].
 #' @param y A number for each row of `x`.
 #' @param kernel A kernel, whose parameters are where the search starts, unless values that suit the
-#'   data do better. `NULL` is a Gaussian kernel.
+#'   data do better. `NULL` is a Gaussian kernel that measures each column in its own standard
+#'   deviations, so that units do not matter.
 #' @param noise_var One number, at least 0: the variance of the noise, or where its search starts.
 #'   `NULL` chooses it from the data, and 0 stays 0.
 #' @param mean One number: the prior mean. `NULL` is the mean of `y`.
 #' @param optimize `TRUE` or `FALSE`: learn the parameters?
 #' @param fixed `NULL`, or the names of parameters that keep their values: `"noise_var"`, a kind
 #'   such as `"lengthscale"`, or single ones as `coef(kernel)` names them.
-#' @param ard `TRUE` or `FALSE`: give each column a lengthscale of its own? Do so where columns have
-#'   different units or relevance. A `kernel` that has one for each column keeps them anyway.
+#' @param ard `TRUE` or `FALSE`: learn a lengthscale for each column? Do so where some columns matter
+#'   more than others, or where their units differ and `kernel` has only one. A `kernel` that has one
+#'   for each column keeps them anyway.
 #' @param method `"auto"`; `"cholesky"`, which is exact at any size that fits in memory; or `"cg"`.
 #' @param tol One positive number: the relative residual of an iterative solve for the fit.
 #' @param maxit A whole number: the most Newton steps on each subset.
@@ -50,12 +56,24 @@ gpu_gp <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, optimize 
   data <- smoother_data(x, y = as_one_column(y), precision = precision, na.action = na.action)
   centre <- if (is.null(mean)) base::mean(data$y) else check_number(mean)
   problem <- gp_problem(data, data$y - centre, kernel, check_flag(ard), control)
-  table <- gp_parameters(problem, noise_var, fixed, optimize)
+  # The default kernel is learnt with one lengthscale, on columns that are scaled alike.
+  scales <- if (is.null(kernel) && !ard) relative_scales(data$x, data$survey) else 1
+  rows <- which(original_rows(data$x, data$y) == seq_along(data$y))
+  lesson <- if (length(scales) > 1 || length(rows) < length(data$y)) {
+    x <- t(t(take_rows(data$x, rows)) / scales)
+    part <- list(x = x, survey = survey_columns(x), precision = data$precision)
+    gp_problem(part, problem$y[rows], kernel, ard, control)
+  } else {
+    problem
+  }
+  table <- gp_parameters(lesson, noise_var, fixed, optimize)
   # With `optimize = FALSE`, what the user left open is still worth a quick look at the data.
   open <- if (optimize) table$free else ifelse(table$leaf == 0, is.null(noise_var), is.null(kernel))
-  table$value <- gp_start(problem, table, open)
-  learnt <- gp_learn(problem, table)
-  state <- gp_state(problem, learnt$table)
+  learnt <- gp_learn(lesson, table, gp_starts(lesson, table, open))
+  state <- gp_state(lesson, learnt$table)
+  if (length(scales) > 1) {
+    state$kernel$lengthscale <- setNames(state$kernel$lengthscale * scales, colnames(data$x))
+  }
   new_model(class = "gpu_gp", c(
     state, gp_condition(problem, state),
     list(
@@ -71,8 +89,8 @@ gpu_gp <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, optimize 
 gp_problem <- function(data, y, kernel, ard, control) {
   variance <- if (any(y != 0)) mean(y^2) else 1
   if (variance < 1e-200 || variance > 1e200) abort("`y` is too large or too small: rescale it.")
-  centre <- setNames(data$survey$mean, colnames(data$x))
-  sd <- data$survey$sd
+  centre <- setNames(central_point(data$x, data$survey), colnames(data$x))
+  sd <- survey_bulk(data$x, data$survey)$sd
   spread <- list(shared = median_distance(data$x), each = ifelse(sd > 0, sd * sqrt(length(sd)), 1))
   given <- !is.null(kernel)
   kernel <- if (given) check_kernel(kernel) else kernel_gaussian(spread[[1 + ard]], variance)
@@ -83,7 +101,7 @@ gp_problem <- function(data, y, kernel, ard, control) {
     }
     leaf
   })
-  check_feature_range(kernel_plan(kernel, centre), data$survey, data$precision, "x")
+  check_feature_range(kernel_plan(kernel, centre), data$x, data$survey, data$precision, "x")
   c(control, list(
     x = unname(data$x), y = y, kernel = kernel, centre = centre, sd = sd, spread = spread,
     variance = variance, precision = data$precision, programs = new.env()

@@ -3,11 +3,17 @@
 #' A mixture of Gaussians, one at each point, evaluated exactly and in any number of dimensions.
 #' Sums are taken on the log scale, so log densities stay finite far from the data.
 #'
+#' Silverman's and Scott's rules take a multiple of each column's standard deviation, with stray
+#' values left out. For a column with long tails they take the interquartile range instead, as
+#' [stats::density()] does. `"loo"` suits data with several modes. It searches on up to 5,000 distinct
+#' rows, and leaves out all the copies of a row together.
+#'
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
 #'   a fit; with more than two columns it shows the margin of the first two.
 #' @param bandwidth The Gaussian's standard deviation: positive numbers, one or one for each column.
-#'   Or a rule: `"silverman"`, which is best for normal data, or `"scott"`; and for one column
-#'   without weights, `"nrd0"`, `"nrd"`, `"ucv"`, `"bcv"` or `"SJ"`, as in [stats::density()].
+#'   Or a rule: `"silverman"` or `"scott"`; `"loo"`, for the greatest leave-one-out likelihood; and
+#'   for one column without weights, `"nrd0"`, `"nrd"`, `"ucv"`, `"bcv"` or `"SJ"`, as in
+#'   [stats::density()].
 #' @param weights `NULL`, or a number of at least 0 for each row.
 #' @param precision `"double"` or `"single"`. The default is that of a device array, else double.
 #' @param na.action A function such as [na.omit()], for incomplete rows.

@@ -4,8 +4,8 @@
 # that no ratio of weights underflows.
 gaussian_sources <- function(x, bandwidth, weights, precision) {
   survey <- survey_columns(x)
-  plan <- kernel_plan(kernel_gaussian(bandwidth), survey$mean)
-  check_feature_range(plan, survey, precision, "x")
+  plan <- plan_for_points(kernel_gaussian(bandwidth), x, survey, NULL)
+  check_feature_range(plan, x, survey, precision, "x")
   sources <- list(plan = plan, precision = precision, total = nrow(x), kept = seq_len(nrow(x)))
   if (is.null(weights)) {
     return(c(sources, list(features = kernel_features(x, plan, precision))))
@@ -21,7 +21,7 @@ gaussian_sources <- function(x, bandwidth, weights, precision) {
 # the local averages of the columns of `values`. Both are finite however far `at` is from the data.
 local_averages <- function(sources, at, values = matrix(0, max(sources$kept), 0)) {
   plan <- sources$plan
-  check_feature_range(plan, if (nrow(at)) survey_columns(at), sources$precision, "newdata")
+  check_feature_range(plan, at, if (nrow(at)) survey_columns(at), sources$precision, "newdata")
   features <- kernel_features(at, plan, sources$precision)
   if (ncol(sources$features) > ncol(features)) features <- cbind(features, numeric(nrow(at)))
   arguments <- list(

@@ -53,9 +53,9 @@ gpu_kernel_matrix <- function(x, y = x, kernel = kernel_gaussian(), ridge = 0, p
     abort("`ridge` needs a square matrix, not ", nrow(x), " x ", nrow(y), ".")
   }
   surveys <- list(x = if (nrow(x)) check_finite(x), y = if (NROW(y)) check_finite(y))
-  centre <- setNames((surveys$y %||% surveys$x)$mean %||% numeric(ncol(x)), colnames(x))
-  plan <- kernel_plan(kernel, centre)
-  for (side in c("x", "y")) check_feature_range(plan, surveys[[side]], precision, side)
+  plan <- plan_for_points(kernel, y %||% x, if (symmetric) surveys$x else surveys$y, colnames(x))
+  check_feature_range(plan, x, surveys$x, precision, "x")
+  check_feature_range(plan, y, surveys$y, precision, "y")
   streamed <- !is.null(cl) || is_large((as.double(nrow(x)) + NROW(y)) * ncol(plan$features))
   new_kernel_matrix(x, y, plan, ridge, precision, kernel, streamed, hold_cluster(cl))
 }

@@ -177,8 +177,24 @@ kernel_features <- function(x, plan, precision) {
   .Call(ffi_kernel_features, list(x = x, features = plan$features, precision = precision))
 }
 
-# Refuses data whose features, or their squared distances, would overflow. `survey` may be NULL.
-check_feature_range <- function(plan, survey, precision, arg) {
+# The plan for `kernel` on points such as `x`, which has this `survey` unless it has no rows.
+plan_for_points <- function(kernel, x, survey, names = colnames(x)) {
+  plan_at <- function(centre) kernel_plan(kernel, setNames(centre, names))
+  if (is.null(survey)) {
+    return(plan_at(numeric(ncol(x))))
+  }
+  # Points within a few lengthscales of their mean lose nothing to it, and need no closer look.
+  if (kernel$family %in% c("gaussian", "matern")) {
+    plan <- plan_at(survey$mean)
+    if (isTRUE(all(survey$sd * plan$features[3, ] < 10))) {
+      return(plan)
+    }
+  }
+  plan_at(central_point(x, survey))
+}
+
+# Refuses points whose features, or their squared distances, would overflow. `survey` may be NULL.
+check_feature_range <- function(plan, x, survey, precision, arg) {
   if (is.null(survey)) {
     return()
   }
@@ -188,7 +204,8 @@ check_feature_range <- function(plan, survey, precision, arg) {
   reach[recipe[4, ] != 0] <- 1
   if (!isTRUE(sum((reach * recipe[3, ])^2) < if (precision == "single") 1e37 else 1e307)) {
     abort(
-      "`", arg, "` spreads too far, beside the kernel's scale, for ", precision, " precision.",
+      "`", arg, "` spreads too far, beside the kernel's scale, for ", precision, " precision: ",
+      describe_far_value(x, survey, arg, columns[which.max(reach * recipe[3, ])]), ".",
       kind = "numeric"
     )
   }

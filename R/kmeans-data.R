@@ -75,10 +75,7 @@ name_centers <- function(centers, x) {
 # Rows spread through the data, with their clusters, for plots.
 cluster_sample <- function(data, cluster) {
   n <- data$rows
-  count <- min(n, 3000, max(200, 2e5 %/% ncol(data$x)))
-  # Steps of the golden ratio keep clear of any period in the order of the rows.
-  rows <- if (count == n) seq_len(n) else (seq_len(count) * 0.6180339887) %% 1 * n
-  rows <- sort(unique(pmax(1, ceiling(rows))))
+  rows <- scattered_rows(n, min(3000, max(200, 2e5 %/% ncol(data$x))))
   x <- if (nrow(data$x) < n) rows_of_pieces(data, rows) else data$x[rows, , drop = FALSE]
   list(x = unname(as_plain(x)), cluster = unname(cluster[rows]))
 }

@@ -1,8 +1,8 @@
 #' Nearest neighbours
 #'
 #' Finds, exactly, the `k` rows of `x` that are nearest to each row of `query` in Euclidean
-#' distance. Ties go to the earlier row. A point of `x` counts as its own neighbour, so without a
-#' `query` ask for one more and drop the first column.
+#' distance. Ties go to the earlier row. Without a `query`, each row comes first among its own
+#' neighbours, even where others equal it: ask for one more, and drop the first column.
 #'
 #' @inheritParams gpu_kde
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
@@ -28,7 +28,7 @@ gpu_knn <- function(x, query = x, k = 1, precision = NULL, na.action = na.fail) 
   found <- predict_complete(query, function(complete) {
     by_points(complete, k, function(at) neighbours(data, at, k, precision))
   })
-  if (own) found <- lapply(found, napredict, omit = data$na.action)
+  if (own) found <- lapply(with_selves_first(found, data), napredict, omit = data$na.action)
   new_model(class = "gpu_knn", c(found, list(
     x = as_plain(data$x), query = if (!own) as_plain(query), precision = precision,
     units = data$units, na.action = data$na.action
@@ -44,24 +44,45 @@ kept_rows <- function(data) {
   if (length(data$na.action)) rows[-data$na.action] else rows
 }
 
+# Where a row of `data` has earlier copies, they came before it in `found`, all at distance 0.
+with_selves_first <- function(found, data) {
+  selves <- kept_rows(data)
+  late <- which(found$index[, 1] != selves)
+  others <- found$index[late, , drop = FALSE]
+  for (j in rev(seq_len(ncol(others))[-1])) {
+    moves <- found$distance[late, j] == 0 & others[, j] <= selves[late]
+    found$index[late[moves], j] <- others[moves, j - 1]
+  }
+  found$index[late, 1] <- selves[late]
+  found
+}
+
 # Scaling by a power of two, and centring on a round number, keep exact ties exact.
-distance_plan <- function(surveys, precision) {
+distance_plan <- function(x, surveys, precision) {
   low <- do.call(pmin, lapply(surveys, `[[`, "min"))
   high <- do.call(pmax, lapply(surveys, `[[`, "max"))
-  step <- 2^floor(log2(surveys$x$sd))
-  centre <- ifelse(step > 0 & step < Inf, round(surveys$x$mean / step) * step, surveys$x$min)
-  if (precision == "double") centre[surveys$x$sd > 0] <- 0
+  centre <- ifelse(surveys$x$sd > 0, 0, surveys$x$min)
+  if (precision == "single") {
+    bulk <- survey_bulk(x, surveys$x)
+    step <- 2^floor(log2(bulk$sd))
+    centre <- ifelse(step > 0 & step < Inf, round(bulk$mean / step) * step, bulk$min)
+    # Beside a value this far out, the other squared distances would vanish in single.
+    if (max(high - low) > 2^60 * max(bulk$max - bulk$min)) {
+      return(distance_plan(x, surveys, "double"))
+    }
+  }
   # The farthest point goes near the top of the range, which leaves most room for close ones.
   reach <- log2(max(abs(high - centre), abs(low - centre)))
   scale <- 2^min((if (precision == "single") 50 else 490) - ceiling(reach), 1000)
-  one_group_plan("distance", feature_recipe(seq_along(centre), centre, scale))
+  c(one_group_plan("distance", feature_recipe(seq_along(centre), centre, scale)), precision = precision)
 }
 
 # `data` has `x`, and may have its `survey` and `na.action`.
 neighbours <- function(data, query, k, precision = "double") {
   surveys <- list(x = data$survey %||% survey_columns(data$x))
   if (nrow(query) > 0) surveys$query <- survey_columns(query)
-  plan <- distance_plan(surveys, precision)
+  plan <- distance_plan(data$x, surveys, precision)
+  precision <- plan$precision
   slots <- .Call(ffi_kernel_smallest, list(
     x = kernel_features(query, plan, precision), y = kernel_features(data$x, plan, precision),
     plan = plan, precision = precision, k = k
@@ -81,9 +102,13 @@ predict.gpu_knn <- function(object, newdata = NULL, k = ncol(object$index), ...)
   check_model(object, c("x", "index", "precision"))
   check_field_fits("na.action", is.null(object$na.action) || is.numeric(object$na.action))
   k <- check_count(k, max = min(nrow(object$x), most_neighbours))
-  predict_points(object, newdata %||% object$query, outputs = k, function(at) {
-    neighbours(object, at, k, object$precision)
-  })
+  search <- function(at) neighbours(object, at, k, object$precision)
+  newdata <- newdata %||% object$query
+  if (!is.null(newdata)) {
+    return(predict_points(object, newdata, search, outputs = k))
+  }
+  found <- with_selves_first(by_points(object$x, k, search), object)
+  lapply(found, napredict, omit = object$na.action)
 }
 
 knn_heading <- function(x) {

@@ -9,7 +9,8 @@
 #' @inheritParams gpu_kde
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
 #'   a fit: it shows the first two scores, or for one column of data the scores along it.
-#' @param kernel A kernel. `NULL` is a Gaussian whose lengthscale is the median distance.
+#' @param kernel A kernel. `NULL` is a Gaussian whose lengthscale is the median distance, with each
+#'   column measured in its own standard deviations.
 #' @param k A whole number of components, at most the number of rows.
 #' @param tol One positive number: the residual at which iterations stop, relative to the largest
 #'   eigenvalue. The default is `1e-9`, or `1e-5` in single.
@@ -30,7 +31,10 @@ gpu_kpca <- function(x, kernel = NULL, k = 2, tol = NULL, maxit = 200, precision
   tol <- tol %||% if (data$precision == "single") 1e-5 else 1e-9
   tol <- check_number(tol, above = 0)
   maxit <- check_count(maxit)
-  kernel <- kernel %||% kernel_gaussian(median_distance(data$x))
+  if (is.null(kernel)) {
+    scales <- relative_scales(data$x, data$survey)
+    kernel <- kernel_gaussian(scales * median_distance(t(t(data$x) / scales)))
+  }
   matrix <- gpu_kernel_matrix(data$x, kernel = kernel, precision = data$precision)
   means <- as.vector(rowSums(matrix)) / n
   if (!all(is.finite(means))) abort("The kernel has values that are not finite.", kind = "numeric")

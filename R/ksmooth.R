@@ -11,8 +11,8 @@
 #'   a fit.
 #' @param y A number for each row of `x`.
 #' @param bandwidth The Gaussian's standard deviation: positive numbers, one or one for each column,
-#'   or a rule of [gpu_kde()]. `NULL` chooses a multiple of the columns' standard deviations by
-#'   leave-one-out cross-validation, on up to 5,000 rows.
+#'   or a rule of [gpu_kde()]. `NULL` chooses a multiple of that of its default rule by
+#'   leave-one-out cross-validation, on up to 5,000 rows. The copies of a row are left out together.
 #' @return A list of class `gpu_ksmooth`, with `x`, `y`, `weights` and a `bandwidth` for each
 #'   column. `predict()`, `fitted()` and `residuals()` evaluate it.
 #' @seealso [gpu_gp()], which also gives intervals.
@@ -33,29 +33,24 @@ gpu_ksmooth <- function(x, y, bandwidth = NULL, weights = NULL, precision = NULL
 
 cross_validated_bandwidth <- function(data) {
   usual <- normal_reference(data)
-  weights <- data$weights %||% rep(1, nrow(data$x))
-  usable <- which(weights > 0)
-  rows <- usable[spread_rows(length(usable), 5000)]
-  if (length(rows) < 3) {
+  sample <- validation_sample(data, original_rows(data$x, data$y))
+  if (length(sample$rows) < 3) {
     return(usual)
   }
-  x <- data$x[rows, , drop = FALSE]
-  y <- data$y[rows] - mean(data$y[rows])
-  weights <- weights[rows] / max(weights[rows])
-  pair <- gpu_knn(sweep(x, 2, usual, "/"), k = 2)$index
-  nearest <- y[ifelse(pair[, 1] == seq_along(y), pair[, 2], pair[, 1])]
-  error <- function(log_factor) {
-    k <- gpu_kernel_matrix(x, kernel = kernel_gaussian(usual * exp(log_factor)))
-    own <- cbind(weights, weights * y)
-    others <- as.matrix(k %*% own) - own
+  x <- data$x[sample$rows, , drop = FALSE]
+  weights <- sample$weights
+  # A stray response would call for the widest bandwidth, only to dilute itself.
+  y <- cbind(data$y[sample$rows])
+  bulk <- survey_bulk(y, survey_columns(y))
+  y <- clamp_columns(y, bulk$min, bulk$max)[, 1] - bulk$mean
+  nearest <- y[gpu_knn(sweep(x, 2, usual, "/"), k = 2)$index[, 2]]
+  error <- function(factor) {
+    others <- sums_of_others(x, usual * factor, cbind(weights, weights * y))
     # Where a point's own term is all that the sum holds, the limit is its nearest neighbour.
     left_out <- ifelse(others[, 1] > 1e-10 * weights, others[, 2] / others[, 1], nearest)
     sum(weights * (y - left_out)^2)
   }
-  coarse <- seq(-5, 2, by = 0.5)
-  best <- coarse[which.min(vapply(coarse, error, 0))]
-  best <- stats::optimize(error, best + c(-0.5, 0.5), tol = 0.02)$minimum
-  usual * exp(best) * (length(rows) / length(usable))^(1 / (ncol(x) + 4))
+  usual * best_factor(error) * sample$shrink
 }
 
 #' @rdname gpu_ksmooth
@@ -65,7 +60,7 @@ predict.gpu_ksmooth <- function(object, newdata = NULL, ...) {
   sources <- sources_of(object, "y")
   check_field_fits("y", length(object$y) == nrow(object$x))
   # Standardised, the responses lose nothing to an offset or to the range of single precision.
-  centre <- mean(object$y)
+  centre <- central_point(cbind(object$y))
   scale <- max(abs(object$y - centre), .Machine$double.xmin)
   predict_points(object, newdata, function(at) {
     means <- local_averages(sources, at, cbind((object$y - centre) / scale))$means

@@ -28,7 +28,7 @@ gpu_meanshift <- function(x, bandwidth = NULL, weights = NULL, tol = 1e-4, maxit
   mode <- merge_modes(climb$ends, climb$height)[climb$end]
   size <- tabulate(mode, nrow(climb$ends))
   kept <- order(-size)[seq_len(sum(size > 0))]
-  modes <- t(t(climb$ends[kept, , drop = FALSE]) * bandwidth + colMeans(fit$x))
+  modes <- t(t(climb$ends[kept, , drop = FALSE]) * bandwidth + central_point(fit$x))
   dimnames(modes) <- list(seq_along(kept), colnames(fit$x))
   cluster <- naresid(fit$na.action, setNames(match(mode, kept), rownames(fit$x)))
   fit[c("cluster", "modes", "size")] <- list(cluster, modes, size[kept])
@@ -36,15 +36,7 @@ gpu_meanshift <- function(x, bandwidth = NULL, weights = NULL, tol = 1e-4, maxit
   fit
 }
 
-in_bandwidths <- function(fit, points) unname(t((t(points) - colMeans(fit$x)) / fit$bandwidth))
-
-# For each row, the first row that is equal to it.
-first_equal_row <- function(x) {
-  order <- do.call(order, lapply(seq_len(ncol(x)), function(j) x[, j]))
-  sorted <- x[order, , drop = FALSE]
-  starts <- c(TRUE, rowSums(sorted[-1, , drop = FALSE] != sorted[-nrow(x), , drop = FALSE]) > 0)
-  replace(order, order, order[starts][cumsum(starts)])
-}
+in_bandwidths <- function(fit, points) unname(t((t(points) - central_point(fit$x)) / fit$bandwidth))
 
 # Follows each point uphill, to the row `end` of `ends`, which are in bandwidths and have the log
 # density `height`. Paths soon run together, and those that meet in a tiny cell go on as one.
@@ -52,7 +44,7 @@ climb_density <- function(fit, points) {
   data <- in_bandwidths(fit, fit$x)
   sources <- gaussian_sources(data, 1, fit$weights, fit$precision)
   at <- in_bandwidths(fit, as_plain(points))
-  tol <- max(fit$control$tol, 4 * machine_epsilon(fit$precision) * max(abs(data)))
+  tol <- fit$control$tol
   leader <- moving <- seq_len(nrow(at))
   height <- numeric(nrow(at))
   progress <- progress_bar("Mean shift")
@@ -64,7 +56,8 @@ climb_density <- function(fit, points) {
     at[moving, ] <- local$means
     height[moving] <- local$log_mean
     leader[moving] <- moving[first_equal_row(round(local$means / min(30 * tol, 0.01)))]
-    moving <- moving[leader[moving] == moving & step >= tol]
+    rounding <- 4 * machine_epsilon(fit$precision) * sqrt(rowSums(local$means^2))
+    moving <- moving[leader[moving] == moving & step >= pmax(tol, rounding)]
     progress(1 - length(moving) / nrow(at))
   }
   if (length(moving)) {
