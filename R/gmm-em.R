@@ -1,48 +1,48 @@
 # EM for mixtures of Gaussians. The engine sums over the rows, and the rest is done here. A mixture
 # is a list of `covariance`, `proportions`, `means` and `covariances`, as gpu_gmm() returns them.
 
-run_em <- function(data, clusters, settings, progress) {
-  origin <- data$survey$mean
-  moments_under <- function(mixture) {
-    sums <- .Call(ffi_mixture_moments, c(data, engine_mixture(mixture), list(origin = origin)))
-    if (!is.finite(sums$loglik)) {
-      abort("The likelihood overflows ", data$precision, ": rescale `x`.", kind = "numeric")
-    }
-    sums
+# A `run` of EM is its `mixture`, that mixture's `moments`, the variances that it `began` with, the
+# `history` of the log-likelihood, and whether it has `converged`.
+begin_em <- function(data, spheres, settings) {
+  k <- nrow(spheres$means)
+  d <- ncol(spheres$means)
+  root <- spheres$root
+  full <- settings$covariance == "full"
+  # Only a diagonal mixture can tell columns' scales apart, and it has the same moments.
+  first <- list(covariance = if (full) "full" else "diagonal", proportions = rep(1 / k, k))
+  first$means <- spheres$means
+  first$covariances <- if (full) {
+    array(if (is.matrix(root)) crossprod(root) else diag(root^2, d), c(d, d, k))
+  } else {
+    matrix(root^2, k, d, byrow = TRUE)
   }
-  # Under components as narrow as these, each row belongs wholly to its nearest centre.
-  total <- sum(clusters$weights)
-  narrow <- max(1e-6 * sum(clusters$withinss), 1e-12 * clusters$total) / total
-  mixture <- equal_spheres(clusters$centers, if (narrow > 0) narrow else 1, settings$covariance)
-  sums <- moments_under(mixture)
-  floor <- variance_floors(read_moments(sums$moments, mixture), data$survey, settings)
-
-  history <- numeric()
-  converged <- FALSE
-  while (length(history) < settings$maxit && !converged) {
-    mixture <- maximise(mixture, sums$moments, origin, floor)
-    sums <- moments_under(mixture)
-    converged <- isTRUE(sums$loglik - history[length(history)] <= settings$tol * total)
-    history <- c(history, sums$loglik)
-    progress(length(history) / settings$maxit)
-  }
-  c(mixture, list(
-    loglik = sums$loglik * data$weight_unit, nobs = total * data$weight_unit,
-    iter = length(history), converged = converged, history = history * data$weight_unit
-  ))
+  moments <- moments_under(data, first)$moments
+  first$covariance <- settings$covariance
+  began <- pooled_variances(read_moments(moments, first), data)
+  list(mixture = first, moments = moments, began = began, history = numeric(), converged = FALSE)
 }
 
-equal_spheres <- function(means, variance, covariance) {
-  k <- nrow(means)
-  d <- ncol(means)
-  covariances <- switch(covariance,
-    full = array(diag(variance, d), c(d, d, k)),
-    diagonal = matrix(variance, k, d),
-    spherical = rep(variance, k)
-  )
-  list(
-    covariance = covariance, proportions = rep(1 / k, k), means = means, covariances = covariances
-  )
+# Up to `steps` more iterations.
+continue_em <- function(data, run, settings, steps = Inf, progress = function(done) NULL) {
+  last <- min(settings$maxit, length(run$history) + steps)
+  while (length(run$history) < last && !run$converged) {
+    run$mixture <- maximise(run$mixture, run$moments, data, run$began, settings$floor)
+    sums <- moments_under(data, run$mixture)
+    run$moments <- sums$moments
+    run$converged <- isTRUE(abs(sums$loglik - last_loglik(run)) <= settings$tol * data$total)
+    run$history <- c(run$history, sums$loglik)
+    progress(length(run$history) / settings$maxit)
+  }
+  run
+}
+
+moments_under <- function(data, mixture) {
+  sums <- .Call(ffi_mixture_moments, c(data, engine_mixture(mixture)))
+  if (!is.finite(sums$loglik)) {
+    far <- describe_far_value(data$x, data$survey, "x")
+    abort("The likelihood overflows ", data$precision, ", and ", far, ": rescale it.", kind = "numeric")
+  }
+  sums
 }
 
 engine_mixture <- function(mixture) {
@@ -62,6 +62,14 @@ engine_mixture <- function(mixture) {
 score_mixture <- function(mixture, x, type, precision, unchecked = FALSE) {
   # Not a matrix product: a threaded BLAS would go on spinning beside the engine's threads.
   origin <- colSums(mixture$means * proportions(mixture$proportions))
+  # A far component would draw it away from all the others.
+  j <- which.max(mixture$proportions)
+  variances <- switch(mixture$covariance,
+    full = diag(as.matrix(mixture$covariances[, , j])),
+    diagonal = mixture$covariances[j, ],
+    spherical = mixture$covariances[j]
+  )
+  origin <- ifelse((origin - mixture$means[j, ])^2 > 1e4 * variances, mixture$means[j, ], origin)
   rows <- list(x = x, type = type, precision = precision, origin = origin, unchecked = unchecked)
   .Call(ffi_mixture_scores, c(engine_mixture(mixture), rows))
 }
@@ -77,49 +85,76 @@ read_moments <- function(moments, mixture) {
   list(weight = weight, means = means, variances = variances)
 }
 
-# The least variance in each column. It also keeps clear of the rounding in the sums, which is in
-# proportion to the variance of the whole column.
-variance_floors <- function(found, survey, settings) {
-  pooled <- colSums(found$variances * found$weight) / sum(found$weight)
-  floor <- pmax(settings$floor * pooled, 1e-13 * survey$sd^2)
-  constant <- survey$min == survey$max | floor < 1e-290
-  floor[constant] <- if (all(constant)) settings$floor else min(floor[!constant])
-  floor
+# The variance within the components in each column, or where there is none a stand-in for it.
+pooled_variances <- function(found, data) {
+  near <- !is_far_component(found, data)
+  if (!any(near)) near[] <- TRUE
+  pooled <- colSums((found$variances * found$weight)[near, , drop = FALSE]) / sum(found$weight[near])
+  pooled <- pmax(pooled, 1e-7 * data$bulk$sd^2)
+  constant <- data$bulk$min == data$bulk$max | pooled < 1e-284
+  pooled[constant] <- if (all(constant)) 1 else min(pooled[!constant])
+  pooled
 }
 
-maximise <- function(mixture, moments, origin, floor) {
+# Is each component's mean among the stray values of a column?
+is_far_component <- function(found, data) {
+  means <- t(found$means) + data$origin
+  colSums(means < data$bulk$low | means > data$bulk$high) > 0
+}
+
+maximise <- function(mixture, moments, data, pooled, least_share) {
   found <- read_moments(moments, mixture)
   k <- length(found$weight)
+  d <- length(pooled)
   # A component that no row reaches stays where it is, at the floor.
   alive <- found$weight > 1e-100
   mixture$proportions <- found$weight / sum(found$weight)
-  mixture$means[alive, ] <- (found$means + rep(origin, each = k))[alive, ]
-  spread <- switch(mixture$covariance,
-    full = full_covariances(moments, found, floor),
-    diagonal = raise_variances(found$variances, rep(floor, each = k)),
-    spherical = raise_variances(rowMeans(found$variances), mean(floor))
-  )
-  mixture[names(spread)] <- spread
+  mixture$means[alive, ] <- (found$means + rep(data$origin, each = k))[alive, ]
+  # The floor also keeps clear of the rounding in the sums.
+  floor <- pmax(1e-13 * found$means^2, rep(least_share * pooled, each = k))
+  spread_over <- function(floor) {
+    switch(mixture$covariance,
+      full = full_covariances(moments, found, floor),
+      diagonal = raise_variances(found$variances, floor),
+      spherical = raise_variances(rowMeans(found$variances), rowMeans(floor))
+    )
+  }
+  spread <- spread_over(floor)
+  # Stray rows say nothing of their own spread, so they borrow that of the others.
+  rows <- found$weight * data$weight_unit
+  strays <- spread$least < 1 & (rows < 1.5 | mixture$proportions < 0.02) & is_far_component(found, data)
+  if (any(strays)) {
+    floor[strays, ] <- pmax(floor, rep(pooled, each = k))[strays, ]
+    spread <- spread_over(floor)
+  }
+  mixture$covariances <- spread$covariances
+  mixture$collapsed <- spread$least < 1 & !strays
+  needed <- if (mixture$covariance == "full") d + 1 else 2
+  narrowness <- spread$least * least_share
+  mixture$spurious <- !strays & (rows < needed + 0.5 | narrowness < 10^(-rows / needed))
   mixture
 }
 
+# These two give the `covariances`, and each component's `least` variance as a multiple of the floor.
+
 raise_variances <- function(variances, floor) {
-  list(covariances = pmax(variances, floor), collapsed = rowSums(as.matrix(variances < floor)) > 0)
+  ratios <- as.matrix(variances / floor)
+  least <- ratios[cbind(seq_len(nrow(ratios)), max.col(-ratios, "first"))]
+  list(covariances = pmax(variances, floor), least = least)
 }
 
 # Raising the eigenvalues to the floor gives the most likely covariance that respects it.
 full_covariances <- function(moments, found, floor) {
-  d <- length(floor)
+  d <- ncol(floor)
   k <- ncol(moments)
-  unit <- tcrossprod(sqrt(floor))
-  identity <- diag(d)
   covariances <- array(0, c(d, d, k))
-  collapsed <- logical(k)
+  least <- numeric(k)
   for (j in seq_len(k)) {
+    unit <- tcrossprod(sqrt(floor[j, ]))
     products <- matrix(moments[, j], d + 1)[-1, -1, drop = FALSE] / found$weight[j]
     scaled <- ((products + t(products)) / 2 - tcrossprod(found$means[j, ])) / unit
-    collapsed[j] <- !has_cholesky(scaled - identity)
-    if (collapsed[j]) {
+    least[j] <- least_eigenvalue(scaled)
+    if (least[j] < 1) {
       axes <- eigen(scaled, symmetric = TRUE)
       # Beyond this ratio of variances, the matrix could not be factorised.
       variances <- pmax(axes$values, 1, 1e-13 * axes$values[1])
@@ -127,5 +162,14 @@ full_covariances <- function(moments, found, floor) {
     }
     covariances[, , j] <- scaled * unit
   }
-  list(covariances = covariances, collapsed = collapsed)
+  list(covariances = covariances, least = least)
+}
+
+# Of a covariance in units of the floor. Far above that, where its value is of no interest, a Cholesky
+# factor shows so more quickly.
+least_eigenvalue <- function(x) {
+  if (nrow(x) > 10 && has_cholesky(x - diag(1e4, nrow(x)))) {
+    return(Inf)
+  }
+  min(eigen(x, symmetric = TRUE, only.values = TRUE)$values)
 }

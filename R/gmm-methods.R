@@ -1,19 +1,21 @@
 #' Use a mixture of Gaussians
 #'
 #' `predict()` scores rows, and `simulate()` draws new ones. `plot()` shows a sample of the rows by
-#' component, with an ellipse that holds 90% of each, and the rise of the log-likelihood.
+#' component, with an ellipse that holds 90% of each, and the rise of the log-likelihood, or
+#' the BIC of each `k` if there were several.
 #' [logLik()], [AIC()], [BIC()] and [nobs()] work as usual, so a lower BIC is better; mclust gives
 #' it the opposite sign. `coef()` gives the parameters as a list, and `fitted()` the mean of each
 #' row's component.
 #'
 #' @param object,x A result of [gpu_gmm()].
 #' @param newdata A numeric matrix, data frame or [gpu_array()] with the model's columns, which are
-#'   matched by name. For `type = "class"` it may be `NULL`, for the rows that were fitted.
+#'   matched by name. For `type = "class"` it may be `NULL`, for the rows that were fitted, and
+#'   likewise for `logLik()`.
 #' @param type `"class"` for each row's most probable component, `"prob"` for the probability of
 #'   each, or `"logdensity"` for the log of the mixture's density.
 #' @param nsim A whole number of rows to draw.
 #' @param seed `NULL`, or a number for [set.seed()]; R's generator is then left as it was.
-#' @param which The panels to draw: `"clusters"`, `"likelihood"` or both.
+#' @param which The panels to draw: any of `"clusters"`, `"likelihood"` and `"bic"`.
 #' @param ... For `plot()`, graphical parameters; otherwise not used.
 #' @return `predict()` returns an integer vector, a matrix with a column for each component, or a
 #'   numeric vector; an incomplete row gets `NA`. `simulate()` returns a data frame, with each row's
@@ -101,9 +103,14 @@ simulate.gpu_gmm <- function(object, nsim = 1, seed = NULL, ...) {
   structure(as.data.frame(x), component = component)
 }
 
+#' @rdname predict.gpu_gmm
 #' @export
-logLik.gpu_gmm <- function(object, ...) {
+logLik.gpu_gmm <- function(object, newdata = NULL, ...) {
+  check_dots_empty(...)
   check_model(object, c("loglik", "df", "nobs"))
+  if (!is.null(newdata)) {
+    return(summed_log_lik(predict(object, newdata, "logdensity"), object$df))
+  }
   structure(object$loglik, df = object$df, nobs = object$nobs, class = "logLik")
 }
 
@@ -155,9 +162,11 @@ print.summary.gpu_gmm <- function(x, ...) {
 
 #' @rdname predict.gpu_gmm
 #' @export
-plot.gpu_gmm <- function(x, which = c("clusters", "likelihood"), ...) {
+plot.gpu_gmm <- function(x, which = NULL, ...) {
   check_model(check_mixture(x), c("sample", "history"), "x")
-  plot_panels(which, list(
+  usual <- c("clusters", if (NROW(x$candidates) > 1) "bic" else "likelihood")
+  plot_panels(which %||% usual, list(
+    bic = function() plot_candidates(x, ...),
     clusters = function() {
       view <- cluster_view(x$means, x$sample$x)
       plot_clusters(x$sample, view, ...)
@@ -166,6 +175,15 @@ plot.gpu_gmm <- function(x, which = c("clusters", "likelihood"), ...) {
     likelihood = function() plot_history(x$history, "Iteration", "Log-likelihood", ...)
   ))
   invisible(x)
+}
+
+# Crosses mark the degenerate fits, and a dotted line the choice.
+plot_candidates <- function(fit, ...) {
+  table <- fit$candidates %||% list(k = nrow(fit$means), BIC = BIC(fit), degenerate = FALSE)
+  style <- list(type = "b", pch = ifelse(table$degenerate, 4, 19), xaxt = "n")
+  plot_with(cbind(Components = table$k, BIC = table$BIC), style, ...)
+  graphics::axis(1, table$k)
+  graphics::abline(v = nrow(fit$means), lty = 3)
 }
 
 # The hundred largest components, as ellipses, or as intervals for one column.

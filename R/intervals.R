@@ -1,4 +1,4 @@
-# What the confint() methods share.
+# What the confint() and logLik() methods share.
 
 # The probabilities of the two limits, named as confint() names its columns.
 interval_tails <- function(level) {
@@ -13,4 +13,10 @@ check_parm <- function(parm, names) {
     refuse(parm, "parm", paste("among", toString(names)))
   }
   chosen
+}
+
+# The log-likelihood of new data, from the log density of each row.
+summed_log_lik <- function(densities, df) {
+  if (anyNA(densities)) abort("`newdata` is incomplete in row ", which(is.na(densities))[1], ".")
+  structure(sum(densities), df = df, nobs = length(densities), class = "logLik")
 }

@@ -52,8 +52,13 @@ predict.gpu_kde <- function(object, newdata = NULL, log = FALSE, ...) {
 #' @export
 fitted.gpu_kde <- function(object, ...) predict(object)
 
+#' @rdname gpu_kde
 #' @export
-logLik.gpu_kde <- function(object, ...) {
+logLik.gpu_kde <- function(object, newdata = NULL, ...) {
+  check_dots_empty(...)
+  if (!is.null(newdata)) {
+    return(summed_log_lik(predict(object, newdata, log = TRUE), NA_real_))
+  }
   value <- sum((object$weights %||% 1) * log_density(object, object$x))
   structure(value, df = NA_real_, nobs = nrow(object$x), class = "logLik")
 }

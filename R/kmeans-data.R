@@ -6,6 +6,9 @@ cluster_data <- function(x, weights, precision, na.action, document = NULL) {
   if (!is.null(weights) && !is_numbers(decoded(weights))) check_weights(weights)
   data <- model_data(x, weights = weights, document = document, na.action = na.action)
   check_spread(data$survey, precision)
+  if (check_dynamic_range(data$x, data$survey) > 1e3 && !identical(precision_of(x), "single")) {
+    precision <- "double"
+  }
   c(scale_weights(data$weights), list(
     x = data$x, rows = nrow(data$x), survey = data$survey, precision = precision,
     document = data$document, units = data$units, na.action = data$na.action
@@ -39,6 +42,28 @@ check_spread <- function(survey, precision) {
   if (spread > 0 && abs(log10(spread)) > c(single = 35, double = 141)[[precision]]) {
     abort("`x` spans ", signif(spread, 2), ", too extreme for ", precision, ": rescale it.")
   }
+}
+
+# The range of the widest column, over the spread of its ordinary values. Fixed-point sums keep the
+# digits of both only so far.
+check_dynamic_range <- function(x, survey) {
+  ranges <- survey$max - survey$min
+  widest <- which.max(ranges)
+  values <- sort.int(unique(as.vector(x[scattered_rows(nrow(x), 101), widest])), method = "quick")
+  count <- length(values)
+  spread <- if (count > 3) {
+    values[count - count %/% 4] - values[1 + count %/% 4]
+  } else {
+    max(0, ranges[ranges < 1e-3 * ranges[widest]])
+  }
+  ratio <- if (spread > 0) ranges[widest] / spread else 1
+  if (ratio > 2^44) {
+    abort(
+      describe_far_value(x, survey, "x", widest), ", too far from the other values to be clustered ",
+      "with them. If it stands for a missing value, make it `NA`."
+    )
+  }
+  ratio
 }
 
 # `k`, and `centers` if they were given.

@@ -61,7 +61,9 @@ survey_piece <- function(piece, na.action) {
   if (given == length(omitted)) {
     return(list(given = given, omitted = omitted))
   }
-  survey <- model_data(piece, na.action = na.action)$survey
+  data <- model_data(piece, na.action = na.action)
+  survey <- data$survey
+  check_dynamic_range(data$x, survey)
   figures <- do.call(rbind, survey[c("mean", "sd", "min", "max")])
   list(given = given, omitted = omitted, figures = `colnames<-`(figures, colnames(piece)))
 }

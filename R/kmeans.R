@@ -10,7 +10,9 @@
 #' far from its own. Data that do not fit in the device's memory stream through it.
 #'
 #' Every row gets its nearest centre as double arithmetic finds it, and sums lose nothing to
-#' rounding. `precision` sets only how the data are stored.
+#' rounding. `precision` sets only how the data are stored, and they stay in double where a far value
+#' would cost the others their digits. One so far out that even double cannot hold both, such as a fill
+#' value of 1e36, is an error that names its row.
 #'
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation;
 #'   or [gpu_chunks()] of such, which are read once for each iteration.
@@ -29,8 +31,9 @@
 #'   `centers`, `iteration`, `start`, `objective` (the sum of squares within clusters) and `changed`
 #'   (how many rows changed cluster). If it returns `FALSE`, the run stops.
 #' @param na.action What to do with incomplete rows: [na.fail()], [na.omit()] or [na.exclude()].
-#' @param algorithm A string that [stats::kmeans()] takes. It is accepted so that scripts run
-#'   unchanged, and makes no difference.
+#' @param algorithm `"Lloyd"`, or its other name `"Forgy"`. `"Hartigan-Wong"` goes on from there by
+#'   moving single rows, until no transfer lowers the sum of squares. `"MacQueen"` runs in base R from
+#'   given centres; otherwise Lloyd's result is one of its own. These two need `x` in memory.
 #' @param trace `TRUE` (or a positive number) reports each iteration in a message.
 #' @param cl `NULL`, or a cluster of workers to share the rows: see [gpu_chunks()].
 #' @return A list of class `c("gpu_kmeans", "kmeans")`, with the fields of [stats::kmeans()]:
@@ -51,14 +54,17 @@
 #' @export
 gpu_kmeans <- function(x, centers, iter.max = 100, nstart = 1, precision = NULL, weights = NULL,
                        tol = 0, moves = TRUE, callback = NULL, na.action = na.fail,
-                       algorithm = c("Hartigan-Wong", "Lloyd", "Forgy", "MacQueen"),
+                       algorithm = c("Lloyd", "Forgy", "Hartigan-Wong", "MacQueen"),
                        trace = FALSE, cl = NULL) {
   if (missing(centers)) abort("`centers` must be a number of clusters, or a matrix of centres.")
   settings <- list(
     maxit = check_count(iter.max), nstart = check_count(nstart),
     tol = check_number(tol, min = 0), moves = check_flag(moves)
   )
-  check_choice(algorithm)
+  algorithm <- check_choice(algorithm)
+  if (is_chunks(x) && !algorithm %in% c("Lloyd", "Forgy")) {
+    abort("Data in pieces take only Lloyd's `algorithm`.")
+  }
   if (!is.null(callback)) check_function(callback)
   trace <- if (is_number(trace)) trace > 0 else check_flag(trace)
   count_workers(cl)
@@ -69,14 +75,19 @@ gpu_kmeans <- function(x, centers, iter.max = 100, nstart = 1, precision = NULL,
   }
   start <- check_centers(centers, data)
   if (!is.null(start$centers)) settings$nstart <- 1
+  if (!is.null(start$centers) && algorithm == "MacQueen") {
+    start$centers <- macqueen_centers(data, start$centers, settings$maxit)
+  }
   if (!is.null(cl) && !is_chunks(x)) data$workers <- share_rows(data, cl)
 
   watcher <- kmeans_watcher(data, callback, trace)
   found <- if (is.null(data$workers)) {
-    watching <- list(watcher = watcher$see, wants_centres = !is.null(callback))
-    .Call(ffi_kmeans, c(data, start, settings, watching))
+    run_kmeans(data, start, settings, watcher$see, wants_centres = !is.null(callback))
   } else {
     kmeans_in_pieces(data, start, settings, watcher$see)
+  }
+  if (algorithm == "Hartigan-Wong" && start$k > 1 && !found$stopped) {
+    found <- transfer_rows(data, found, settings)
   }
   if (!found$converged && !found$stopped) {
     warn(
@@ -86,6 +97,11 @@ gpu_kmeans <- function(x, centers, iter.max = 100, nstart = 1, precision = NULL,
     )
   }
   new_kmeans(found, data, watcher$objectives(found$start))
+}
+
+run_kmeans <- function(data, start, settings, watcher = function(step) FALSE,
+                       wants_centres = FALSE) {
+  .Call(ffi_kmeans, c(data, start, settings, watcher = watcher, wants_centres = wants_centres))
 }
 
 # `see` takes each iteration from the engine and returns TRUE to stop it; `objectives` gives the

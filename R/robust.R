@@ -117,6 +117,6 @@ original_rows <- function(x, y) {
 # The row of `x` that lies farthest out in a column of its `survey`, for an error to name.
 describe_far_value <- function(x, survey, arg, column = which.max(survey$max - survey$min)) {
   values <- as.vector(x[, column], "double")
-  row <- which.max(abs(values - median(values)))
+  row <- which.max(abs(values - median(unique(values))))
   paste0("`", arg, "` has ", format(values[row]), describe_place(x, row, column))
 }

@@ -9,7 +9,7 @@ gpu_gmm(
   k,
   covariance = c("full", "diagonal", "spherical"),
   weights = NULL,
-  nstart = 1,
+  nstart = NULL,
   tol = 1e-06,
   maxit = 1000,
   variance_floor = 1e-06,
@@ -20,15 +20,16 @@ gpu_gmm(
 \arguments{
 \item{x}{A numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}, with a row for each observation.}
 
-\item{k}{The number of components, or a matrix or data frame of centres to start k-means from.}
+\item{k}{The number of components; several, such as \code{1:9}, of which the least BIC chooses; or a
+matrix or data frame of centres to start k-means from.}
 
 \item{covariance}{Each component's own covariance is \code{"full"}, \code{"diagonal"} or \code{"spherical"}.
 mclust calls these models VVV, VVI and VII.}
 
 \item{weights}{\code{NULL}, or for each row the number of rows that it stands for.}
 
-\item{nstart}{A whole number of starts; those after the first are from k-means++ seeds. The best
-that has not collapsed is kept. Several help where clusters overlap or differ much in size.}
+\item{nstart}{A whole number of starts. \code{NULL} is 30 for small data, and fewer as an iteration
+takes longer, down to one. Given centres make one start.}
 
 \item{tol}{A number. EM has converged when the mean log-likelihood of a row rises by less.}
 
@@ -45,19 +46,29 @@ default is that of a \code{gpu_array}, else double.}
 A list of class \code{gpu_gmm}, with \code{proportions}; \code{means}, a row for each component;
 \code{covariances}, which is an array with a matrix for each component, a matrix of variances shaped
 as \code{means}, or a vector of variances; \code{cluster}, each row's most probable component; \code{loglik},
-\code{df} and \code{nobs}; \code{iter} and \code{converged}; \code{collapsed}, for each component; and \code{history}, the
-log-likelihood at each iteration.
+\code{df} and \code{nobs}; \code{iter} and \code{converged}; \code{collapsed}, for each component; \code{history}, the
+log-likelihood at each iteration; and \code{candidates}, a data frame with the \code{loglik}, \code{df} and \code{BIC}
+of each \code{k}, and whether it was \code{degenerate}: collapsed or spurious.
 }
 \description{
-\code{gpu_gmm()} fits a mixture of \code{k} Gaussians by EM, started from \code{\link[=gpu_kmeans]{gpu_kmeans()}}. Scoring keeps no
+\code{gpu_gmm()} fits a mixture of \code{k} Gaussians by EM, and can choose \code{k} by BIC. Scoring keeps no
 table of rows by components, so thousands of components and millions of rows are fine.
-Since k-means goes by plain distance, first put columns in comparable units.
 }
 \details{
+EM finds a local maximum, so it starts from several places: \code{\link[=gpu_kmeans]{gpu_kmeans()}}, k-means++ seeds and
+random rows, on standardised columns. Each start gets 15 iterations, and the best few go on to the
+end. Use \code{\link[=set.seed]{set.seed()}} to repeat a fit.
+
 The likelihood of a mixture grows without bound as a component shrinks onto a point or a plane.
 So no component may, in any direction, have a variance below \code{variance_floor} times the variance
 within the starting clusters. One that ends at the floor is marked as \code{collapsed}, with a
-warning; all others are exactly as maximum likelihood has them.
+warning; all others are exactly as maximum likelihood has them. The exception is a component of stray
+rows far from all the rest, which gets the variance within the starting clusters.
+
+Among starts, and among values of \code{k}, a fit that has collapsed is chosen only if all have. So is
+one with a spurious component: under \verb{2 m} rows, or under \verb{10 m} rows and a variance under a
+hundredth of the clusters', where \code{m} is the number of columns plus one for full covariances, and
+otherwise 2.
 }
 \examples{
 set.seed(1)
@@ -65,8 +76,9 @@ fit <- gpu_gmm(iris[1:4], 3)
 fit
 table(fit$cluster, iris$Species)
 
-# Lower is better.
-sapply(1:4, function(k) BIC(gpu_gmm(faithful, k)))
+fit <- gpu_gmm(faithful, 1:4)
+fit$candidates
+plot(fit, "bic")
 }
 \seealso{
 \code{\link[=predict.gpu_gmm]{predict.gpu_gmm()}}

@@ -26,7 +26,8 @@ gpu_gp(
 \item{y}{A number for each row of \code{x}.}
 
 \item{kernel}{A kernel, whose parameters are where the search starts, unless values that suit the
-data do better. \code{NULL} is a Gaussian kernel.}
+data do better. \code{NULL} is a Gaussian kernel that measures each column in its own standard
+deviations, so that units do not matter.}
 
 \item{noise_var}{One number, at least 0: the variance of the noise, or where its search starts.
 \code{NULL} chooses it from the data, and 0 stays 0.}
@@ -38,8 +39,9 @@ data do better. \code{NULL} is a Gaussian kernel.}
 \item{fixed}{\code{NULL}, or the names of parameters that keep their values: \code{"noise_var"}, a kind
 such as \code{"lengthscale"}, or single ones as \code{coef(kernel)} names them.}
 
-\item{ard}{\code{TRUE} or \code{FALSE}: give each column a lengthscale of its own? Do so where columns have
-different units or relevance. A \code{kernel} that has one for each column keeps them anyway.}
+\item{ard}{\code{TRUE} or \code{FALSE}: learn a lengthscale for each column? Do so where some columns matter
+more than others, or where their units differ and \code{kernel} has only one. A \code{kernel} that has one
+for each column keeps them anyway.}
 
 \item{method}{\code{"auto"}; \code{"cholesky"}, which is exact at any size that fits in memory; or \code{"cg"}.}
 
@@ -65,6 +67,10 @@ approximation of the model. The kernel's parameters and the noise variance maxim
 likelihood, by Newton steps with analytic gradients, on growing subsets and then on all rows.
 }
 \details{
+The likelihood often has several maxima. So the search first scans lengthscales, periods and
+noise, and climbs from the best few places: up to eight on small data, and one past 1,500 rows.
+Rows that are copies of others, as in a bootstrap resample, count once in the search.
+
 Up to 6,000 rows the gradients are exact. Beyond that their traces are estimated from random
 probes, by preconditioned conjugate gradients and in memory linear in the rows, so use
 \code{\link[=set.seed]{set.seed()}} to repeat a fit; that search ends with the first step that is expected to gain under

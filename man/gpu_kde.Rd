@@ -3,6 +3,7 @@
 \name{gpu_kde}
 \alias{gpu_kde}
 \alias{predict.gpu_kde}
+\alias{logLik.gpu_kde}
 \alias{simulate.gpu_kde}
 \alias{plot.gpu_kde}
 \title{Kernel density estimates}
@@ -17,6 +18,8 @@ gpu_kde(
 
 \method{predict}{gpu_kde}(object, newdata = NULL, log = FALSE, ...)
 
+\method{logLik}{gpu_kde}(object, newdata = NULL, ...)
+
 \method{simulate}{gpu_kde}(object, nsim = 1, seed = NULL, ...)
 
 \method{plot}{gpu_kde}(x, ...)
@@ -26,8 +29,9 @@ gpu_kde(
 a fit; with more than two columns it shows the margin of the first two.}
 
 \item{bandwidth}{The Gaussian's standard deviation: positive numbers, one or one for each column.
-Or a rule: \code{"silverman"}, which is best for normal data, or \code{"scott"}; and for one column
-without weights, \code{"nrd0"}, \code{"nrd"}, \code{"ucv"}, \code{"bcv"} or \code{"SJ"}, as in \code{\link[stats:density]{stats::density()}}.}
+Or a rule: \code{"silverman"} or \code{"scott"}; \code{"loo"}, for the greatest leave-one-out likelihood; and
+for one column without weights, \code{"nrd0"}, \code{"nrd"}, \code{"ucv"}, \code{"bcv"} or \code{"SJ"}, as in
+\code{\link[stats:density]{stats::density()}}.}
 
 \item{weights}{\code{NULL}, or a number of at least 0 for each row.}
 
@@ -54,6 +58,12 @@ A list of class \code{gpu_kde}, with \code{x}, \code{weights} and a \code{bandwi
 \description{
 A mixture of Gaussians, one at each point, evaluated exactly and in any number of dimensions.
 Sums are taken on the log scale, so log densities stay finite far from the data.
+}
+\details{
+Silverman's and Scott's rules take a multiple of each column's standard deviation, with stray
+values left out. For a column with long tails they take the interquartile range instead, as
+\code{\link[stats:density]{stats::density()}} does. \code{"loo"} suits data with several modes. It searches on up to 5,000 distinct
+rows, and leaves out all the copies of a row together.
 }
 \examples{
 fit <- gpu_kde(faithful)

@@ -35,8 +35,8 @@ query, the nearest first. \code{predict()} gives those two for new queries.
 }
 \description{
 Finds, exactly, the \code{k} rows of \code{x} that are nearest to each row of \code{query} in Euclidean
-distance. Ties go to the earlier row. A point of \code{x} counts as its own neighbour, so without a
-\code{query} ask for one more and drop the first column.
+distance. Ties go to the earlier row. Without a \code{query}, each row comes first among its own
+neighbours, even where others equal it: ask for one more, and drop the first column.
 }
 \examples{
 near <- gpu_knn(iris[1:4], k = 4)

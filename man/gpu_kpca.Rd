@@ -24,7 +24,8 @@ gpu_kpca(
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}. For \code{plot()},
 a fit: it shows the first two scores, or for one column of data the scores along it.}
 
-\item{kernel}{A kernel. \code{NULL} is a Gaussian whose lengthscale is the median distance.}
+\item{kernel}{A kernel. \code{NULL} is a Gaussian whose lengthscale is the median distance, with each
+column measured in its own standard deviations.}
 
 \item{k}{A whole number of components, at most the number of rows.}
 

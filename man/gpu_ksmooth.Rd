@@ -26,8 +26,8 @@ a fit.}
 \item{y}{A number for each row of \code{x}.}
 
 \item{bandwidth}{The Gaussian's standard deviation: positive numbers, one or one for each column,
-or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} chooses a multiple of the columns' standard deviations by
-leave-one-out cross-validation, on up to 5,000 rows.}
+or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} chooses a multiple of that of its default rule by
+leave-one-out cross-validation, on up to 5,000 rows. The copies of a row are left out together.}
 
 \item{weights}{\code{NULL}, or a number of at least 0 for each row.}
 

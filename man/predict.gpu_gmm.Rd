@@ -3,6 +3,7 @@
 \name{predict.gpu_gmm}
 \alias{predict.gpu_gmm}
 \alias{simulate.gpu_gmm}
+\alias{logLik.gpu_gmm}
 \alias{plot.gpu_gmm}
 \title{Use a mixture of Gaussians}
 \usage{
@@ -10,13 +11,16 @@
 
 \method{simulate}{gpu_gmm}(object, nsim = 1, seed = NULL, ...)
 
-\method{plot}{gpu_gmm}(x, which = c("clusters", "likelihood"), ...)
+\method{logLik}{gpu_gmm}(object, newdata = NULL, ...)
+
+\method{plot}{gpu_gmm}(x, which = NULL, ...)
 }
 \arguments{
 \item{object, x}{A result of \code{\link[=gpu_gmm]{gpu_gmm()}}.}
 
 \item{newdata}{A numeric matrix, data frame or \code{\link[=gpu_array]{gpu_array()}} with the model's columns, which are
-matched by name. For \code{type = "class"} it may be \code{NULL}, for the rows that were fitted.}
+matched by name. For \code{type = "class"} it may be \code{NULL}, for the rows that were fitted, and
+likewise for \code{logLik()}.}
 
 \item{type}{\code{"class"} for each row's most probable component, \code{"prob"} for the probability of
 each, or \code{"logdensity"} for the log of the mixture's density.}
@@ -27,7 +31,7 @@ each, or \code{"logdensity"} for the log of the mixture's density.}
 
 \item{seed}{\code{NULL}, or a number for \code{\link[=set.seed]{set.seed()}}; R's generator is then left as it was.}
 
-\item{which}{The panels to draw: \code{"clusters"}, \code{"likelihood"} or both.}
+\item{which}{The panels to draw: any of \code{"clusters"}, \code{"likelihood"} and \code{"bic"}.}
 }
 \value{
 \code{predict()} returns an integer vector, a matrix with a column for each component, or a
@@ -36,7 +40,8 @@ component in its attribute \code{"component"}.
 }
 \description{
 \code{predict()} scores rows, and \code{simulate()} draws new ones. \code{plot()} shows a sample of the rows by
-component, with an ellipse that holds 90\% of each, and the rise of the log-likelihood.
+component, with an ellipse that holds 90\% of each, and the rise of the log-likelihood, or
+the BIC of each \code{k} if there were several.
 \code{\link[=logLik]{logLik()}}, \code{\link[=AIC]{AIC()}}, \code{\link[=BIC]{BIC()}} and \code{\link[=nobs]{nobs()}} work as usual, so a lower BIC is better; mclust gives
 it the opposite sign. \code{coef()} gives the parameters as a list, and \code{fitted()} the mean of each
 row's component.

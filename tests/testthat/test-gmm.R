@@ -76,7 +76,7 @@ test_on_devices("it agrees with mclust", {
   withr::local_package("mclust", quietly = TRUE)
   sets <- list(
     list(faithful, 2, starts = 1), list(mclust::banknote[-1], 2, starts = 1),
-    list(mclust::thyroid[-1], 3, starts = 10)
+    list(mclust::thyroid[-1], 3, starts = 30)
   )
   for (set in sets) {
     for (i in 1:3) {
