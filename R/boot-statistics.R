@@ -30,16 +30,17 @@ each_row <- function(values, like) {
 
 less_column_means <- function(x) x - each_row(unname(colMeans(x)), x)
 
+# The sums are taken from a central point, which one huge value does not move as it does the mean.
 boot_means <- function(x, R) {
-  centred <- less_column_means(x)
-  t <- resample_means(centred, R)
-  t0 <- colMeans(x)
-  list(t0 = t0, t = t + each_row(unname(t0), t), influence = centred)
+  centre <- central_point(x)
+  t <- resample_means(x - each_row(centre, x), R)
+  list(t0 = colMeans(x), t = t + each_row(centre, t), influence = less_column_means(x))
 }
 
 boot_spread <- function(x, R, root) {
-  centred <- less_column_means(x)
+  centred <- x - each_row(central_point(x), x)
   means <- resample_means(cbind(centred, centred^2), R)
+  centred <- less_column_means(x)
   first <- seq_len(ncol(x))
   unbiased <- nrow(x) / (nrow(x) - 1)
   t0 <- colMeans(centred^2) * unbiased
@@ -68,11 +69,12 @@ boot_correlations <- function(x, R) {
   a <- pairs[, 1]
   b <- pairs[, 2]
 
-  means <- resample_means(cbind(z, 1), R, products = TRUE)
+  centred <- (x - each_row(central_point(x), x)) / each_row(spread, x)
+  means <- resample_means(cbind(centred, 1), R, products = TRUE)
   product <- function(a, b) means[, product_at(a, b), drop = FALSE]
   mean_of <- function(a) product(a, ncol(x) + 1)
   variance <- function(a) variance_of_means(mean_of(a), product(a, a))
-  scale <- sqrt(variance(a) * variance(b))
+  scale <- sqrt(variance(a)) * sqrt(variance(b))
   t <- (product(a, b) - mean_of(a) * mean_of(b)) / scale
   t[] <- pmin(pmax(t, -1), 1)
   t[scale == 0] <- NA
@@ -91,55 +93,6 @@ boot_correlations <- function(x, R) {
 warn_undefined <- function(t, reason) {
   count <- sum(!complete.cases(t))
   if (count > 0) warn(count, " of ", nrow(t), " resamples ", reason, ", and give NA.", kind = "na")
-}
-
-# The model matrix and then the response, less any offset. Incomplete rows are still there.
-regression_columns <- function(formula, data) {
-  if (!is.data.frame(data)) data <- as.data.frame(as_plain(as_data_matrix(data, "x")))
-  frame <- drop_unused_levels(evaluate_frame(formula, data))
-  design <- tryCatch(model.matrix(terms(frame), frame), error = function(e) {
-    abort("Cannot use the formula: ", conditionMessage(e))
-  })
-  response <- as_numbers(model.response(frame))
-  if (!is_numbers(response) || NCOL(response) != 1 || ncol(design) == 0) {
-    abort("The formula must have one numeric response, and at least one coefficient.")
-  }
-  columns <- cbind(design, as.vector(response) - (model.offset(frame) %||% 0))
-  colnames(columns)[ncol(columns)] <- names(frame)[1]
-  columns
-}
-
-# With X = QR, a resample with row counts W moves the coefficients by R^-1 (Q'WQ)^-1 Q'We, for
-# residuals e. Q'WQ is near the identity, so its normal equations lose nothing.
-boot_regression <- function(x, R) {
-  p <- ncol(x) - 1
-  if (p > 255) abort("This statistic takes at most 255 columns.")
-  factors <- qr.default(x[, 1:p, drop = FALSE])
-  if (factors$rank < p) {
-    aliased <- colnames(x)[factors$pivot[factors$rank + 1]]
-    abort("The data do not determine the coefficient `", aliased, "`.", kind = "numeric")
-  }
-  q <- base::qr.Q(factors)
-  residuals <- base::qr.resid(factors, x[, p + 1])
-  means <- resample_means(cbind(q, residuals), R, products = TRUE)
-
-  upper <- which(upper.tri(diag(p), diag = TRUE))
-  gram <- matrix(0, p, p)
-  moves <- matrix(NA_real_, p, R)
-  show_progress <- progress_bar("Solving")
-  for (r in seq_len(R)) {
-    gram[upper] <- means[r, seq_along(upper)]
-    root <- suppressWarnings(chol.default(gram, pivot = TRUE, tol = 1e-10 / nrow(x)))
-    if (attr(root, "rank") < p) next
-    pivot <- attr(root, "pivot")
-    moves[pivot, r] <- base::chol2inv(root) %*% means[r, length(upper) + pivot]
-    if (r %% 64 == 0) show_progress(r / R)
-  }
-  t0 <- base::qr.coef(factors, x[, p + 1])
-  inverse <- base::backsolve(base::qr.R(factors), diag(p))
-  t <- t(t0 + inverse %*% moves)
-  warn_undefined(t, "do not determine all coefficients")
-  list(t0 = t0, t = t, influence = nrow(x) * tcrossprod(q * residuals, inverse))
 }
 
 # The k-th smallest of a resample is the sorted data at the k-th smallest of n uniform places, and

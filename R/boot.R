@@ -27,7 +27,9 @@
 #' @param na.action A function, such as [na.omit], for rows with `NA`.
 #' @return A list of class `c("gpu_boot", "boot")`: the statistic `t0`, a matrix `t` with a row for
 #'   each resample, `R`, `data`, and `influence`, with each row's empirical influence on each
-#'   number. It has `print`, `summary`, `plot`, `vcov` and `confint` (percentile intervals).
+#'   number. It has `print`, `summary`, `plot`, `vcov` and `confint`. The `type` of
+#'   interval, for `confint` and `summary`, is `"perc"` (percentile, the default), `"bca"`, `"basic"`
+#'   or `"norm"`, as in [boot::boot.ci()].
 #' @examples
 #' gpu_boot(faithful$eruptions, "median", R = 999)
 #' confint(gpu_boot(cars, dist ~ speed, R = 999))
@@ -119,11 +121,12 @@ finite_replicates <- function(object) {
 }
 
 #' @export
-summary.gpu_boot <- function(object, level = 0.95, ...) {
+summary.gpu_boot <- function(object, level = 0.95, type = "perc", ...) {
+  check_dots_empty(...)
   t <- finite_replicates(object)
   table <- cbind(
     estimate = unname(object$t0), bias = colMeans(t, na.rm = TRUE) - object$t0,
-    se = apply(t, 2, sd, na.rm = TRUE), confint(object, level = level)
+    se = apply(t, 2, sd, na.rm = TRUE), confint(object, level = level, type = type)
   )
   rownames(table) <- colnames(t)
   table
@@ -141,12 +144,44 @@ print.gpu_boot <- function(x, digits = max(3, getOption("digits") - 3), ...) {
 vcov.gpu_boot <- function(object, ...) cov(finite_replicates(object), use = "pairwise.complete.obs")
 
 #' @export
-confint.gpu_boot <- function(object, parm = TRUE, level = 0.95, ...) {
+confint.gpu_boot <- function(object, parm = TRUE, level = 0.95,
+                             type = c("perc", "bca", "basic", "norm"), ...) {
+  check_dots_empty(...)
   tails <- interval_tails(level)
+  if (identical(type, "percentile")) type <- "perc"
+  if (identical(type, "normal")) type <- "norm"
+  type <- check_choice(type)
   chosen <- choose_replicates(object, parm, "parm")
-  limits <- apply(chosen, 2, quantile, tails, na.rm = TRUE, type = 6)
-  rownames(limits) <- names(tails)
+  names <- colnames(finite_replicates(object))
+  columns <- setNames(seq_along(names), names)[parm]
+  limits <- vapply(seq_along(columns), FUN.VALUE = tails, function(i) {
+    t <- chosen[!is.na(chosen[, i]), i]
+    t0 <- object$t0[[columns[i]]]
+    at <- function(shares) quantile(t, shares, names = FALSE, type = 6)
+    switch(type,
+      perc = at(tails),
+      basic = 2 * t0 - at(rev(tails)),
+      norm = 2 * t0 - mean(t) + qnorm(tails) * sd(t),
+      bca = at(bca_tails(tails, t, t0, check_model(object, "influence")$influence[, columns[i]]))
+    )
+  })
+  colnames(limits) <- colnames(chosen)
   t(limits)
+}
+
+# Efron's correction of the tails, for the bias of the replicates and the skew of the influence.
+bca_tails <- function(tails, t, t0, influence) {
+  if (all(t == t0)) {
+    return(tails)
+  }
+  bias <- qnorm(mean(t < t0))
+  influence <- influence / max(abs(influence))
+  acceleration <- sum(influence^3) / (6 * sum(influence^2)^1.5)
+  if (!is.finite(bias + acceleration)) {
+    abort("There is no BCa interval: the replicates all lie on one side of the estimate.")
+  }
+  z <- bias + qnorm(tails)
+  pnorm(bias + z / (1 - acceleration * z))
 }
 
 choose_replicates <- function(object, which, arg) {

@@ -17,7 +17,8 @@ mlp_input_layers <- function(network) {
 mlp_layer_lengths <- function(network) network$units * (mlp_fan_in(network) + 1)
 
 new_mlp_network <- function(settings, data, given) {
-  x <- column_scaling(data$survey, settings$standardize)
+  # A network with no hidden layer is a regression, in which each value counts as it stands.
+  x <- input_scaling(data, settings$standardize, robust = length(settings$hidden) > 0)
   y <- if (!is.factor(data$y)) column_scaling(data$y_survey)
   hidden <- settings$hidden
   gated <- !isFALSE(settings$gate)
@@ -29,7 +30,8 @@ new_mlp_network <- function(settings, data, given) {
       settings$activation, "linear", rep(settings$activation[1], length(gate)),
       if (gated) "logistic"
     ),
-    x_center = x$center, x_scale = x$scale, y_center = y$center, y_scale = y$scale,
+    x_center = x$center, x_scale = x$scale, x_limits = x$limits,
+    y_center = y$center, y_scale = y$scale,
     epochs = 0L, key = sample.int(2^48, 1)
   )
   count <- sum(mlp_layer_lengths(network))
@@ -138,7 +140,8 @@ is_sound_network <- function(network) {
     nrow(network$parameters) == sum(mlp_layer_lengths(network)),
     ncol(network$parameters) == 3,
     length(network$x_center) > 0, length(network$x_scale) == length(network$x_center),
-    length(network$y_scale) == length(network$y_center)
+    length(network$y_scale) == length(network$y_center),
+    is.null(network$x_limits) || identical(dim(network$x_limits), c(2L, length(network$x_center)))
   )
 }
 
@@ -155,15 +158,16 @@ check_mlp <- function(object, arg = deparse(substitute(object))) {
 
 mlp_engine_network <- function(network, settings) {
   classify <- is.null(network$y_center)
+  limits <- network$x_limits %||% matrix(c(-Inf, Inf), 2, length(network$x_center))
   list(
     inputs = length(network$x_center), units = network$units, depth = network$depth,
     activations = match(network$activations, mlp_activations) - 1L,
     dropout = c(settings$dropout, numeric(length(network$units))), classify = classify,
     parameters = network$parameters, precision = settings$precision,
     # Classes count from 0 there, and the case weight comes last.
-    scaling = rbind(
-      c(network$x_center, if (classify) 1 else network$y_center, 0),
-      c(network$x_scale, if (classify) 1 else network$y_scale, 1)
+    scaling = cbind(
+      rbind(network$x_center, network$x_scale, limits),
+      rbind(c(if (classify) 1 else network$y_center, 0), c(network$y_scale %||% 1, 1), -Inf, Inf)
     )
   )
 }

@@ -102,10 +102,19 @@ gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NU
 
   data <- network_data(x, y, weights, na.action, like = previous)
   split <- split_for_validation(data, validation, na.action, previous)
+  given <- settings
   settings <- default_mlp_settings(settings, length(split$members), ncol(data$x))
   network <- previous$network %||% new_mlp_network(settings, data, start)
+  trials <- NULL
+  if (is.null(start) && wants_decay_search(given, settings, network, length(split$members))) {
+    data$x <- keep_on_device(data$x)
+    trials <- try_decays(network, settings, data, split)
+    settings$weight_decay <- best_decay(trials)
+  }
   trained <- train_mlp(network, settings, data, split)
-  new_model(c(trained, describe_network_data(data), list(call = call)), "gpu_mlp")
+  new_model(
+    c(trained, describe_network_data(data), list(decay_trials = trials, call = call)), "gpu_mlp"
+  )
 }
 
 #' @rdname gpu_mlp
@@ -132,16 +141,13 @@ gpu_mlp.formula <- function(formula, data = NULL, ..., weights = NULL, subset = 
   fit
 }
 
-train_mlp <- function(network, settings, data, split) {
-  if (!identical(network$optimizer, settings$optimizer)) {
-    network$parameters <- network$parameters[, 1, drop = FALSE]
-    network[c("optimizer", "steps")] <- list(settings$optimizer, 0)
-  }
+# The engine's result: `parameters`, `history`, `predictions` for all rows, and how far it went.
+run_mlp_epochs <- function(network, settings, data, split) {
   numbers <- function(part, weights) {
     y <- if (is.factor(part$y)) as.integer(part$y) else part$y
     list(x = part$x, y = y, weights = weights)
   }
-  result <- .Call(ffi_mlp_train, list(
+  .Call(ffi_mlp_train, list(
     network = mlp_engine_network(network, settings),
     data = numbers(data, split$weights),
     more = if (!is.null(split$more)) numbers(split$more, split$more_weights),
@@ -152,7 +158,14 @@ train_mlp <- function(network, settings, data, split) {
     momentum = settings$momentum, weight_decay = settings$weight_decay,
     optimizer = match(settings$optimizer, mlp_optimizers) - 1
   ))
+}
 
+train_mlp <- function(network, settings, data, split) {
+  if (!identical(network$optimizer, settings$optimizer)) {
+    network$parameters <- network$parameters[, 1, drop = FALSE]
+    network[c("optimizer", "steps")] <- list(settings$optimizer, 0)
+  }
+  result <- run_mlp_epochs(network, settings, data, split)
   history <- result$history[seq_len(result$epochs), , drop = FALSE]
   check_mlp_finite(history, result$parameters, take_rows(result$predictions, split$members))
   if (length(split$held_out) == 0) history[, 2] <- NA

@@ -67,6 +67,18 @@ network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
   data
 }
 
+# As column_scaling(), for the inputs. Where some are stray, they have no say in it, and `limits` has
+# a column for each input, with the range that it is held to.
+input_scaling <- function(data, standardize, robust = TRUE) {
+  if (!standardize || !robust) {
+    return(column_scaling(data$survey, standardize))
+  }
+  counted <- if (any(data$weights == 0)) take_rows(data$x, which(data$weights > 0)) else data$x
+  bulk <- survey_bulk(counted, data$survey)
+  limits <- rbind(bulk$low, bulk$high)
+  c(column_scaling(bulk), list(limits = if (any(is.finite(limits))) limits))
+}
+
 describe_network_data <- function(data) {
   fields <- c("inputs", "input_names", "y", "weights", "units", "y_units", "na.action")
   lapply(setNames(nm = fields), function(name) data[[name]])

@@ -66,9 +66,9 @@ warning; all others are exactly as maximum likelihood has them. The exception is
 rows far from all the rest, which gets the variance within the starting clusters.
 
 Among starts, and among values of \code{k}, a fit that has collapsed is chosen only if all have. So is
-one with a spurious component: under \verb{2 m} rows, or under \verb{10 m} rows and a variance under a
-hundredth of the clusters', where \code{m} is the number of columns plus one for full covariances, and
-otherwise 2.
+one with a spurious component, which is narrow because it has few rows: one of \code{n} rows may have
+no variance under \code{10^(-n / m)} times the clusters', and needs more than \code{m} rows. Here \code{m} is
+the number of columns plus one for full covariances, and otherwise 2.
 }
 \examples{
 set.seed(1)

@@ -16,7 +16,7 @@ KERNEL pack(mlp_matrix to, const double *__restrict__ from, int64_t stride, int6
     int64_t row = first_row + lane, col = first_col + i;
     if (row >= rows || col >= cols) continue;
     tile[i][lane] =
-        from ? (real)((from[col * stride + row] - scaling[2 * col]) / scaling[2 * col + 1]) : 1;
+        from ? (real)mlp_standardise(from[col * stride + row], scaling + MLP_SCALING * col) : 1;
   }
   __syncthreads();
   for (int i = threadIdx.x / 32; i < 32; i += 8)

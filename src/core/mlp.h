@@ -21,7 +21,7 @@ typedef struct {
 } cs_mlp_routine;
 
 typedef struct {
-  // to[j, i] = (from[i, j] - scaling[0, j]) / scaling[1, j], from doubles; 1 if `from` has no data.
+  // to[j, i] = mlp_standardise(from[i, j], scaling[, j]), from doubles; 1 if `from` has no data.
   cs_status (*pack)(cs_mlp_engine engine, mlp_matrix to, cs_array from, const double *scaling);
   cs_status (*gather)(cs_mlp_engine engine, const mlp_gather *job);
   cs_status (*forward)(cs_mlp_engine engine, const mlp_layer *layer, const mlp_step *step);

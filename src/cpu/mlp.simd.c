@@ -134,10 +134,9 @@ static void pack(mlp_matrix to, cs_array from, const double *scaling) {
     for (int64_t col = 0; col < from.cols; col++) {
       for (int64_t row = first; row < end; row++) {
         real *element = mlp_at(to, col, row);
-        *element = from.data.f64
-                       ? (real)((from.data.f64[col * from.stride + row] - scaling[2 * col]) /
-                                scaling[2 * col + 1])
-                       : 1;
+        *element = from.data.f64 ? (real)mlp_standardise(from.data.f64[col * from.stride + row],
+                                                         scaling + MLP_SCALING * col)
+                                 : 1;
       }
     }
   }

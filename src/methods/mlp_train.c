@@ -200,7 +200,7 @@ static cs_status pack_chunk(cs_device *device, const cs_chunk *chunk, void *stat
   int64_t scales[] = {0, inputs, inputs + chunk->in[1].cols};
   for (int i = 0; i < 3; i++)
     CS_TRY(network->ops->pack(network->engine, cs_mlp_matrix(range->records, rows[i], chunk->first),
-                              chunk->in[i], scaling + 2 * scales[i]));
+                              chunk->in[i], scaling + MLP_SCALING * scales[i]));
   return CS_OK;
 }
 

@@ -26,6 +26,14 @@ typedef struct {
   int64_t stride;
 } mlp_matrix;
 
+// `scaling` is a column's centre, its scale, and the least and the greatest value that it passes on.
+enum { MLP_SCALING = 4 };
+CS_INLINE double mlp_standardise(double x, const double *scaling) {
+  x = x < scaling[2] ? scaling[2] : x;
+  x = x > scaling[3] ? scaling[3] : x;
+  return (x - scaling[0]) / scaling[1];
+}
+
 // A constant 1 follows the units of `input` and of `value`, so a bias is one more weight.
 typedef struct {
   mlp_matrix weights; // units x (inputs + 1)

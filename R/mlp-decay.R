@@ -1,0 +1,75 @@
+# How gpu_mlp() chooses its weight decay: by short fits, each scored on rows that it has not seen.
+
+# With many rows for each weight the decay hardly matters. A caller who fixes the epochs has said
+# how much work to do, and gets a search only where it is quick and has enough steps to tell.
+wants_decay_search <- function(given, settings, network, rows) {
+  weights <- nrow(network$parameters)
+  steps <- settings$epochs * ceiling(rows / settings$batch_size)
+  is.null(given$weight_decay) && length(settings$hidden) > 0 && rows >= 10 &&
+    rows <= 50 * weights && (is.null(given$epochs) || steps >= 100 && rows * weights <= 1e8)
+}
+
+# Fifths of the `rows`, each with its share of every class or of every part of the response's range.
+# Only as many are kept as hold 2,000 rows.
+held_out_folds <- function(rows, y) {
+  y <- if (is.factor(y)) as.integer(y[rows]) else y[rows, 1]
+  sorted <- rows[order(y, runif(length(rows)))]
+  fold <- order(order((seq_along(rows) - 1) %/% 5, runif(length(rows)))) %% 5
+  lapply(unname(split(sorted, fold)), sort)[seq_len(min(5, ceiling(1e4 / length(rows))))]
+}
+
+# Each row's loss, as training counts it.
+mlp_row_losses <- function(outputs, y, network) {
+  if (is.factor(y)) {
+    return(-log(pmax(outputs[cbind(seq_along(y), as.integer(y))], 1e-15)))
+  }
+  colSums((t(outputs) - (t(y) - network$y_center) / network$y_scale)^2) / 2
+}
+
+held_out_loss <- function(network, settings, data, split, folds) {
+  # The prior stays the same when there are fewer rows.
+  settings$weight_decay <- settings$weight_decay * 5 / 4
+  losses <- lapply(folds, function(fold) {
+    part <- list(members = setdiff(split$members, fold), held_out = integer(), weights = split$weights)
+    settings$batch_size <- min(settings$batch_size, length(part$members))
+    outputs <- run_mlp_epochs(network, settings, data, part)$predictions
+    mlp_row_losses(take_rows(outputs, fold), take_rows(data$y, fold), network)
+  })
+  loss <- weighted.mean(unlist(losses), split$weights[unlist(folds)])
+  if (is.finite(loss)) loss else Inf
+}
+
+# A data frame of each `weight_decay` that was tried, and its `loss`. They are a factor of 3 apart,
+# and go out from the usual one until the least loss is clearly passed, on either side.
+try_decays <- function(network, settings, data, split) {
+  folds <- held_out_folds(split$members, data$y)
+  epochs <- min(settings$epochs, max(ceiling(settings$epochs / 3), 5))
+  rates <- settings$learning_rate
+  settings$learning_rate <- rates[round(seq(1, length(rates), length.out = epochs))]
+  settings$epochs <- epochs
+  network$steps <- 0
+  usual <- settings$weight_decay
+  rungs <- losses <- numeric()
+  report <- progress_bar("Choosing the weight decay")
+  # Few rows give noisy losses, and cost little, so there it looks further.
+  reach <- if (length(folds) > 1) 2 else 1
+  repeat {
+    best <- if (length(rungs)) rungs[which.min(losses)] else 0
+    wanted <- best + c(0, rbind(seq_len(reach), -seq_len(reach)))
+    wanted <- setdiff(wanted[wanted >= -5 & usual * 3^(wanted - 1) <= 1], rungs)
+    if (length(wanted) == 0) break
+    settings$weight_decay <- usual * 3^wanted[1]
+    rungs <- c(rungs, wanted[1])
+    losses <- c(losses, held_out_loss(network, settings, data, split, folds))
+    report(length(rungs) / (length(rungs) + length(wanted)))
+  }
+  data.frame(weight_decay = usual * 3^sort(rungs), loss = losses[order(rungs)])
+}
+
+# The lowest point of the parabola through the best trial and its neighbours.
+best_decay <- function(trials) {
+  best <- which.min(trials$loss)
+  around <- c(Inf, trials$loss, Inf)[best + 0:2]
+  shift <- (around[1] - around[3]) / (2 * (around[1] - 2 * around[2] + around[3]))
+  trials$weight_decay[best] * 3^(if (is.finite(shift)) shift else 0)
+}
