@@ -141,7 +141,7 @@ is_sound_network <- function(network) {
     ncol(network$parameters) == 3,
     length(network$x_center) > 0, length(network$x_scale) == length(network$x_center),
     length(network$y_scale) == length(network$y_center),
-    is.null(network$x_limits) || identical(dim(network$x_limits), c(2L, length(network$x_center)))
+    are_limits(network$x_limits, length(network$x_center))
   )
 }
 

@@ -79,6 +79,14 @@ input_scaling <- function(data, standardize, robust = TRUE) {
   c(column_scaling(bulk), list(limits = if (any(is.finite(limits))) limits))
 }
 
+within_limits <- function(x, limits) {
+  if (is.null(limits)) x else clamp_columns(x, limits[1, ], limits[2, ])
+}
+
+are_limits <- function(limits, inputs) {
+  is.null(limits) || identical(dim(limits), c(2L, inputs)) && isTRUE(all(limits[1, ] <= limits[2, ]))
+}
+
 describe_network_data <- function(data) {
   fields <- c("inputs", "input_names", "y", "weights", "units", "y_units", "na.action")
   lapply(setNames(nm = fields), function(name) data[[name]])

@@ -3,8 +3,9 @@
 #' Fits a network of Gaussian bumps, `exp(-d^2 / (2 * width^2))`, in three steps and with no
 #' training loop. The centres come from [gpu_kmeans()]. Each width is `spread` times the root mean
 #' square distance from its centre to the nearest others. The output weights come from least
-#' squares by QR, a block of rows at a time. Classes are fitted as columns of 0 and 1, and their
-#' probabilities are those outputs, cut off at zero and scaled to a sum of one.
+#' squares by QR, a block of rows at a time. Classes are fitted as columns of 0 and 1. Their
+#' probabilities are a softmax of those outputs, calibrated by leaving out one row at a time. Stray
+#' inputs are treated as in [gpu_mlp()].
 #'
 #' @inheritParams gpu_mlp
 #' @param centers The number of centres, or a matrix or data frame with one in each row, on the
@@ -18,8 +19,9 @@
 #' @param newdata Inputs, or a data frame for a formula. `NULL` means the data of the fit.
 #' @param type `"class"` or `"prob"` for a classifier, and `"response"` for regression.
 #' @return A list of class `gpu_rbf`, with `centers` on the scale of `x`; `widths`, in standardised
-#'   units; `coefficients`, with a row for the intercept and for each centre; `fitted.values` and
-#'   `y`. `predict()`, `fitted()`, `residuals()` and `summary()` are as in [predict.gpu_mlp()].
+#'   units; `coefficients`, with a row for the intercept and for each centre; for a classifier
+#'   `calibration`, the softmax's slope and then its biases; `fitted.values` and `y`.
+#'   `predict()`, `fitted()`, `residuals()` and `summary()` are as in [predict.gpu_mlp()].
 #'   `plot()` draws the data against the fitted values, or for a classifier the confusion table
 #'   as stacked bars.
 #' @examples
@@ -48,19 +50,19 @@ gpu_rbf.default <- function(x, y, centers = NULL, neighbors = 2, spread = 1.5, r
   ridge <- check_number(ridge, min = 0)
   precision <- check_precision(precision, x)
   data <- network_data(x, y, weights, na.action)
-  scaling <- column_scaling(data$survey, check_flag(standardize))
+  scaling <- input_scaling(data, check_flag(standardize))
 
   # A constant column says nothing, so it is divided away.
   fit <- list(
     x_center = scaling$center, x_scale = ifelse(scaling$constant, Inf, scaling$scale),
-    precision = precision
+    x_limits = scaling$limits, precision = precision
   )
-  inputs <- rbf_inputs(fit, data$x)
+  inputs <- rbf_inputs(fit, within_limits(data$x, fit$x_limits))
   placed <- place_centers(fit, inputs, centers, data)
   fit$centers <- t(t(placed) * scaling$scale + scaling$center)
   dimnames(fit$centers) <- list(NULL, data$input_names)
   fit$widths <- spread * center_spacing(placed, neighbors, inputs)
-  fit$coefficients <- solve_rbf(fit, data, ridge)
+  fit <- solve_rbf(fit, data, ridge)
   fit$fitted.values <- name_outputs(rbf_outputs(fit, data$x, data$y), data$y, rownames(data$x))
   new_model(c(fit, describe_network_data(data), list(call = call)), "gpu_rbf")
 }
@@ -130,19 +132,20 @@ most_rbf_features <- 2^23
 # A column of ones, and then one for each centre.
 rbf_features <- function(fit, x) {
   squares <- gpu_kernel_matrix(
-    rbf_inputs(fit, x), rbf_inputs(fit, fit$centers), kernel_formula(~ d^2)
+    rbf_inputs(fit, within_limits(x, fit$x_limits)), rbf_inputs(fit, fit$centers),
+    kernel_formula(~ d^2)
   )[, , drop = FALSE]
   rates <- gpu_array(-0.5 / fit$widths^2, fit$precision)
   cbind(1, exp(squares * broadcast(rates, nrow(x), dim(squares))), deparse.level = 0)
 }
 
-# The triangular factor of [features, targets] holds all that least squares needs of the rows so
-# far. It starts as the rows of the penalty.
+# `fit` with its output layer. The triangular factor of [features, targets] holds all that least
+# squares needs of the rows so far. It starts as the rows of the penalty.
 solve_rbf <- function(fit, data, ridge) {
   targets <- unname(network_targets(data$y))
   means <- if (is.factor(data$y)) numeric(ncol(targets)) else data$y_survey$mean
-  roots <- sqrt(relative_weights(data$weights %||% rep(1, nrow(targets))))
-  rows <- which(roots > 0)
+  weights <- relative_weights(data$weights %||% rep(1, nrow(targets)))
+  rows <- which(weights > 0)
   own <- seq_len(nrow(fit$centers) + 1)
   triangle <- diag(sqrt(ridge) * (own > 1), length(own), length(own) + ncol(targets))
   blocks <- row_blocks(length(rows), sum(dim(fit$centers)), most_rbf_features)
@@ -151,7 +154,7 @@ solve_rbf <- function(fit, data, ridge) {
     block <- rows[blocks[[i]]]
     centred <- sweep(take_rows(targets, block), 2, means)
     more <- cbind(rbf_features(fit, take_rows(data$x, block)), centred, deparse.level = 0)
-    stacked <- device_qr(rbind(triangle, more * roots[block]), tol = 0)
+    stacked <- device_qr(rbind(triangle, more * sqrt(weights[block])), tol = 0)
     triangle <- qr.R(stacked)
     progress(i / length(blocks))
   }
@@ -160,11 +163,13 @@ solve_rbf <- function(fit, data, ridge) {
   solved <- as_plain(qr.coef(features, effects))
   solved[is.na(solved)] <- 0
   solved[1, ] <- solved[1, ] + means
-  name_outputs(solved, data$y, c("(Intercept)", paste0("center", own[-1] - 1)))
+  fit$coefficients <- name_outputs(solved, data$y, c("(Intercept)", paste0("center", own[-1] - 1)))
+  if (is.factor(data$y)) fit$calibration <- calibrate_rbf(fit, features, data, weights)
+  fit
 }
 
 # The intercept is added in double, where a large offset costs no digits.
-rbf_outputs <- function(fit, x, y) {
+rbf_sums <- function(fit, x) {
   intercepts <- fit$coefficients[1, ]
   slopes <- rbind(0, unname(fit$coefficients)[-1, , drop = FALSE])
   outputs <- matrix(intercepts, nrow(x), length(intercepts), byrow = TRUE)
@@ -172,7 +177,19 @@ rbf_outputs <- function(fit, x, y) {
     weigh <- function(block) matrix(as.vector(rbf_features(fit, block) %*% slopes), nrow(block))
     outputs <- outputs + unname(by_row_blocks(x, sum(dim(fit$centers)), weigh, most_rbf_features))
   }
-  if (is.factor(y)) pmax(outputs, 0) / rowSums(pmax(outputs, 0)) else outputs
+  outputs
+}
+
+rbf_outputs <- function(fit, x, y) {
+  sums <- rbf_sums(fit, x)
+  if (!is.factor(y)) {
+    return(sums)
+  }
+  # A fit of format 1 has no calibration, and no data to make one from.
+  if (isTRUE(fit$format_version == 1)) {
+    return(pmax(sums, 0) / rowSums(pmax(sums, 0)))
+  }
+  rbf_probabilities(sums, fit$calibration)
 }
 
 check_rbf <- function(object, arg = deparse(substitute(object))) {
@@ -183,7 +200,9 @@ check_rbf <- function(object, arg = deparse(substitute(object))) {
   count <- length(object$widths)
   sound <- identical(dim(object$centers), c(count, object$inputs)) &&
     identical(dim(object$coefficients), c(count + 1L, count_outputs(object$y))) &&
-    all(lengths(object[c("x_center", "x_scale")]) == object$inputs)
+    all(lengths(object[c("x_center", "x_scale")]) == object$inputs) &&
+    are_limits(object$x_limits, object$inputs) &&
+    (object$format_version == 1 || length(object$calibration) == nlevels(object$y) + is.factor(object$y))
   if (!sound) abort_damaged(arg, "the parts of its network do not agree")
   object
 }

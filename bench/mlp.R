@@ -1,4 +1,4 @@
-# Rscript bench/mlp.R [epoch] [fashion] [million] [small]
+# Rscript bench/mlp.R [epoch] [fashion] [million] [tabular]
 source("bench/common.R")
 set.seed(1)
 
@@ -52,33 +52,47 @@ if (wanted("million")) {
   }
 }
 
-# Mean accuracy over random splits into 70% and 30%: ten, and a hundred for less noise.
-if (wanted("small")) {
-  sets <- list(iris = iris, Pima.tr = MASS::Pima.tr)
-  if (requireNamespace("mlbench", quietly = TRUE)) {
-    sets$Sonar <- get(data("Sonar", package = "mlbench"))
-  } else {
-    message("Sonar needs the package mlbench.")
-  }
-  for (name in names(sets)) {
-    x <- as.matrix(sets[[name]][-ncol(sets[[name]])])
-    y <- sets[[name]][[ncol(x) + 1]]
-    accuracy <- 100 * sapply(1:100, function(seed) {
+# Log loss on 30% of the rows after a fit to the rest: the mean over ten such splits.
+if (wanted("tabular")) {
+  from_mlbench <- function(name) get(data(list = name, package = "mlbench", envir = environment()))
+  sets <- list(
+    Pima = list(type ~ ., rbind(MASS::Pima.tr, MASS::Pima.te)),
+    biopsy = list(class ~ ., MASS::biopsy[-1]),
+    birthwt = list(low ~ ., transform(MASS::birthwt[-10], low = factor(low))),
+    crabs = list(sex ~ ., MASS::crabs[-3]),
+    fgl = list(type ~ ., MASS::fgl),
+    Sonar = list(Class ~ ., from_mlbench("Sonar")),
+    Ionosphere = list(Class ~ ., from_mlbench("Ionosphere")[-2]),
+    Vehicle = list(Class ~ ., from_mlbench("Vehicle"))
+  )
+  # Each gives the probabilities of the `test` rows, or for two classes those of the second.
+  models <- list(
+    gpu_mlp = function(train, test) predict(gpu_mlp(y ~ ., train), test, type = "prob"),
+    gpu_rbf = function(train, test) predict(gpu_rbf(y ~ ., train), test, type = "prob"),
+    glm = function(train, test) {
+      if (nlevels(train$y) > 2) {
+        return(predict(nnet::multinom(y ~ ., train, maxit = 500, trace = FALSE), test, "probs"))
+      }
+      predict(suppressWarnings(glm(y ~ ., binomial, train)), test, "response")
+    },
+    nnet = function(train, test) {
+      predict(nnet::nnet(y ~ ., train, size = 10, decay = 0.1, maxit = 500, trace = FALSE), test)
+    },
+    constant = function(train, test) rep(1, nrow(test)) %o% c(proportions(table(train$y) + 0.5))
+  )
+  losses <- t(sapply(sets, function(set) {
+    frame <- model.frame(set[[1]], set[[2]])
+    data <- data.frame(scale(model.matrix(set[[1]], frame)[, -1]), y = model.response(frame))
+    rowMeans(sapply(1:10, function(seed) {
       set.seed(seed)
-      rows <- sample(nrow(x), round(0.7 * nrow(x)))
-      scaled <- data.frame(scale(x, colMeans(x[rows, ]), apply(x[rows, ], 2, sd)), y = y)
-      peer <- nnet::nnet(y ~ ., scaled[rows, ], size = 10, decay = 0.01, maxit = 500, trace = FALSE)
-      c(
-        mean(predict(gpu_mlp(x[rows, ], y[rows]), x[-rows, ]) == y[-rows]),
-        mean(predict(peer, scaled[-rows, ], type = "class") == y[-rows])
-      )
-    })
-    for (splits in c(10, 100)) {
-      some <- accuracy[, seq_len(splits)]
-      cat(sprintf(
-        "%-8s %3d splits: gpu_mlp %.2f%%, nnet %.2f%%; standard error of the difference %.2f\n",
-        name, splits, mean(some[1, ]), mean(some[2, ]), sd(some[1, ] - some[2, ]) / sqrt(splits)
-      ))
-    }
-  }
+      rows <- sample(nrow(data), round(0.7 * nrow(data)))
+      sapply(models, function(model) {
+        p <- as.matrix(model(data[rows, ], data[-rows, ]))
+        if (ncol(p) == 1) p <- cbind(1 - p, p)
+        -mean(log(pmax(p[cbind(seq_len(nrow(p)), as.integer(data$y[-rows]))], 1e-15)))
+      })
+    }))
+  }))
+  to_better <- losses[, "gpu_mlp"] / pmin(losses[, "glm"], losses[, "nnet"])
+  print(round(cbind(losses, to_better), 3))
 }
