@@ -9,20 +9,23 @@ annealed_log_partition <- function(layer, steps, chains) {
   best <- estimates[[which.max(vapply(estimates, function(x) x$value - 2 * x$se, 0))]]
   if (best$effective < min(10, chains / 2)) {
     warn(
-      "A few chains carry nearly all the weight, so the estimate may be far too low and has no ",
-      "standard error. Use more `steps` and `chains`.",
+      "A few chains carry nearly all the weight, so the estimate may be far too low. Use more ",
+      "`steps` and `chains`.",
       kind = "convergence"
     )
-    best$se <- NA_real_
   }
   best[c("value", "se")]
 }
 
+# The error is the jackknife's, which grows without bound as one chain takes all the weight.
 weigh_chains <- function(gains) {
-  weights <- exp(gains - max(gains))
+  total <- log_sum_exp(gains)
+  shares <- exp(gains - total)
+  without <- replace(log1p(-shares), which.max(gains), log_sum_exp(gains[-which.max(gains)]) - total)
+  chains <- length(gains)
   list(
-    value = max(gains) + log(mean(weights)), se = sd(weights) / mean(weights) / sqrt(length(gains)),
-    effective = sum(weights)^2 / sum(weights^2)
+    value = total - log(chains), se = sd(without) * (chains - 1) / sqrt(chains),
+    effective = 1 / sum(shares^2)
   )
 }
 

@@ -7,8 +7,8 @@
 #' The sides of a deep machine are its odd and its even layers. Annealed importance sampling (AIS)
 #' carries chains from a simple distribution to the fitted one, through powers of the smaller side's
 #' own distribution, so that no mode appears late. Past 64 units on that side it also takes the
-#' usual path from independent visible units, and keeps the better estimate. Where a few chains
-#' carry nearly all the weight, there is a warning and the standard error is `NA`.
+#' usual path from independent visible units, and keeps the better estimate. There is a warning
+#' when a few chains carry nearly all the weight.
 #'
 #' For a deep machine `logLik()` is exact where the even hidden layers have at most 12 units in all.
 #' Otherwise it gives the mean-field lower bound, and says so in the attribute `bound`.

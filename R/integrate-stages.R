@@ -7,12 +7,15 @@
 
 max_registers <- 32
 
-integrand_stages <- function(f, box) {
+# The points are uniform, or come from a `mixture`: see mixture_estimate().
+integrand_stages <- function(f, box, mixture = NULL) {
   plan <- list2env(parent = emptyenv(), list(
     arg = "f", leaves = list(), registers = list(.r1 = NULL), stages = list(), depth = 0, steps = 0,
     helpers = new.env(parent = baseenv())
   ))
-  point <- point_in_box(plan, box)
+  u <- new_leaf(plan, seq_along(box$lower) - 1, uniform = TRUE)
+  drawn <- if (!is.null(mixture)) trace_mixture(plan, u, mixture)
+  point <- point_in_box(plan, box, drawn$u %||% u)
   given <- if (length(box$arguments) == 1) {
     list(point$x)
   } else {
@@ -28,7 +31,9 @@ integrand_stages <- function(f, box) {
   if (value$length != 1) {
     abort("`f` gives ", value$length, " numbers for a point, not one: is `sum` or `prod` missing?")
   }
-  if (!is.null(point$slope)) {
+  if (!is.null(mixture)) {
+    value <- trace_importance(plan, value, point$slope, drawn$log_density, mixture$absolute)
+  } else if (!is.null(point$slope)) {
     value <- trace_template(
       plan, quote(if (value == 0) 0 else value * slope),
       value = value, slope = reduce_traced(plan, "prod", point$slope)

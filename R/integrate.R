@@ -10,50 +10,66 @@
 #' `any`, vectors of the same length from outside, and short `for` loops. That form takes up to
 #' 100,000 dimensions, and about 30 sums or products.
 #'
-#' An infinite range is mapped to a finite one, which suits a function whose mass lies within a few
-#' units of zero, or of the finite bound: shift and scale others first. The standard error means
-#' little if the few points that matter are seldom drawn, as happens with a narrow peak in many
-#' dimensions.
+#' An infinite range is mapped to a finite one. Where only a few of the points matter, as with a
+#' narrow peak or a rare event, `f` is called in R at some thousands of points to find its mass, in
+#' up to 300 dimensions. Then `n` new points are drawn mostly there, in double precision. If that
+#' fails too, there is a warning and the standard error is `NA`. Like any sampler, it cannot know
+#' of a further peak that none of its points comes near.
 #'
 #' @param f An R function that gives one number.
 #' @param lower,upper Numeric vectors with a bound for each dimension, which may be infinite. One
 #'   number serves all dimensions. Names, if any, are matched to the arguments of `f`.
 #' @param n The number of points, a whole number of at least 2.
 #' @param precision `"double"` or `"single"`, for the points and `f`. Sums are always in double.
-#' @return A list of class `gpu_integral`: `value`, its standard error `se`, and `n`.
+#' @return A list of class `gpu_integral`: `value`, its standard error `se`, `n`, and the
+#'   `method`, `"plain"` or `"adaptive"`.
 #' @examples
 #' gpu_integrate(function(x, y) x^2 + y^2 < 1, lower = -1, upper = 1, n = 1e5)
 #' gpu_integrate(dnorm, -Inf, 1.96, n = 1e5)
 #' gpu_integrate(function(x) sqrt(sum(x^2)), rep(0, 100), 1, n = 1e4)
+#' gpu_integrate(function(x) prod(dnorm(x)), rep(-20, 5), 20, n = 1e4)
 #' @export
 gpu_integrate <- function(f, lower, upper, n = 1e6, precision = "double") {
   box <- integration_box(check_function(f), lower, upper)
   n <- check_count(n, 2, 2^53)
-  moments <- .Call(ffi_integrate, list(
-    stages = integrand_stages(f, box), n = n, precision = check_precision(precision)
-  ))
-  if (!is.finite(moments$mean)) {
-    abort("`f` is NA, NaN or infinite at some points of the range.", kind = "numeric")
+  estimate <- best_estimate(f, box, n, check_precision(precision))
+  if (!estimate$sound) {
+    warn(doubt_about(estimate), ", so the value has no standard error.", kind = "convergence")
+    estimate$se <- NA_real_
   }
   widths <- box$upper - box$lower
-  log_volume <- sum(log(widths[is.finite(widths)]))
+  widths <- widths[is.finite(widths)]
+  log_unit <- sum(log(widths)) + estimate$shift
   # In many dimensions the volume may be out of range although the integral is not.
   scaled <- function(x) {
-    if (abs(log_volume) < 700) {
-      x * prod(widths[is.finite(widths)])
+    if (estimate$shift == 0 && abs(log_unit) < 700) {
+      x * prod(widths)
     } else {
-      sign(x) * exp(log(abs(x)) + log_volume)
+      sign(x) * exp(log(abs(x)) + log_unit)
     }
   }
-  result <- list(value = scaled(moments$mean), se = scaled(sqrt(moments$variance / n)), n = n)
-  structure(result, class = "gpu_integral")
+  structure(
+    list(value = scaled(estimate$mean), se = scaled(estimate$se), n = n, method = estimate$method),
+    class = "gpu_integral"
+  )
+}
+
+doubt_about <- function(estimate) {
+  if (isTRUE(estimate$diverges)) {
+    "The integral may diverge at an end of the range"
+  } else if (estimate$mean == 0 && estimate$se == 0) {
+    "`f` was 0 at every point"
+  } else {
+    "Too few of the points fell where `f` matters"
+  }
 }
 
 #' @export
 print.gpu_integral <- function(x, digits = getOption("digits"), ...) {
   cat(
-    format(x$value, digits = digits), " with standard error ", format(x$se, digits = 2), ", from ",
-    format(x$n, big.mark = ",", scientific = FALSE), " points\n",
+    format(x$value, digits = digits),
+    if (is.na(x$se)) " with unknown error" else c(" with standard error ", format(x$se, digits = 2)),
+    ", from ", format(x$n, big.mark = ",", scientific = FALSE), " points\n",
     sep = ""
   )
   invisible(x)
@@ -91,33 +107,36 @@ check_bound <- function(bound, arg, arguments, dimensions) {
   rep_len(as.double(bound), dimensions)
 }
 
-# The point as a function of uniforms, and the derivative of that map where the range is infinite.
-point_in_box <- function(plan, box) {
-  dimensions <- length(box$lower)
-  u <- new_leaf(plan, seq_len(dimensions) - 1, uniform = TRUE)
+# From a uniform to a standard range with no, one and two infinite ends, and their derivatives.
+range_maps <- alist(u, u / (1 - u), 0.75 * (u - 0.5) / (u * (1 - u)))
+range_slopes <- alist(u^0, 1 / (1 - u)^2, 0.75 * (0.5 - u * (1 - u)) / (u * (1 - u))^2)
+
+# Each coordinate's number of infinite `ends`, and the `origin` and `scale` of its standard range.
+box_shape <- function(box) {
   open_below <- box$lower == -Inf
   open_above <- box$upper == Inf
   ends <- open_below + open_above
-  origin <- ifelse(open_below, ifelse(open_above, 0, box$upper), box$lower)
-  scale <- ifelse(ends == 0, box$upper - box$lower, ifelse(open_above, 1, -1))
+  list(
+    ends = ends, origin = ifelse(open_below, ifelse(open_above, 0, box$upper), box$lower),
+    scale = ifelse(ends == 0, box$upper - box$lower, ifelse(open_above, 1, -1))
+  )
+}
 
-  # The three maps are for no, one and two infinite ends; each coordinate picks its own.
+# The point as a function of the uniforms `u`, and that map's derivative where a range is infinite.
+point_in_box <- function(plan, box, u) {
+  shape <- box_shape(box)
+  kinds <- sort(unique(shape$ends))
   pick <- function(maps) {
-    used <- maps[sort(unique(ends)) + 1]
-    code <- used[[1]]
-    for (i in seq_along(used)[-1]) {
-      code <- bquote(if (ends == .(sort(unique(ends))[i])) .(used[[i]]) else .(code))
-    }
-    trace_template(plan, code, u = u, ends = new_leaf(plan, ends))
+    code <- maps[[kinds[1] + 1]]
+    for (kind in kinds[-1]) code <- bquote(if (ends == .(kind)) .(maps[[kind + 1]]) else .(code))
+    trace_template(plan, code, u = u, ends = new_leaf(plan, shape$ends))
   }
-  standard <- pick(alist(u, u / (1 - u), 0.75 * (u - 0.5) / (u * (1 - u))))
   list(
     x = trace_template(
       plan, quote(origin + scale * standard),
-      origin = new_leaf(plan, origin), scale = new_leaf(plan, scale), standard = standard
+      origin = new_leaf(plan, shape$origin), scale = new_leaf(plan, shape$scale),
+      standard = pick(range_maps)
     ),
-    slope = if (any(ends > 0)) {
-      pick(alist(u^0, 1 / (1 - u)^2, 0.75 * (0.5 - u * (1 - u)) / (u * (1 - u))^2))
-    }
+    slope = if (any(kinds > 0)) pick(range_slopes)
   )
 }

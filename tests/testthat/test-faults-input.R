@@ -36,6 +36,7 @@ damages <- list(
   lost = function(field) NULL,
   text = function(field) "a",
   shortened = function(field) if (is.atomic(field)) as.vector(field)[-1] else field[-1],
+  emptied = function(field) field[0],
   missing = function(field) if (is.numeric(field)) replace(field, 1, NA) else NA
 )
 
@@ -45,13 +46,15 @@ for (name in tried_routines(calls)) {
     fit <- do.call(name, calls[[name]])
     saved <- unserialize(serialize(fit, NULL))
     x <- calls[[name]]$x
-    expect_equal(predict(saved, x), predict(fit, x))
+    expected <- predict(fit, x)
+    expect_equal(predict(saved, x), expected)
 
     fields <- names(Filter(function(field) !is.function(field) && !is.language(field), fit))
     cases <- expand.grid(field = fields, damage = names(damages), stringsAsFactors = FALSE)
     outcomes <- unlist(Map(function(field, damage) {
       saved[[field]] <- damages[[damage]](saved[[field]])
-      outcome_of(predict(saved, x))
+      outcome <- outcome_of(found <- predict(saved, x))
+      if (outcome == "value" && !isTRUE(all.equal(found, expected))) "other values" else outcome
     }, cases$field, cases$damage))
     expect_handled(setNames(outcomes, paste(cases$field, cases$damage)))
 

@@ -18,6 +18,29 @@ test_on_devices("integrals match their closed forms", {
   expect_identical(gpu_integrate(exp, 1, 1, 10)$value, 0)
 })
 
+test_on_devices("narrow peaks and rare events are found", {
+  skip_if_sanitized()
+  expect_integral(function(x) prod(dnorm(x)), rep(-10, 20), 10, 1)
+  expect_integral(function(x) dnorm(x, 1000), -Inf, Inf, 1, precision = "single")
+  expect_integral(function(x) sum(x^2) < 1, rep(-1, 14), 1, pi^7 / factorial(7))
+  unequal <- function(x) 0.9 * prod(dnorm(x, 3, 0.5)) + 0.1 * prod(dnorm(x, -3))
+  expect_integral(unequal, rep(-10, 6), 10, 1)
+  expect_integral(function(x) 1e-200 * x, 0, 1, 5e-201)
+  expect_identical(expect_no_warning(gpu_integrate(sin, 0, 2 * pi, 1e4))$method, "plain")
+})
+
+test_on_devices("an integral that is out of reach claims no precision", {
+  skip_if_sanitized()
+  expect_unsure <- function(f, lower, upper, text) {
+    expect_warning(result <- gpu_integrate(f, lower, upper, 1e5), text)
+    expect_identical(result$se, NA_real_)
+    expect_output(print(result), "unknown error")
+  }
+  expect_unsure(function(x) 1 / x, 0, 1, "diverge")
+  expect_unsure(function(x) x > 2, 0, 1, "0 at every point")
+  expect_unsure(function(x) prod(dnorm(abs(x), 3, 0.3)), rep(-10, 10), 10, "Too few")
+})
+
 test_on_devices("in one dimension the points are those of gpu_runif(), at any n", {
   for (precision in c("double", "single")) {
     for (n in c(2, 3, 1023, 1025, 5001)) {
@@ -98,4 +121,9 @@ test_that("an integrand compiles for each architecture", {
   stages <- cudastat:::integrand_stages(f, cudastat:::integration_box(f, 0, c(1, 2, Inf)))
   source <- .Call(cudastat:::ffi_integrand_source, list(stages = stages, precision = "double"))
   for (bits in c(32, 64)) expect_compiles("integrate.cu", paste0("-DCS_BITS=", bits), source)
+  proposals <- list(list(center = 0, scale = 1), list(center = 1:3, scale = 3:1))
+  mixture <- list(proposals = proposals, shares = 1:2 / 3, drawn = 2, shift = 1, absolute = FALSE)
+  stages <- cudastat:::integrand_stages(f, cudastat:::integration_box(f, 0, c(1, 2, Inf)), mixture)
+  source <- .Call(cudastat:::ffi_integrand_source, list(stages = stages, precision = "double"))
+  expect_compiles("integrate.cu", "-DCS_BITS=64", source)
 })
