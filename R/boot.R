@@ -134,6 +134,7 @@ summary.gpu_boot <- function(object, level = 0.95, type = "perc", ...) {
 
 #' @export
 print.gpu_boot <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+  check_print_dots(...)
   table <- summary(x)
   cat("Bootstrap: ", x$R, " resamples of ", nrow(x$data), " rows\n\n", sep = "")
   print(table, digits = digits)
@@ -141,7 +142,10 @@ print.gpu_boot <- function(x, digits = max(3, getOption("digits") - 3), ...) {
 }
 
 #' @export
-vcov.gpu_boot <- function(object, ...) cov(finite_replicates(object), use = "pairwise.complete.obs")
+vcov.gpu_boot <- function(object, ...) {
+  check_method_dots("vcov", ...)
+  cov(finite_replicates(object), use = "pairwise.complete.obs")
+}
 
 #' @export
 confint.gpu_boot <- function(object, parm = TRUE, level = 0.95,

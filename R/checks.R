@@ -99,6 +99,33 @@ check_precision <- function(precision, ..., default = "double") {
 }
 
 # Refuses what a method's `...` would swallow, such as a misspelt argument.
+# What callers pass to any model's method, with the values that ask for what ours do anyway.
+usual_method_arguments <- list(
+  coef = list(complete = c(TRUE, FALSE)), vcov = list(complete = c(TRUE, FALSE)),
+  nobs = list(use.fallback = c(TRUE, FALSE)), residuals = list(type = "response")
+)
+
+check_method_dots <- function(generic, ...) {
+  given <- list(...)
+  usual <- usual_method_arguments[[generic]]
+  for (name in intersect(names(given), names(usual))) {
+    if (!isTRUE(given[[name]] %in% usual[[name]])) {
+      refuse(given[[name]], name, paste(vapply(usual[[name]], deparse, ""), collapse = " or "))
+    }
+    given[[name]] <- NULL
+  }
+  do.call(check_dots_empty, given, quote = TRUE)
+}
+
+check_digits <- function(digits) check_count(digits, max = 22)
+
+# Printing a list hands print.default()'s arguments to each element, whatever it is.
+check_print_dots <- function(...) {
+  given <- list(...)
+  given[names(formals(print.default))] <- NULL
+  do.call(check_dots_empty, given, quote = TRUE)
+}
+
 check_dots_empty <- function(...) {
   if (...length() > 0) {
     named <- setdiff(...names(), c("", NA))

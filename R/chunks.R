@@ -28,6 +28,7 @@ gpu_chunks <- function(read, n) {
 
 #' @export
 print.gpu_chunks <- function(x, ...) {
+  check_print_dots(...)
   cat("Data in ", x$n, if (x$n == 1) " piece\n" else " pieces\n", sep = "")
   invisible(x)
 }

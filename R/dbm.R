@@ -153,7 +153,10 @@ simulate.gpu_dbm <- function(object, nsim = 1, seed = NULL, steps = 1000,
 
 #' @rdname predict.gpu_rbm
 #' @export
-coef.gpu_dbm <- function(object, ...) lapply(check_stack(object), layer_coefficients)
+coef.gpu_dbm <- function(object, ...) {
+  check_method_dots("coef", ...)
+  lapply(check_stack(object), layer_coefficients)
+}
 
 #' @rdname predict.gpu_rbm
 #' @export
@@ -162,12 +165,16 @@ plot.gpu_dbm <- function(x, which = "filters", count = 36, shape = NULL, ...) {
 }
 
 #' @export
-print.gpu_dbm <- function(x, ...) {
+print.gpu_dbm <- function(x, digits = 3, ...) {
+  check_print_dots(...)
   describe_layers("Deep Boltzmann machine", check_stack(x), x)
-  cat("Mean squared reconstruction error:", format(rev(x$history$error)[1], digits = 3), "\n")
+  cat("Mean squared reconstruction error:", format(rev(x$history$error)[1], digits = digits), "\n")
   invisible(x)
 }
 
 #' @method summary gpu_dbm
 #' @export
-summary.gpu_dbm <- function(object, ...) summarise_layers(object, check_stack(object))
+summary.gpu_dbm <- function(object, ...) {
+  check_dots_empty(...)
+  summarise_layers(object, check_stack(object))
+}

@@ -71,7 +71,10 @@ simulate.gpu_dbn <- function(object, nsim = 1, seed = NULL, steps = 1000,
 
 #' @rdname predict.gpu_rbm
 #' @export
-coef.gpu_dbn <- function(object, ...) lapply(check_stack(object), layer_coefficients)
+coef.gpu_dbn <- function(object, ...) {
+  check_method_dots("coef", ...)
+  lapply(check_stack(object), layer_coefficients)
+}
 
 #' @rdname predict.gpu_rbm
 #' @export
@@ -80,13 +83,17 @@ plot.gpu_dbn <- function(x, which = "filters", count = 36, shape = NULL, ...) {
 }
 
 #' @export
-print.gpu_dbn <- function(x, ...) {
+print.gpu_dbn <- function(x, digits = 3, ...) {
+  check_print_dots(...)
   describe_layers("Deep belief network", check_stack(x), x)
   errors <- x$history$error[!duplicated(x$history$layer, fromLast = TRUE)]
-  cat("Mean squared reconstruction error by layer:", format(errors, digits = 3), "\n")
+  cat("Mean squared reconstruction error by layer:", format(errors, digits = digits), "\n")
   invisible(x)
 }
 
 #' @method summary gpu_dbn
 #' @export
-summary.gpu_dbn <- function(object, ...) summarise_layers(object, check_stack(object))
+summary.gpu_dbn <- function(object, ...) {
+  check_dots_empty(...)
+  summarise_layers(object, check_stack(object))
+}

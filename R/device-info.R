@@ -28,6 +28,7 @@ gpu_info <- function() {
 
 #' @export
 print.gpu_info <- function(x, ...) {
+  check_print_dots(...)
   cat("Device in use: ", if (is.na(x$device)) "none" else x$device, "\n", sep = "")
   cat("  cpu     ", x$threads, " threads, ", x$simd, "\n", sep = "")
   cards <- x$cards

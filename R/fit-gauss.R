@@ -16,8 +16,9 @@
 #' Least squares with `se = "model"` assumes constant noise, as [nls()] does, which is far too
 #' hopeful for counted photons. `"sandwich"` takes the variance to be a constant plus a multiple of
 #' the signal, estimates both from the fit's own residuals, and widens the error a little for their
-#' uncertainty, so that 1.96 errors either side make a 95% interval. Poisson fits report the
-#' Cramer-Rao bound, which holds if the data are in photons. A fixed parameter has the error 0.
+#' uncertainty, so that 1.96 errors either side make a 95% interval. For Poisson fits `"model"` is
+#' the Cramer-Rao bound, which holds if the data are in photons; `"sandwich"` also allows for a
+#' camera's gain and read noise. A fixed parameter has the error 0.
 #'
 #' @section Status:
 #' * `"converged"`: an undamped step would move the fit by less than `sqrt(tol)` standard errors, or
@@ -45,7 +46,8 @@
 #'   of those that keep their value in `start`.
 #' @param integrate `TRUE` averages the Gaussian over each pixel, which matters for widths under
 #'   about one pixel. `FALSE` takes it at the pixel's centre.
-#' @param se `"sandwich"`, `"model"`, or `"none"` for no standard errors.
+#' @param se `"sandwich"`, `"model"`, or `"none"` for no standard errors. The default is
+#'   `"sandwich"` for least squares, and `"model"` for Poisson fits.
 #' @param tol A number below 1: see "Status".
 #' @param maxit The most steps to try for one fit, up to 10,000.
 #' @param precision `"single"` or `"double"`. The default is that of `spots` if it is a `gpu_array`,
@@ -72,8 +74,10 @@ gpu_fit_gauss2d <- function(spots, model = c("round", "elliptic", "rotated"),
   }
   shape <- spot_shape(spots)
   precision <- check_precision(precision, spots, default = "single")
+  estimator <- check_choice(estimator)
+  if (estimator == "poisson" && identical(se, eval(formals()$se))) se <- "model"
   plan <- spot_plan(
-    shape, check_choice(model), check_choice(estimator), start, lower, upper, fixed, integrate,
+    shape, check_choice(model), estimator, start, lower, upper, fixed, integrate,
     check_choice(se), tol, maxit, precision
   )
   weights <- check_fit_weights(weights, shape[1:2], shape)

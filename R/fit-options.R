@@ -19,8 +19,6 @@ fit_options <- function(parameters, fits, start, lower, upper, fixed, estimator,
   start$shared[pinned] <- lower[pinned]
   start$column[valued | pinned] <- 0L
 
-  # The Cramer-Rao bound is a Poisson model's own error.
-  if (estimator == "poisson" && se == "sandwich") se <- "model"
   options <- list(
     lower = lower, upper = upper, start = start$shared, start_column = start$column,
     fixed = held$is_fixed | pinned, estimator = estimator, se = se,

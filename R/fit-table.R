@@ -151,6 +151,7 @@ summary.gpu_fits <- function(object, ...) {
 
 #' @export
 print.summary.gpu_fits <- function(x, digits = 4, ...) {
+  check_print_dots(...)
   if (!is.null(x$formula)) cat(deparse1(x$formula), "\n")
   cat("Fits:", if (sum(x$status)) format_statuses(x$status) else "none", "\n")
   if (x$status[[1]] > 0) print(x$estimates, digits = digits)

@@ -115,18 +115,26 @@ logLik.gpu_gmm <- function(object, newdata = NULL, ...) {
 }
 
 #' @export
-nobs.gpu_gmm <- function(object, ...) check_model(object, "nobs")$nobs
+nobs.gpu_gmm <- function(object, ...) {
+  check_method_dots("nobs", ...)
+  check_model(object, "nobs")$nobs
+}
 
 #' @export
 coef.gpu_gmm <- function(object, ...) {
+  check_method_dots("coef", ...)
   check_mixture(object)[c("proportions", "means", "covariances")]
 }
 
 #' @export
-fitted.gpu_gmm <- function(object, ...) centre_of_each(check_mixture(object)$means, object$cluster)
+fitted.gpu_gmm <- function(object, ...) {
+  check_dots_empty(...)
+  centre_of_each(check_mixture(object)$means, object$cluster)
+}
 
 #' @export
 summary.gpu_gmm <- function(object, ...) {
+  check_dots_empty(...)
   k <- nrow(check_mixture(object)$means)
   structure(class = "summary.gpu_gmm", c(
     object[c("covariance", "means", "loglik", "df", "nobs", "iter", "converged")],

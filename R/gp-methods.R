@@ -64,6 +64,8 @@ predict.gpu_gp <- function(object, newdata = NULL, se.fit = FALSE,
 check_gp <- function(object) {
   fields <- c("kernel", "noise_var", "mean", "alpha", "x", "y", "control", "precision")
   check_model(object, fields, "object")
+  rows <- nrow(object$x)
+  check_field_sizes(object, noise_var = 1, mean = 1, alpha = rows, y = rows, x = length(object$x))
 }
 
 posterior_mean <- function(object, at) {
@@ -158,15 +160,20 @@ posterior_draws <- function(object, at, nsim, noise_var) {
 
 #' @export
 residuals.gpu_gp <- function(object, ...) {
+  check_method_dots("residuals", ...)
   check_gp(object)
   naresid(object$na.action, setNames(object$noise_var * object$alpha, rownames(object$x)))
 }
 
 #' @export
-fitted.gpu_gp <- function(object, ...) naresid(object$na.action, object$y) - residuals(object)
+fitted.gpu_gp <- function(object, ...) {
+  check_dots_empty(...)
+  naresid(object$na.action, object$y) - residuals(object)
+}
 
 #' @export
 coef.gpu_gp <- function(object, ...) {
+  check_method_dots("coef", ...)
   c(coef(object$kernel), noise_var = object$noise_var, mean = object$mean)
 }
 
@@ -174,6 +181,7 @@ coef.gpu_gp <- function(object, ...) {
 # variance, and leaves the others alone.
 #' @export
 vcov.gpu_gp <- function(object, ...) {
+  check_method_dots("vcov", ...)
   information <- object$information
   if (length(information) == 0) {
     return(information)
@@ -197,17 +205,21 @@ confint.gpu_gp <- function(object, parm = NULL, level = 0.95, ...) {
 
 #' @export
 logLik.gpu_gp <- function(object, ...) {
+  check_dots_empty(...)
   structure(object$log_likelihood, df = object$df, nobs = nobs(object), class = "logLik")
 }
 
 #' @export
-nobs.gpu_gp <- function(object, ...) length(object$y)
+nobs.gpu_gp <- function(object, ...) {
+  check_method_dots("nobs", ...)
+  length(object$y)
+}
 
-gp_heading <- function(x) {
+gp_heading <- function(x, digits = 4) {
   c(
     paste("Gaussian process on", describe_points(x$x)),
-    strwrap(paste("Kernel:", format(x$kernel)), exdent = 2),
-    sprintf("Noise variance: %.4g; prior mean: %.4g", x$noise_var, x$mean),
+    strwrap(paste("Kernel:", format(x$kernel, digits = digits)), exdent = 2),
+    sprintf("Noise variance: %.*g; prior mean: %.*g", digits, x$noise_var, digits, x$mean),
     paste0(
       sprintf("Log-likelihood: %.2f", x$log_likelihood),
       if (x$log_likelihood_se > 0) sprintf(" (estimated, standard error %.2g)", x$log_likelihood_se)
@@ -217,13 +229,15 @@ gp_heading <- function(x) {
 }
 
 #' @export
-print.gpu_gp <- function(x, ...) {
-  cat(gp_heading(x), sep = "\n")
+print.gpu_gp <- function(x, digits = 4, ...) {
+  check_print_dots(...)
+  cat(gp_heading(x, check_digits(digits)), sep = "\n")
   invisible(x)
 }
 
 #' @export
 summary.gpu_gp <- function(object, ...) {
+  check_dots_empty(...)
   estimates <- coef(object)
   errors <- sqrt(diag(vcov(object)))[names(estimates)]
   kernel_summary(

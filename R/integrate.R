@@ -66,6 +66,7 @@ doubt_about <- function(estimate) {
 
 #' @export
 print.gpu_integral <- function(x, digits = getOption("digits"), ...) {
+  check_print_dots(...)
   cat(
     format(x$value, digits = digits),
     if (is.na(x$se)) " with unknown error" else c(" with standard error ", format(x$se, digits = 2)),

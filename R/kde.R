@@ -50,7 +50,10 @@ predict.gpu_kde <- function(object, newdata = NULL, log = FALSE, ...) {
 }
 
 #' @export
-fitted.gpu_kde <- function(object, ...) predict(object)
+fitted.gpu_kde <- function(object, ...) {
+  check_dots_empty(...)
+  predict(object)
+}
 
 #' @rdname gpu_kde
 #' @export
@@ -67,7 +70,7 @@ logLik.gpu_kde <- function(object, newdata = NULL, ...) {
 #' @export
 simulate.gpu_kde <- function(object, nsim = 1, seed = NULL, ...) {
   check_dots_empty(...)
-  check_model(object, c("x", "weights", "bandwidth"))
+  check_sources(object)
   nsim <- check_count(nsim)
   with_recorded_seed(seed, {
     rows <- sample.int(nrow(object$x), nsim, replace = TRUE, prob = object$weights)
@@ -78,18 +81,20 @@ simulate.gpu_kde <- function(object, nsim = 1, seed = NULL, ...) {
   })
 }
 
-kde_heading <- function(x) {
-  c(paste("Kernel density estimate of", describe_points(x$x)), describe_bandwidth(x$bandwidth))
+kde_heading <- function(x, digits = 4) {
+  c(paste("Kernel density estimate of", describe_points(x$x)), describe_bandwidth(x, digits))
 }
 
 #' @export
-print.gpu_kde <- function(x, ...) {
-  cat(kde_heading(x), sep = "\n")
+print.gpu_kde <- function(x, digits = 4, ...) {
+  check_print_dots(...)
+  cat(kde_heading(x, check_digits(digits)), sep = "\n")
   invisible(x)
 }
 
 #' @export
 summary.gpu_kde <- function(object, ...) {
+  check_dots_empty(...)
   density <- summary(predict(object))
   kernel_summary(object, kde_heading(object), density_at_the_points = density)
 }

@@ -46,8 +46,14 @@ new_smoother <- function(data, bandwidth, class, ...) {
   ))
 }
 
-sources_of <- function(object, fields = character()) {
+check_sources <- function(object, fields = character()) {
   check_model(object, c("x", "weights", "bandwidth", "precision", fields), "object")
+  check_field_sizes(object, x = length(object$x), bandwidth = ncol(object$x))
+  if (!is.null(object$weights)) check_field_sizes(object, weights = nrow(object$x))
+}
+
+sources_of <- function(object, fields = character()) {
+  check_sources(object, fields)
   gaussian_sources(object$x, object$bandwidth, object$weights, object$precision)
 }
 

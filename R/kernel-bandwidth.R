@@ -141,7 +141,7 @@ relative_scales <- function(x, survey) {
   if (length(varying) < 2 || max(varying) < (1 + 1e-8) * min(varying)) 1 else scaling$scale
 }
 
-describe_bandwidth <- function(bandwidth) {
-  shown <- if (length(unique(bandwidth)) == 1) bandwidth[1] else bandwidth
-  paste("Bandwidth:", toString(signif(shown, 4), width = 80))
+describe_bandwidth <- function(fit, digits = 4) {
+  shown <- if (length(unique(fit$bandwidth)) == 1) fit$bandwidth[1] else fit$bandwidth
+  paste("Bandwidth:", toString(signif(shown, digits), width = 80))
 }

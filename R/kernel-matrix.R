@@ -213,7 +213,10 @@ kernel_positions <- function(index, size, names) {
 }
 
 #' @export
-as.matrix.gpu_kernel_matrix <- function(x, ...) as_plain(x[, , drop = FALSE])
+as.matrix.gpu_kernel_matrix <- function(x, ...) {
+  check_dots_empty(...)
+  as_plain(x[, , drop = FALSE])
+}
 
 #' @export
 print.gpu_kernel_matrix <- function(x, ...) {

@@ -51,6 +51,7 @@ with_parameters <- function(kernel, table) {
 
 #' @export
 coef.gpu_kernel <- function(object, ...) {
+  check_method_dots("coef", ...)
   table <- kernel_parameters(object)
   setNames(table$value, table$name)
 }

@@ -50,11 +50,15 @@ centre_of_each <- function(centers, labels) {
 }
 
 #' @export
-coef.gpu_kmeans <- function(object, ...) check_model(object, "centers")$centers
+coef.gpu_kmeans <- function(object, ...) {
+  check_method_dots("coef", ...)
+  check_model(object, "centers")$centers
+}
 
 #' @rdname predict.gpu_kmeans
 #' @export
 summary.gpu_kmeans <- function(object, ...) {
+  check_dots_empty(...)
   check_model(object, c("centers", "size", "withinss", "weight", "totss", "iter", "converged"))
   structure(class = "summary.gpu_kmeans", c(
     object[c("centers", "iter", "converged", "totss", "tot.withinss")],

@@ -100,6 +100,7 @@ neighbours <- function(data, query, k, precision = "double") {
 predict.gpu_knn <- function(object, newdata = NULL, k = ncol(object$index), ...) {
   check_dots_empty(...)
   check_model(object, c("x", "index", "precision"))
+  check_field_sizes(object, x = length(object$x))
   check_field_fits("na.action", is.null(object$na.action) || is.numeric(object$na.action))
   k <- check_count(k, max = min(nrow(object$x), most_neighbours))
   search <- function(at) neighbours(object, at, k, object$precision)
@@ -127,6 +128,7 @@ print.gpu_knn <- function(x, ...) {
 
 #' @export
 summary.gpu_knn <- function(object, ...) {
+  check_dots_empty(...)
   last <- summary(object$distance[, ncol(object$distance)])
   kernel_summary(object, knn_heading(object), distance_to_the_last_neighbour = last)
 }

@@ -124,10 +124,12 @@ leading_eigenpairs <- function(multiply, n, k, tol, maxit) {
 predict.gpu_kpca <- function(object, newdata = NULL, ...) {
   check_dots_empty(...)
   check_model(object, c("values", "scores", "kernel", "x", "means", "precision"))
+  check_field_sizes(object, values = ncol(object$scores), means = nrow(object$x))
   if (is.null(newdata)) {
     return(object$scores)
   }
   scores <- object$scores[!is.na(object$scores[, 1]), , drop = FALSE]
+  check_field_fits("scores", nrow(scores) == nrow(object$x) && !anyNA(scores))
   loadings <- t(t(scores) * ifelse(object$values > 0, 1 / (nrow(scores) * object$values), 0))
   # Loadings that sum to zero take out each new point's own mean.
   loadings <- sweep(loadings, 2, colMeans(loadings))
@@ -138,7 +140,10 @@ predict.gpu_kpca <- function(object, newdata = NULL, ...) {
 }
 
 #' @export
-fitted.gpu_kpca <- function(object, ...) object$scores
+fitted.gpu_kpca <- function(object, ...) {
+  check_dots_empty(...)
+  object$scores
+}
 
 kpca_heading <- function(x) {
   c(paste("Kernel principal components of", describe_points(x$x)), format(x$kernel))
@@ -153,6 +158,7 @@ print.gpu_kpca <- function(x, ...) {
 
 #' @export
 summary.gpu_kpca <- function(object, ...) {
+  check_dots_empty(...)
   share <- object$values / object$total
   importance <- rbind(Value = object$values, Proportion = share, Cumulative = cumsum(share))
   kernel_summary(object, kpca_heading(object), importance = importance)

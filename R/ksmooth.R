@@ -58,7 +58,7 @@ cross_validated_bandwidth <- function(data) {
 predict.gpu_ksmooth <- function(object, newdata = NULL, ...) {
   check_dots_empty(...)
   sources <- sources_of(object, "y")
-  check_field_fits("y", length(object$y) == nrow(object$x))
+  check_field_sizes(object, y = nrow(object$x))
   # Standardised, the responses lose nothing to an offset or to the range of single precision.
   centre <- central_point(cbind(object$y))
   scale <- max(abs(object$y - centre), .Machine$double.xmin)
@@ -69,23 +69,31 @@ predict.gpu_ksmooth <- function(object, newdata = NULL, ...) {
 }
 
 #' @export
-fitted.gpu_ksmooth <- function(object, ...) predict(object)
-
-#' @export
-residuals.gpu_ksmooth <- function(object, ...) naresid(object$na.action, object$y) - predict(object)
-
-ksmooth_heading <- function(x) {
-  c(paste("Kernel regression on", describe_points(x$x)), describe_bandwidth(x$bandwidth))
+fitted.gpu_ksmooth <- function(object, ...) {
+  check_dots_empty(...)
+  predict(object)
 }
 
 #' @export
-print.gpu_ksmooth <- function(x, ...) {
-  cat(ksmooth_heading(x), sep = "\n")
+residuals.gpu_ksmooth <- function(object, ...) {
+  check_method_dots("residuals", ...)
+  naresid(object$na.action, object$y) - predict(object)
+}
+
+ksmooth_heading <- function(x, digits = 4) {
+  c(paste("Kernel regression on", describe_points(x$x)), describe_bandwidth(x, digits))
+}
+
+#' @export
+print.gpu_ksmooth <- function(x, digits = 4, ...) {
+  check_print_dots(...)
+  cat(ksmooth_heading(x, check_digits(digits)), sep = "\n")
   invisible(x)
 }
 
 #' @export
 summary.gpu_ksmooth <- function(object, ...) {
+  check_dots_empty(...)
   kernel_summary(object, ksmooth_heading(object), residuals = summary(residuals(object)))
 }
 

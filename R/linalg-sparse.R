@@ -93,7 +93,10 @@ t.gpu_sparse <- function(x) {
 }
 
 #' @export
-as.matrix.gpu_sparse <- function(x, ...) as.matrix(sparse_on_host(x))
+as.matrix.gpu_sparse <- function(x, ...) {
+  check_dots_empty(...)
+  as.matrix(sparse_on_host(x))
+}
 
 #' @export
 Ops.gpu_sparse <- function(e1, e2) {

@@ -98,9 +98,10 @@ merge_modes <- function(ends, height) {
 #' @export
 predict.gpu_meanshift <- function(object, newdata = NULL, ...) {
   check_dots_empty(...)
-  check_model(object, c("x", "weights", "bandwidth", "precision", "control", "modes", "cluster"))
+  check_sources(object, c("control", "modes", "cluster"))
   modes <- object$modes
-  check_field_fits("modes", is.numeric(modes) && identical(ncol(modes), ncol(object$x)))
+  check_field_fits("modes", identical(ncol(modes), ncol(object$x)))
+  check_field_sizes(object, modes = max(object$cluster, 0, na.rm = TRUE) * ncol(object$x))
   if (is.null(newdata)) {
     return(object$cluster)
   }
@@ -112,11 +113,14 @@ predict.gpu_meanshift <- function(object, newdata = NULL, ...) {
 }
 
 #' @export
-fitted.gpu_meanshift <- function(object, ...) centre_of_each(object$modes, object$cluster)
+fitted.gpu_meanshift <- function(object, ...) {
+  check_dots_empty(...)
+  centre_of_each(object$modes, object$cluster)
+}
 
 meanshift_heading <- function(x) {
   count <- count_of(nrow(x$modes), "mode")
-  c(paste("Mean shift:", count, "among", describe_points(x$x)), describe_bandwidth(x$bandwidth))
+  c(paste("Mean shift:", count, "among", describe_points(x$x)), describe_bandwidth(x))
 }
 
 #' @export
@@ -128,6 +132,7 @@ print.gpu_meanshift <- function(x, ...) {
 
 #' @export
 summary.gpu_meanshift <- function(object, ...) {
+  check_dots_empty(...)
   density <- exp(log_density(object, object$modes))
   modes <- cbind(size = object$size, density, object$modes)
   kernel_summary(object, meanshift_heading(object), modes = modes)

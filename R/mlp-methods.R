@@ -43,6 +43,7 @@ predict.gpu_mlp <- function(object, newdata = NULL, type = c("class", "prob", "r
 #' @rdname predict.gpu_mlp
 #' @export
 coef.gpu_mlp <- function(object, ...) {
+  check_method_dots("coef", ...)
   network <- check_mlp(object)$network
   depth <- network$depth
   gate <- length(network$units) - depth
@@ -60,29 +61,40 @@ coef.gpu_mlp <- function(object, ...) {
 
 #' @rdname predict.gpu_mlp
 #' @export
-fitted.gpu_mlp <- function(object, ...) predict(object, type = "response")
+fitted.gpu_mlp <- function(object, ...) {
+  check_dots_empty(...)
+  predict(object, type = "response")
+}
 
 #' @rdname predict.gpu_mlp
 #' @export
-residuals.gpu_mlp <- function(object, ...) network_residuals(check_mlp(object))
+residuals.gpu_mlp <- function(object, ...) {
+  check_method_dots("residuals", ...)
+  network_residuals(check_mlp(object))
+}
 
 #' @rdname predict.gpu_mlp
 #' @export
 summary.gpu_mlp <- function(object, ...) {
+  check_dots_empty(...)
   check_mlp(object)
   summarise_network(object, describe_mlp(object), "summary.gpu_mlp")
 }
 
 #' @export
-print.summary.gpu_mlp <- function(x, digits = 4, ...) print_network_summary(x, digits)
+print.summary.gpu_mlp <- function(x, digits = 4, ...) {
+  check_print_dots(...)
+  print_network_summary(x, digits)
+}
 
 #' @export
-print.gpu_mlp <- function(x, ...) {
-  writeLines(describe_mlp(check_mlp(x)))
+print.gpu_mlp <- function(x, digits = 4, ...) {
+  check_print_dots(...)
+  writeLines(describe_mlp(check_mlp(x), check_digits(digits)))
   invisible(x)
 }
 
-describe_mlp <- function(fit) {
+describe_mlp <- function(fit, digits = 4) {
   s <- fit$settings
   main <- seq_len(fit$network$depth)
   shape <- function(units) paste(c(fit$inputs, units), collapse = "-")
@@ -100,11 +112,11 @@ describe_mlp <- function(fit) {
       if (max(fit$history$epoch) == 1) "" else "s", s$batch_size, s$precision
     ),
     if (is.na(kept$validation_loss)) {
-      sprintf("Loss: %.4g", kept$loss)
+      sprintf("Loss: %.*g", digits, kept$loss)
     } else {
       sprintf(
-        "Loss at the best epoch, %d: %.4g in training and %.4g in validation", kept$epoch,
-        kept$loss, kept$validation_loss
+        "Loss at the best epoch, %d: %.*g in training and %.*g in validation", kept$epoch,
+        digits, kept$loss, digits, kept$validation_loss
       )
     }
   )

@@ -2,7 +2,9 @@
 #'
 #' Fits a feed-forward neural network. A factor `y` is classified, by softmax and cross-entropy, and
 #' numbers are regressed, by least squares. Inputs and responses are standardised inside, and the
-#' defaults follow the size of the data, so there is nothing that has to be tuned.
+#' defaults follow the data, so there is nothing that has to be tuned. An input that lies far from all
+#' the others in its column, such as a -999 for "unknown", has no say in the standardisation, and is
+#' held to one range's distance from the rest, in new data too.
 #'
 #' Training minimises the weighted mean of the loss (cross-entropy, or half the squared error of the
 #' standardised responses) plus `weight_decay / 2` times the sum of the squared weights, biases
@@ -43,8 +45,8 @@
 #'   at random; or a list of `x`, `y` and maybe `weights`; or, with a formula, a data frame. The
 #'   fit then has the weights of the best epoch.
 #' @param weights Case weights: a number of at least 0 for each row. Only their ratios matter.
-#' @param weight_decay A number of at least 0. The default is one over the number of rows, and less
-#'   with under four inputs.
+#' @param weight_decay A number of at least 0. By default it is chosen by short fits that are scored
+#'   on held-out rows, which can take several times as long as the fit itself.
 #' @param dropout The chance, from 0 to below 1, that a hidden unit is left out for a row in
 #'   training: one for all hidden layers, or one for each.
 #' @param schedule `"cosine"` lowers the learning rate smoothly to zero, and `"constant"` keeps it.
@@ -63,7 +65,8 @@
 #' @param ... For a formula, the other arguments. Otherwise nothing.
 #' @return A list of class `gpu_mlp`, which [saveRDS()] can keep. It has `history`, a data frame of
 #'   each epoch's `loss`, `validation_loss` and `learning_rate`; `best_epoch`; the `settings` that
-#'   were used; `fitted.values` and `y`; and `validation_rows`, those that were held out.
+#'   were used; `decay_trials`, the held-out `loss` of each `weight_decay` that was tried;
+#'   `fitted.values` and `y`; and `validation_rows`, those that were held out.
 #' @seealso [predict.gpu_mlp()] for the methods.
 #' @examples
 #' set.seed(1)

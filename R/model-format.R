@@ -46,3 +46,13 @@ abort_damaged <- function(arg, ...) abort("`", arg, "` is damaged: ", ..., ".")
 check_field_fits <- function(field, fits) {
   if (!fits) abort_damaged("object", "its `", field, "` does not fit the rest")
 }
+
+# Each field that is named in `...` must hold numbers, none missing, and as many as is given there.
+check_field_sizes <- function(object, ...) {
+  sizes <- list(...)
+  for (name in names(sizes)) {
+    field <- object[[name]]
+    check_field_fits(name, is_numbers(field) && length(field) %in% sizes[[name]] && !anyNA(field))
+  }
+  invisible(object)
+}

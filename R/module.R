@@ -148,12 +148,14 @@ format.gpu_function <- function(x, ...) {
 
 #' @export
 print.gpu_function <- function(x, ...) {
+  check_print_dots(...)
   cat("<CUDA function> ", format(x), "\n", sep = "")
   invisible(x)
 }
 
 #' @export
 print.gpu_module <- function(x, ...) {
+  check_print_dots(...)
   cat("<CUDA module>\n", sprintf("  %s\n", vapply(x, format, "")), sep = "")
   invisible(x)
 }

@@ -188,7 +188,10 @@ nmf_scores <- function(x, h, settings) {
 }
 
 #' @export
-fitted.gpu_nmf <- function(object, ...) predict(object, type = "reconstruction")
+fitted.gpu_nmf <- function(object, ...) {
+  check_dots_empty(...)
+  predict(object, type = "reconstruction")
+}
 
 #' @rdname gpu_nmf
 #' @export
@@ -197,16 +200,20 @@ residuals.gpu_nmf <- function(object, newdata = NULL, ...) {
 }
 
 #' @export
-coef.gpu_nmf <- function(object, ...) check_nmf(object)$h
+coef.gpu_nmf <- function(object, ...) {
+  check_method_dots("coef", ...)
+  check_nmf(object)$h
+}
 
 #' @export
-print.gpu_nmf <- function(x, ...) {
+print.gpu_nmf <- function(x, digits = NULL, ...) {
+  check_print_dots(...)
   check_nmf(x)
   cat(
     "Non-negative factorisation of rank ", nrow(x$h), ": ", count_of(nrow(x$w), "row"), " in ",
     count_of(ncol(x$h), "column"), "; ", describe_convergence(x), "\n",
     if (x$settings$loss == "kl") "Kullback-Leibler divergence: " else "Half the squared error: ",
-    format(x$objective), "\n",
+    format(x$objective, digits = digits), "\n",
     sep = ""
   )
   invisible(x)
@@ -215,6 +222,7 @@ print.gpu_nmf <- function(x, ...) {
 #' @method summary gpu_nmf
 #' @export
 summary.gpu_nmf <- function(object, ...) {
+  check_dots_empty(...)
   totals <- colSums(check_nmf(object)$w) * rowSums(object$h)
   summarise_features(object, data.frame(
     share = totals / sum(totals), rows_used = colMeans(object$w > 0),

@@ -200,11 +200,16 @@ check_rbf <- function(object, arg = deparse(substitute(object))) {
   count <- length(object$widths)
   sound <- identical(dim(object$centers), c(count, object$inputs)) &&
     identical(dim(object$coefficients), c(count + 1L, count_outputs(object$y))) &&
-    all(lengths(object[c("x_center", "x_scale")]) == object$inputs) &&
-    are_limits(object$x_limits, object$inputs) &&
-    (object$format_version == 1 || length(object$calibration) == nlevels(object$y) + is.factor(object$y))
+    are_limits(object$x_limits, object$inputs)
   if (!sound) abort_damaged(arg, "the parts of its network do not agree")
-  object
+  if (is.factor(object$y) && object$format_version > 1) {
+    check_field_sizes(object, calibration = 1 + nlevels(object$y))
+  }
+  check_field_sizes(
+    object,
+    x_center = object$inputs, x_scale = object$inputs, widths = count,
+    centers = length(object$centers), coefficients = length(object$coefficients)
+  )
 }
 
 #' @rdname gpu_rbf
@@ -218,33 +223,44 @@ predict.gpu_rbf <- function(object, newdata = NULL, type = c("class", "prob", "r
 }
 
 #' @export
-fitted.gpu_rbf <- function(object, ...) predict(object, type = "response")
+fitted.gpu_rbf <- function(object, ...) {
+  check_dots_empty(...)
+  predict(object, type = "response")
+}
 
 #' @export
-residuals.gpu_rbf <- function(object, ...) network_residuals(check_rbf(object))
+residuals.gpu_rbf <- function(object, ...) {
+  check_method_dots("residuals", ...)
+  network_residuals(check_rbf(object))
+}
 
-describe_rbf <- function(fit) {
+describe_rbf <- function(fit, digits = 3) {
   sprintf(
-    "Radial basis function network for %s: %d-%d-%d, with widths from %.3g to %.3g",
+    "Radial basis function network for %s: %d-%d-%d, with widths from %.*g to %.*g",
     if (is.factor(fit$y)) "classification" else "regression", fit$inputs, nrow(fit$centers),
-    ncol(fit$coefficients), min(fit$widths), max(fit$widths)
+    ncol(fit$coefficients), digits, min(fit$widths), digits, max(fit$widths)
   )
 }
 
 #' @export
-print.gpu_rbf <- function(x, ...) {
-  writeLines(describe_rbf(check_rbf(x)))
+print.gpu_rbf <- function(x, digits = 3, ...) {
+  check_print_dots(...)
+  writeLines(describe_rbf(check_rbf(x), check_digits(digits)))
   invisible(x)
 }
 
 #' @export
 summary.gpu_rbf <- function(object, ...) {
+  check_dots_empty(...)
   check_rbf(object)
   summarise_network(object, describe_rbf(object), "summary.gpu_rbf")
 }
 
 #' @export
-print.summary.gpu_rbf <- function(x, digits = 4, ...) print_network_summary(x, digits)
+print.summary.gpu_rbf <- function(x, digits = 4, ...) {
+  check_print_dots(...)
+  print_network_summary(x, digits)
+}
 
 #' @export
 plot.gpu_rbf <- function(x, ..., xlab = "Fitted", ylab = "Observed", pch = 1) {

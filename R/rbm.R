@@ -104,7 +104,10 @@ simulate.gpu_rbm <- function(object, nsim = 1, seed = NULL, steps = 1000,
 
 #' @rdname predict.gpu_rbm
 #' @export
-coef.gpu_rbm <- function(object, ...) layer_coefficients(check_rbm(object))
+coef.gpu_rbm <- function(object, ...) {
+  check_method_dots("coef", ...)
+  layer_coefficients(check_rbm(object))
+}
 
 #' @rdname predict.gpu_rbm
 #' @export
@@ -113,12 +116,16 @@ plot.gpu_rbm <- function(x, which = "filters", count = 36, shape = NULL, ...) {
 }
 
 #' @export
-print.gpu_rbm <- function(x, ...) {
+print.gpu_rbm <- function(x, digits = 3, ...) {
+  check_print_dots(...)
   describe_layers("Restricted Boltzmann machine", list(check_rbm(x)), x)
-  cat("Mean squared reconstruction error:", format(rev(x$history$error)[1], digits = 3), "\n")
+  cat("Mean squared reconstruction error:", format(rev(x$history$error)[1], digits = digits), "\n")
   invisible(x)
 }
 
 #' @method summary gpu_rbm
 #' @export
-summary.gpu_rbm <- function(object, ...) summarise_layers(object, list(check_rbm(object)))
+summary.gpu_rbm <- function(object, ...) {
+  check_dots_empty(...)
+  summarise_layers(object, list(check_rbm(object)))
+}

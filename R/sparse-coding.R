@@ -194,7 +194,10 @@ predict.gpu_sparse_coding <- function(object, newdata = NULL, type = c("codes", 
 }
 
 #' @export
-fitted.gpu_sparse_coding <- function(object, ...) predict(object, type = "reconstruction")
+fitted.gpu_sparse_coding <- function(object, ...) {
+  check_dots_empty(...)
+  predict(object, type = "reconstruction")
+}
 
 #' @rdname gpu_sparse_coding
 #' @export
@@ -203,17 +206,21 @@ residuals.gpu_sparse_coding <- function(object, newdata = NULL, ...) {
 }
 
 #' @export
-coef.gpu_sparse_coding <- function(object, ...) check_coding(object)$dictionary
+coef.gpu_sparse_coding <- function(object, ...) {
+  check_method_dots("coef", ...)
+  check_coding(object)$dictionary
+}
 
 #' @export
-print.gpu_sparse_coding <- function(x, ...) {
+print.gpu_sparse_coding <- function(x, digits = 3, ...) {
+  check_print_dots(...)
   check_coding(x)
   cat(
     "Sparse coding: ", count_of(nrow(x$dictionary), "atom"), " for ",
     count_of(nrow(x$codes), "row"), " in ", count_of(ncol(x$dictionary), "column"), "; ",
     describe_convergence(x), "\n",
-    "At lambda ", format(x$lambda, digits = 3), ", a row takes ",
-    format(sum(x$codes != 0) / nrow(x$codes), digits = 3), " atoms on average\n",
+    "At lambda ", format(x$lambda, digits = digits), ", a row takes ",
+    format(sum(x$codes != 0) / nrow(x$codes), digits = digits), " atoms on average\n",
     sep = ""
   )
   invisible(x)
@@ -222,6 +229,7 @@ print.gpu_sparse_coding <- function(x, ...) {
 #' @method summary gpu_sparse_coding
 #' @export
 summary.gpu_sparse_coding <- function(object, ...) {
+  check_dots_empty(...)
   codes <- check_coding(object)$codes
   summarise_features(object, data.frame(
     rows_used = colMeans(codes != 0), code_rms = sqrt(colMeans(codes^2)), row.names = NULL

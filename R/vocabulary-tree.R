@@ -114,15 +114,22 @@ predict.gpu_vocabulary_tree <- function(object, newdata = NULL, type = c("leaf",
 
 #' @export
 coef.gpu_vocabulary_tree <- function(object, ...) {
+  check_method_dots("coef", ...)
   leaves <- check_tree(object)$branching^object$depth
   object$centers[nrow(object$centers) - leaves + seq_len(leaves), , drop = FALSE]
 }
 
 #' @export
-fitted.gpu_vocabulary_tree <- function(object, ...) centre_of_each(coef(object), object$leaf)
+fitted.gpu_vocabulary_tree <- function(object, ...) {
+  check_dots_empty(...)
+  centre_of_each(coef(object), object$leaf)
+}
 
 #' @export
-summary.gpu_vocabulary_tree <- function(object, ...) check_tree(object)$levels
+summary.gpu_vocabulary_tree <- function(object, ...) {
+  check_dots_empty(...)
+  check_tree(object)$levels
+}
 
 #' @export
 print.gpu_vocabulary_tree <- function(x, ...) {

@@ -45,7 +45,8 @@ of those that keep their value in \code{start}.}
 \item{integrate}{\code{TRUE} averages the Gaussian over each pixel, which matters for widths under
 about one pixel. \code{FALSE} takes it at the pixel's centre.}
 
-\item{se}{\code{"sandwich"}, \code{"model"}, or \code{"none"} for no standard errors.}
+\item{se}{\code{"sandwich"}, \code{"model"}, or \code{"none"} for no standard errors. The default is
+\code{"sandwich"} for least squares, and \code{"model"} for Poisson fits.}
 
 \item{tol}{A number below 1: see "Status".}
 
@@ -83,8 +84,9 @@ round spot has no angle, and \code{se_angle} is then very large or infinite.
 Least squares with \code{se = "model"} assumes constant noise, as \code{\link[=nls]{nls()}} does, which is far too
 hopeful for counted photons. \code{"sandwich"} takes the variance to be a constant plus a multiple of
 the signal, estimates both from the fit's own residuals, and widens the error a little for their
-uncertainty, so that 1.96 errors either side make a 95\% interval. Poisson fits report the
-Cramer-Rao bound, which holds if the data are in photons. A fixed parameter has the error 0.
+uncertainty, so that 1.96 errors either side make a 95\% interval. For Poisson fits \code{"model"} is
+the Cramer-Rao bound, which holds if the data are in photons; \code{"sandwich"} also allows for a
+camera's gain and read noise. A fixed parameter has the error 0.
 }
 
 \section{Status}{

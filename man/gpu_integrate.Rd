@@ -17,7 +17,8 @@ number serves all dimensions. Names, if any, are matched to the arguments of \co
 \item{precision}{\code{"double"} or \code{"single"}, for the points and \code{f}. Sums are always in double.}
 }
 \value{
-A list of class \code{gpu_integral}: \code{value}, its standard error \code{se}, and \code{n}.
+A list of class \code{gpu_integral}: \code{value}, its standard error \code{se}, \code{n}, and the
+\code{method}, \code{"plain"} or \code{"adaptive"}.
 }
 \description{
 Estimates the integral of \code{f} over a box from its values at \code{n} random points. The points are
@@ -31,13 +32,15 @@ dimension, as in \code{function(x, y) x * y}, or the whole point as one vector, 
 \code{any}, vectors of the same length from outside, and short \code{for} loops. That form takes up to
 100,000 dimensions, and about 30 sums or products.
 
-An infinite range is mapped to a finite one, which suits a function whose mass lies within a few
-units of zero, or of the finite bound: shift and scale others first. The standard error means
-little if the few points that matter are seldom drawn, as happens with a narrow peak in many
-dimensions.
+An infinite range is mapped to a finite one. Where only a few of the points matter, as with a
+narrow peak or a rare event, \code{f} is called in R at some thousands of points to find its mass, in
+up to 300 dimensions. Then \code{n} new points are drawn mostly there, in double precision. If that
+fails too, there is a warning and the standard error is \code{NA}. Like any sampler, it cannot know
+of a further peak that none of its points comes near.
 }
 \examples{
 gpu_integrate(function(x, y) x^2 + y^2 < 1, lower = -1, upper = 1, n = 1e5)
 gpu_integrate(dnorm, -Inf, 1.96, n = 1e5)
 gpu_integrate(function(x) sqrt(sum(x^2)), rep(0, 100), 1, n = 1e4)
+gpu_integrate(function(x) prod(dnorm(x)), rep(-20, 5), 20, n = 1e4)
 }

@@ -36,11 +36,10 @@ one, and \code{logLik()} uses it. Both work in double precision.
 \details{
 The exact method visits every state of the smaller side, which may have up to 25 binary units.
 The sides of a deep machine are its odd and its even layers. Annealed importance sampling (AIS)
-carries chains from a simple distribution to the fitted one: up to 64 units on the smaller side,
-by flipping those one at a time, and past that by drawing whole sides. The second way can miss
-modes, above all after short contrastive divergence. It then comes out low by more than its
-standard error, and so overstates the likelihood. There is a warning when a few chains carry
-nearly all the weight.
+carries chains from a simple distribution to the fitted one, through powers of the smaller side's
+own distribution, so that no mode appears late. Past 64 units on that side it also takes the
+usual path from independent visible units, and keeps the better estimate. There is a warning
+when a few chains carry nearly all the weight.
 
 For a deep machine \code{logLik()} is exact where the even hidden layers have at most 12 units in all.
 Otherwise it gives the mean-field lower bound, and says so in the attribute \code{bound}.

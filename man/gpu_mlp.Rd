@@ -74,8 +74,8 @@ fit then has the weights of the best epoch.}
 
 \item{weights}{Case weights: a number of at least 0 for each row. Only their ratios matter.}
 
-\item{weight_decay}{A number of at least 0. The default is one over the number of rows, and less
-with under four inputs.}
+\item{weight_decay}{A number of at least 0. By default it is chosen by short fits that are scored
+on held-out rows, which can take several times as long as the fit itself.}
 
 \item{dropout}{The chance, from 0 to below 1, that a hidden unit is left out for a row in
 training: one for all hidden layers, or one for each.}
@@ -107,12 +107,15 @@ gives an input for each level. Use \code{cbind()} on the left for several respon
 \value{
 A list of class \code{gpu_mlp}, which \code{\link[=saveRDS]{saveRDS()}} can keep. It has \code{history}, a data frame of
 each epoch's \code{loss}, \code{validation_loss} and \code{learning_rate}; \code{best_epoch}; the \code{settings} that
-were used; \code{fitted.values} and \code{y}; and \code{validation_rows}, those that were held out.
+were used; \code{decay_trials}, the held-out \code{loss} of each \code{weight_decay} that was tried;
+\code{fitted.values} and \code{y}; and \code{validation_rows}, those that were held out.
 }
 \description{
 Fits a feed-forward neural network. A factor \code{y} is classified, by softmax and cross-entropy, and
 numbers are regressed, by least squares. Inputs and responses are standardised inside, and the
-defaults follow the size of the data, so there is nothing that has to be tuned.
+defaults follow the data, so there is nothing that has to be tuned. An input that lies far from all
+the others in its column, such as a -999 for "unknown", has no say in the standardisation, and is
+held to one range's distance from the rest, in new data too.
 }
 \details{
 Training minimises the weighted mean of the loss (cross-entropy, or half the squared error of the

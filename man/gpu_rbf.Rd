@@ -65,8 +65,9 @@ gives an input for each level. Use \code{cbind()} on the left for several respon
 }
 \value{
 A list of class \code{gpu_rbf}, with \code{centers} on the scale of \code{x}; \code{widths}, in standardised
-units; \code{coefficients}, with a row for the intercept and for each centre; \code{fitted.values} and
-\code{y}. \code{predict()}, \code{fitted()}, \code{residuals()} and \code{summary()} are as in \code{\link[=predict.gpu_mlp]{predict.gpu_mlp()}}.
+units; \code{coefficients}, with a row for the intercept and for each centre; for a classifier
+\code{calibration}, the softmax's slope and then its biases; \code{fitted.values} and \code{y}.
+\code{predict()}, \code{fitted()}, \code{residuals()} and \code{summary()} are as in \code{\link[=predict.gpu_mlp]{predict.gpu_mlp()}}.
 \code{plot()} draws the data against the fitted values, or for a classifier the confusion table
 as stacked bars.
 }
@@ -74,8 +75,9 @@ as stacked bars.
 Fits a network of Gaussian bumps, \code{exp(-d^2 / (2 * width^2))}, in three steps and with no
 training loop. The centres come from \code{\link[=gpu_kmeans]{gpu_kmeans()}}. Each width is \code{spread} times the root mean
 square distance from its centre to the nearest others. The output weights come from least
-squares by QR, a block of rows at a time. Classes are fitted as columns of 0 and 1, and their
-probabilities are those outputs, cut off at zero and scaled to a sum of one.
+squares by QR, a block of rows at a time. Classes are fitted as columns of 0 and 1. Their
+probabilities are a softmax of those outputs, calibrated by leaving out one row at a time. Stray
+inputs are treated as in \code{\link[=gpu_mlp]{gpu_mlp()}}.
 }
 \examples{
 set.seed(1)

@@ -39,7 +39,7 @@ test_on_devices("an RBM's partition function and likelihood are those of enumera
   expect_lt(max(abs(drawn - exp(truth$log_p))), 0.04)
 })
 
-test_on_devices("a wide machine is annealed a side at a time", {
+test_on_devices("a wide machine is annealed too", {
   for (visible in c("binary", "gaussian")) {
     small <- gpu_rbm(bars(20)[, 3:7], 5, visible, epochs = 1)
     small$weights[] <- rnorm(25, sd = 0.4)
@@ -51,6 +51,20 @@ test_on_devices("a wide machine is annealed a side at a time", {
     expect_lt(abs(annealed$value - 13 * gpu_log_partition(small, "exact")$value), 4 * annealed$se)
     expect_lt(annealed$se, 0.1)
   }
+})
+
+test_on_devices("annealing a wide machine finds a mode that is far from the data", {
+  skip_if_sanitized()
+  fit <- gpu_rbm(matrix(rbinom(4000, 1, 0.1), 40), 4, epochs = 1)
+  # Four units that only pay together, and only with nearly every pixel on.
+  fit$weights[] <- 1.5
+  fit$visible_bias[] <- -3
+  fit$hidden_bias[] <- -72
+  exact <- gpu_log_partition(fit, "exact")$value
+  fit$weights <- cbind(fit$weights, matrix(0, 100, 62))
+  fit$hidden_bias <- c(fit$hidden_bias, numeric(62))
+  annealed <- gpu_log_partition(fit, steps = 1000)
+  expect_lt(abs(annealed$value - 62 * log(2) - exact), min(1, 3 * annealed$se))
 })
 
 test_on_devices("the exact sum is the same in many pieces", {

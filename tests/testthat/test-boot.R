@@ -1,9 +1,11 @@
 # How often each row is in each resample, which the means of an identity matrix give away.
 resample_counts <- function(n, R) round(n * withr::with_seed(7, gpu_boot(diag(n), "mean", R))$t)
 
+seeded_boot <- function(...) withr::with_seed(7, gpu_boot(...))
+
 expect_replicates <- function(data, statistic, reference, R = 20) {
   n <- nrow(data)
-  result <- withr::with_seed(7, gpu_boot(data, statistic, R))
+  result <- seeded_boot(data, statistic, R)
   each <- apply(resample_counts(n, R), 1, function(counts) reference(data[rep(1:n, counts), ]))
   expect_close(result$t0, reference(data), 1e-9)
   expect_close(result$t, matrix(each, R, byrow = TRUE), 1e-9)
@@ -38,6 +40,32 @@ test_on_devices("each statistic is that of the resampled rows", {
   expect_replicates(data[c("hp", "wt")], function(a, b) c(a / b, b), function(d) {
     c(ratio(d), mean(d$wt))
   })
+})
+
+test_on_devices("one huge value spoils no resample", {
+  for (huge in c(1e9, 1e15)) {
+    x <- c(rnorm(100), huge)
+    counts <- resample_counts(101, 50)
+    found <- seeded_boot(x, "sd", 50)$t[, 1]
+    expect_equal(found / apply(counts, 1, function(k) sd(rep(x, k))), rep(1, 50))
+  }
+  data <- data.frame(x = c(rnorm(100), 1e7), y = rnorm(101))
+  expected <- apply(counts, 1, function(k) lm.wfit(cbind(1, data$x), data$y, k)$coefficients)
+  expect_equal(c(t(seeded_boot(data, y ~ x, 50)$t) / expected), rep(1, 100), tolerance = 1e-6)
+  expected <- apply(counts, 1, function(k) cor(rep(data$x, k), rep(data$y, k)))
+  expect_equal(seeded_boot(data, "cor", 50)$t[, 1], expected)
+})
+
+test_on_devices("each type of interval is that of the boot package", {
+  skip_if_not_installed("boot")
+  result <- gpu_boot(rexp(60), R = 4999)
+  expected <- boot::boot.ci(result, 0.9, c("norm", "basic", "perc", "bca"))
+  fields <- c(norm = "normal", basic = "basic", perc = "percent", bca = "bca")
+  for (type in names(fields)) {
+    ends <- utils::tail(c(expected[[fields[type]]]), 2)
+    expect_equal(c(confint(result, level = 0.9, type = type)), ends, tolerance = 2e-3)
+  }
+  expect_refused(confint(result, type = "stud"), "`type`")
 })
 
 test_on_devices("long data give the same resamples on any device and in any slices", {

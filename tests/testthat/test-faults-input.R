@@ -62,3 +62,16 @@ for (name in tried_routines(calls)) {
     expect_error(predict(saved, x), "newer release")
   })
 }
+
+for (name in tried_routines(calls)) {
+  generics <- c(
+    "coef", "confint", "fitted", "logLik", "nobs", "predict", "residuals", "simulate", "summary",
+    "vcov"
+  )
+  generics <- Filter(function(generic) !is.null(getS3method(generic, name, TRUE)), generics)
+  if (length(generics) == 0 || name == "gpu_array") next
+  test_on_devices(paste("no method of", name, "ignores an argument"), {
+    fit <- do.call(name, calls[[name]])
+    for (generic in generics) expect_refused(match.fun(generic)(fit, nonsense = 1), "nonsense")
+  })
+}

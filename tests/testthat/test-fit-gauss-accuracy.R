@@ -48,3 +48,15 @@ test_on_devices("beads lie where DAOSTORM found them", {
   fits <- gpu_fit_gauss2d(spots)
   expect_lte(median(sqrt(rowSums((cbind(fits$x, fits$y) + corner - beads)^2))), 0.05)
 })
+
+test_on_devices("a Poisson fit's sandwich allows for gain and read noise", {
+  skip_if_sanitized()
+  means <- 40 + 3000 * outer(dnorm(1:9, 5.2, 1.3), dnorm(1:9, 4.9, 1.3))
+  spots <- array(3 * rpois(81 * 2000, means) + rnorm(81 * 2000, sd = 12), c(9, 9, 2000))
+  covered <- function(...) {
+    fits <- gpu_fit_gauss2d(spots, estimator = "poisson", ...)
+    mean(abs(fits$x - mean(fits$x)) < 1.96 * fits$se_x)
+  }
+  expect_equal(covered(se = "sandwich"), 0.95, tolerance = 0.025)
+  expect_lt(covered(), 0.8)
+})

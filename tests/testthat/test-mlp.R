@@ -223,3 +223,28 @@ test_on_devices("update() changes a formula that has a dot", {
   }
   expect_refused(formula(gpu_rbf(cars$speed, cars$dist)), "not fitted from a formula")
 })
+
+test_on_devices("default probabilities are honest on few noisy rows", {
+  skip_if_sanitized()
+  skip_if_not_installed("MASS")
+  log_loss <- function(fit) {
+    p <- predict(fit, MASS::Pima.te, type = "prob")
+    expect_gt(min(p), 0)
+    -mean(log(p[cbind(seq_len(nrow(p)), MASS::Pima.te$type)]))
+  }
+  fit <- gpu_mlp(type ~ ., MASS::Pima.tr)
+  expect_lt(log_loss(fit), 1.1 * 0.441)
+  expect_gt(nrow(fit$decay_trials), 2)
+  expect_lt(log_loss(gpu_rbf(type ~ ., MASS::Pima.tr)), 1.2 * 0.441)
+  expect_null(gpu_mlp(type ~ ., MASS::Pima.tr, weight_decay = 0.1, epochs = 20)$decay_trials)
+})
+
+test_on_devices("where there is nothing to learn, probabilities stay near the classes' shares", {
+  skip_if_sanitized()
+  x <- matrix(rnorm(2400), 300)
+  y <- factor(runif(300) < 0.2)
+  for (model in c(gpu_mlp, gpu_rbf)) {
+    p <- predict(model(x, y), matrix(rnorm(2400), 300), type = "prob")[, "TRUE"]
+    expect_lt(mean(abs(p - mean(y == "TRUE"))), 0.06)
+  }
+})

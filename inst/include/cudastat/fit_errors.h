@@ -87,7 +87,7 @@ CS_INLINE void fit_standard_errors(const fit_problem *problem, const fit_state *
   fit_invert_information(problem, state, &noise.of_constant);
   FIT_EACH(j, 0, method.count) errors[j] = noise.of_constant.at[fit_index(j, j)];
   lanes unit = lanes_of(1);
-  if (!method.poisson) {
+  if (!method.poisson || method.errors == CS_ERRORS_SANDWICH) {
     lanes freedom = fit_degrees_of_freedom(problem, state);
     unit = lanes_select(freedom > 0, state->sums.deviance / freedom, lanes_of(RL(NAN)));
     if (method.errors == CS_ERRORS_SANDWICH)

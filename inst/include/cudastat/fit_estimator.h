@@ -34,7 +34,8 @@ typedef struct {
 } fit_sums;
 
 // The variance of a weighted residual, as unit * (constant + growth * signal), where a point's
-// signal is weight * (value - low) * per_signal.
+// signal is weight * (value - low) * per_signal. A Poisson fit's residuals are already divided by the
+// mean, so there the second term is the noise that does not grow, with 1 / (mean + 1) for signal.
 typedef struct {
   lanes per_unit, constant, growth, low, per_signal, highest;
   fit_matrix of_constant, of_growth; // the parameters' covariance under each term alone
@@ -176,6 +177,12 @@ CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *n
     fit_add_outer(method.count, &tally->sums, point->slope, weight, residual);
   } else {
     lanes signal = weight * lanes_max(point->value - noise->low, lanes_of(0)) * noise->per_signal;
+    if (method.poisson) {
+      lanes mean = fit_where(present, shifted ? point->value + point->extra : point->value);
+      signal = weight * fit_reciprocal(mean + 1) * noise->per_signal;
+      weight *= fit_reciprocal(mean + RL(1e-6));
+      residual = counted - mean;
+    }
     if (task == FIT_NOISE) {
       fit_add_noise(method.count, noise, tally->moments, point->slope, present, residual, weight,
                     signal);
