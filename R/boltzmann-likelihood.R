@@ -131,6 +131,8 @@ deep_log_weights <- function(joined, states) {
 }
 
 as_log_lik <- function(fit, log_weight, rows, method, df, ...) {
+  unknown <- setdiff(...names(), c("", NA, "steps", "chains"))
+  if (length(unknown)) abort("Unused argument: `", unknown[1], "`.")
   method <- method %||% if (units_to_visit(whole_machine(fit)) <= 20) "exact" else "ais"
   partition <- gpu_log_partition(fit, method, ...)
   structure(log_weight - rows * partition$value,

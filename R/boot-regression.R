@@ -95,10 +95,11 @@ resampled_coefficients <- function(x, far, R) {
   q <- base::qr.Q(factors)
   q[far, ] <- 0
   triangle <- base::qr.R(factors)[, order(factors$pivot), drop = FALSE]
-  seed <- sample.int(.Machine$integer.max, 1)
-  means <- with_seed(seed, resample_means(q, R, products = TRUE))
+  start <- generator_state()
+  means <- resample_means(q, R, products = TRUE)
   shares <- do.call(cbind, lapply(split(far, seq_along(far) %/% 8), function(rows) {
-    with_seed(seed, resample_means(outer(seq_len(n), rows, `==`) + 0, R))
+    restore_generator(start) # for the same resamples
+    resample_means(outer(seq_len(n), rows, `==`) + 0, R)
   }))
   negligible <- 1e-20 * colSums(triangle^2) / n
   solve_resamples(means, ncol(q), n, p, function(root, r) {

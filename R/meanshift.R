@@ -101,6 +101,7 @@ predict.gpu_meanshift <- function(object, newdata = NULL, ...) {
   check_sources(object, c("control", "modes", "cluster"))
   modes <- object$modes
   check_field_fits("modes", identical(ncol(modes), ncol(object$x)))
+  check_field_fits("cluster", is.numeric(object$cluster))
   check_field_sizes(object, modes = max(object$cluster, 0, na.rm = TRUE) * ncol(object$x))
   if (is.null(newdata)) {
     return(object$cluster)

@@ -5,12 +5,14 @@ generator_state <- function() {
   globalenv()$.Random.seed
 }
 
+restore_generator <- function(state) assign(".Random.seed", state, envir = globalenv())
+
 # Evaluates `code` from `seed`, if one is given, and then puts R's generator back as it was.
 with_seed <- function(seed, code) {
   if (!is.null(seed)) {
     seed <- check_number(seed, -.Machine$integer.max, .Machine$integer.max)
     before <- generator_state()
-    on.exit(assign(".Random.seed", before, envir = globalenv()))
+    on.exit(restore_generator(before))
     set.seed(seed)
   }
   code

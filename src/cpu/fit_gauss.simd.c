@@ -9,7 +9,8 @@
   FIT_EACH
 #include "cudastat/fit_gauss_model.h"
 
-// Nearly all the time goes to sweeps, so each is compiled for a constant model, task and estimator.
+// Nearly all the time goes to sweeps, so each is compiled for a constant model and task, and those of
+// the search for a constant estimator.
 CS_INLINE void sweep_as(cs_spot_model model, fit_task task, bool poisson,
                         const fit_problem *problem, const lanes *parameters, const fit_noise *noise,
                         fit_tally *tally) {
@@ -31,9 +32,9 @@ CS_INLINE void sweep_as(cs_spot_model model, fit_task task, bool poisson,
 CS_INLINE void sweep_model(cs_spot_model model, const fit_problem *problem, fit_task task,
                            const lanes *parameters, const fit_noise *noise, fit_tally *tally) {
   if (task == FIT_MEAT) {
-    sweep_as(model, FIT_MEAT, false, problem, parameters, noise, tally);
+    sweep_as(model, FIT_MEAT, problem->method.poisson, problem, parameters, noise, tally);
   } else if (task == FIT_NOISE) {
-    sweep_as(model, FIT_NOISE, false, problem, parameters, noise, tally);
+    sweep_as(model, FIT_NOISE, problem->method.poisson, problem, parameters, noise, tally);
   } else if (problem->method.poisson) {
     sweep_as(model, FIT_NORMAL, true, problem, parameters, noise, tally);
   } else {

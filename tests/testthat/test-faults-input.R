@@ -72,6 +72,10 @@ for (name in tried_routines(calls)) {
   if (length(generics) == 0 || name == "gpu_array") next
   test_on_devices(paste("no method of", name, "ignores an argument"), {
     fit <- do.call(name, calls[[name]])
-    for (generic in generics) expect_refused(match.fun(generic)(fit, nonsense = 1), "nonsense")
+    for (generic in generics) {
+      needs_data <- "newdata" %in% names(formals(getS3method(generic, name)))
+      given <- c(list(fit, nonsense = 1), if (needs_data) list(newdata = calls[[name]]$x))
+      expect_refused(do.call(generic, given), "nonsense")
+    }
   })
 }
