@@ -31,8 +31,8 @@ masks <- new.env(parent = emptyenv())
 #   which `found(argument)` stands for "is on the device".
 # * `on_device`: does the work if one inherits from `classes`. It is given those arguments of R's
 #   function that it names, with R's defaults; a call that uses another is left to R. Any further
-#   argument of its own gets its default, evaluated in the mask's frame, which is where missing() and
-#   substitute() see the user's call.
+#   argument of its own gets its default, evaluated in the mask's frame, which is where missing()
+#   and substitute() see the user's call.
 mask <- function(name, operands, on_device, classes = "gpu_array") {
   masks[[name]] <- list(operands = operands, on_device = on_device, classes = classes)
   # crossprod() and tcrossprod() dispatch by themselves from R 4.4.
@@ -52,14 +52,15 @@ build_mask <- function(name) {
   }
   spec <- masks[[name]]
   formal <- names(formals(original))
-  optional <- formal[vapply(formals(original), identical, NA, quote(expr = ))]
+  optional <- formal[vapply(formals(original), identical, NA, substitute())]
   any_of <- function(operands, classes) operand_test(operands, classes, optional)
   # Another package's generic may want the first argument, too.
   watched <- if (is.call(spec$operands)) spec$operands else union(formal[1], spec$operands)
   unsupported <- lapply(setdiff(formal, names(formals(spec$on_device))), function(argument) {
     call("missing", as.name(argument))
   })
-  takes_it <- Reduce(function(a, b) call("&&", a, b), unsupported, any_of(spec$operands, spec$classes))
+  found <- any_of(spec$operands, spec$classes)
+  takes_it <- Reduce(function(a, b) call("&&", a, b), unsupported, found)
   on_device <- device_call(bquote(.(own_object("masks"))[[.(name)]]$on_device), spec, formal)
   in_r <- if (name %in% c("solve", "all.equal")) {
     call("UseMethod", name)
@@ -87,7 +88,8 @@ operand_test <- function(operands, classes, optional) {
     if (identical(argument, quote(...))) {
       return(call(".External2", own_object("ffi_has_class"), quote(list(...)), classes))
     }
-    test <- if (is.null(classes)) call("is.object", argument) else call("inherits", argument, classes)
+    test <- call("inherits", argument, classes)
+    if (is.null(classes)) test <- call("is.object", argument)
     if (as.character(argument) %in% optional) bquote(!missing(.(argument)) && .(test)) else test
   }
   expand <- function(code) {
@@ -137,17 +139,18 @@ call_hidden <- function(name, frame) {
   eval(call, setNames(list(hidden_function(name)), name), frame)
 }
 
-# Where that generic takes more arguments, as in rowSums(x, sparseResult = TRUE), the attached copy of
-# the mask gains dots, and hands on any call that uses them.
+# Where that generic takes more arguments, as in rowSums(x, sparseResult = TRUE), the attached copy
+# of the mask gains dots, and hands on any call that uses them.
 widen_attached_masks <- function() {
   has_dots <- function(f) "..." %in% names(formals(args(f)))
   for (name in names(masks)) {
     original <- masked_function(name)
-    if (has_dots(original) || !hides_generic(name, original) || !has_dots(hidden_function(name))) next
+    gains_dots <- hides_generic(name, original) && has_dots(hidden_function(name))
+    if (has_dots(original) || !gains_dots) next
     f <- the$attached[[name]]
     hand_on <- bquote(.(own_object("call_hidden"))(.(name), environment()))
     code <- call("if", quote(...length() > 0), hand_on, body(f))
-    the$attached[[name]] <- as.function(c(formals(f), alist(... = ), code), environment(f))
+    the$attached[[name]] <- as.function(c(formals(f), formals(function(...) NULL), code), environment(f))
   }
 }
 
@@ -166,7 +169,8 @@ set_mask_methods <- function(name, generic, where) {
   }
   method <- as.function(c(formal, code), topenv())
   operands <- intersect(spec$operands, generic@signature)
-  choices <- expand.grid(rep(list(c("ANY", spec$classes)), length(operands)), stringsAsFactors = FALSE)
+  kinds <- c("ANY", spec$classes)
+  choices <- expand.grid(rep(list(kinds), length(operands)), stringsAsFactors = FALSE)
   for (i in seq_len(nrow(choices))[-1]) {
     setMethod(generic, setNames(unlist(choices[i, ]), operands), method, where = where)
   }

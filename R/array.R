@@ -78,8 +78,8 @@ on_host <- function(x) if (is_gpu_array(x)) as_plain(x) else x
 # The same, decoded, for a call on device arrays that has to be left to base R.
 host_copy <- function(x) if (is_gpu_array(x)) as_plain(x, asked = FALSE) else decoded(x)
 
-# Did the user ask for the conversion whose method calls this? Not if another package's function did,
-# as prcomp() calls as.matrix(). lapply() and its kin only pass the user's wish on.
+# Did the user ask for the conversion whose method calls this? Not if another package's function
+# did, as prcomp() calls as.matrix(). lapply() and its kin only pass the user's wish on.
 is_asked_for <- function() {
   if (!isTRUE(getOption("cudastat.warn_download"))) {
     return(TRUE)

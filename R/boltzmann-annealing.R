@@ -4,7 +4,8 @@
 # An estimate that misses a mode comes out low, and never high. So a large machine is annealed along
 # two paths, and the estimate that is more surely high stands.
 annealed_log_partition <- function(layer, steps, chains) {
-  ways <- if (units_to_visit(layer) <= 64) c(anneal_by_units) else c(anneal_by_sets, anneal_by_sides)
+  is_small <- units_to_visit(layer) <= 64
+  ways <- if (is_small) c(anneal_by_units) else c(anneal_by_sets, anneal_by_sides)
   estimates <- lapply(ways, function(anneal) weigh_chains(as.vector(anneal(layer, steps, chains))))
   best <- estimates[[which.max(vapply(estimates, function(x) x$value - 2 * x$se, 0))]]
   if (best$effective < min(10, chains / 2)) {
@@ -21,7 +22,8 @@ annealed_log_partition <- function(layer, steps, chains) {
 weigh_chains <- function(gains) {
   total <- log_sum_exp(gains)
   shares <- exp(gains - total)
-  without <- replace(log1p(-shares), which.max(gains), log_sum_exp(gains[-which.max(gains)]) - total)
+  top <- which.max(gains)
+  without <- replace(log1p(-pmin(shares, 1)), top, log_sum_exp(gains[-top]) - total)
   chains <- length(gains)
   list(
     value = total - log(chains), se = sd(without) * (chains - 1) / sqrt(chains),

@@ -141,7 +141,8 @@ as_log_lik <- function(fit, log_weight, rows, method, df, ...) {
 }
 
 likelihood_data <- function(newdata, layer) {
-  newdata <- match_columns(newdata, rownames(layer$weights), nrow(layer$weights), units = layer$units)
+  weights <- layer$weights
+  newdata <- match_columns(newdata, rownames(weights), nrow(weights), units = layer$units)
   survey <- check_finite(newdata)
   if (layer$visible == "binary" && (min(survey$min) < 0 || max(survey$max) > 1)) {
     abort("Binary visible units need `newdata` between 0 and 1.")

@@ -27,7 +27,8 @@ predict_stack <- function(layers, newdata, type, precision) {
 predict_states <- function(layers, newdata, precision, f) {
   require_newdata(newdata)
   first <- layers[[1]]
-  newdata <- match_columns(newdata, rownames(first$weights), nrow(first$weights), units = first$units)
+  weights <- first$weights
+  newdata <- match_columns(newdata, rownames(weights), nrow(weights), units = first$units)
   width <- sum(vapply(layers, function(layer) max(dim(layer$weights)), 0))
   predict_complete(newdata, function(x) {
     by_row_blocks(x, width, function(block) f(as_states(block, first, precision)))

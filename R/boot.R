@@ -28,8 +28,8 @@
 #' @return A list of class `c("gpu_boot", "boot")`: the statistic `t0`, a matrix `t` with a row for
 #'   each resample, `R`, `data`, and `influence`, with each row's empirical influence on each
 #'   number. It has `print`, `summary`, `plot`, `vcov` and `confint`. The `type` of
-#'   interval, for `confint` and `summary`, is `"perc"` (percentile, the default), `"bca"`, `"basic"`
-#'   or `"norm"`, as in [boot::boot.ci()].
+#'   interval, for `confint` and `summary`, is `"perc"` (percentile, the default), `"bca"`,
+#'   `"basic"` or `"norm"`, as in [boot::boot.ci()].
 #' @examples
 #' gpu_boot(faithful$eruptions, "median", R = 999)
 #' confint(gpu_boot(cars, dist ~ speed, R = 999))

@@ -40,7 +40,10 @@ moments_under <- function(data, mixture) {
   sums <- .Call(ffi_mixture_moments, c(data, engine_mixture(mixture)))
   if (!is.finite(sums$loglik)) {
     far <- describe_far_value(data$x, data$survey, "x")
-    abort("The likelihood overflows ", data$precision, ", and ", far, ": rescale it.", kind = "numeric")
+    abort(
+      "The likelihood overflows ", data$precision, ", and ", far, ": rescale it.",
+      kind = "numeric"
+    )
   }
   sums
 }
@@ -89,7 +92,8 @@ read_moments <- function(moments, mixture) {
 pooled_variances <- function(found, data) {
   near <- !is_far_component(found, data)
   if (!any(near)) near[] <- TRUE
-  pooled <- colSums((found$variances * found$weight)[near, , drop = FALSE]) / sum(found$weight[near])
+  squares <- found$variances * found$weight
+  pooled <- colSums(squares[near, , drop = FALSE]) / sum(found$weight[near])
   pooled <- pmax(pooled, 1e-7 * data$bulk$sd^2)
   constant <- data$bulk$min == data$bulk$max | pooled < 1e-284
   pooled[constant] <- if (all(constant)) 1 else min(pooled[!constant])
@@ -122,7 +126,8 @@ maximise <- function(mixture, moments, data, pooled, least_share) {
   spread <- spread_over(floor)
   # Stray rows say nothing of their own spread, so they borrow that of the others.
   rows <- found$weight * data$weight_unit
-  strays <- spread$least < 1 & (rows < 1.5 | mixture$proportions < 0.02) & is_far_component(found, data)
+  is_small <- rows < 1.5 | mixture$proportions < 0.02
+  strays <- spread$least < 1 & is_small & is_far_component(found, data)
   if (any(strays)) {
     floor[strays, ] <- pmax(floor, rep(pooled, each = k))[strays, ]
     spread <- spread_over(floor)
@@ -135,7 +140,8 @@ maximise <- function(mixture, moments, data, pooled, least_share) {
   mixture
 }
 
-# These two give the `covariances`, and each component's `least` variance as a multiple of the floor.
+# These two give the `covariances`, and each component's `least` variance as a multiple of the
+# floor.
 
 raise_variances <- function(variances, floor) {
   ratios <- as.matrix(variances / floor)
@@ -165,8 +171,8 @@ full_covariances <- function(moments, found, floor) {
   list(covariances = covariances, least = least)
 }
 
-# Of a covariance in units of the floor. Far above that, where its value is of no interest, a Cholesky
-# factor shows so more quickly.
+# Of a covariance in units of the floor. Far above that, where its value is of no interest, a
+# Cholesky factor shows so more quickly.
 least_eigenvalue <- function(x) {
   if (nrow(x) > 10 && has_cholesky(x - diag(1e4, nrow(x)))) {
     return(Inf)

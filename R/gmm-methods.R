@@ -34,7 +34,8 @@ predict.gpu_gmm <- function(object, newdata = NULL, type = c("class", "prob", "l
     if (type != "class") abort("The model keeps no data, so `newdata` must be given.")
     return(object$cluster)
   }
-  newdata <- match_columns(newdata, colnames(object$means), ncol(object$means), units = object$units)
+  means <- object$means
+  newdata <- match_columns(newdata, colnames(means), ncol(means), units = object$units)
   precision <- check_precision(NULL, newdata, default = check_precision(object$precision))
   predict_unchecked(newdata, function(x, unchecked) {
     scores <- score_mixture(object, x, type, precision, unchecked)

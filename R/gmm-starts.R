@@ -37,17 +37,17 @@ search_mixture <- function(data, start, settings, progress) {
 
 last_loglik <- function(run) run$history[length(run$history)]
 
-# 2 for a run that has collapsed, 1 for one at a spurious maximum, and else 0. A spurious maximum has
-# a component on a few rows that happen to lie close to a point or a plane: its likelihood is high,
-# and it predicts nothing.
+# 2 for a run that has collapsed, 1 for one at a spurious maximum, and else 0. A spurious maximum
+# has a component on a few rows that happen to lie close to a point or a plane: its likelihood is
+# high, and it predicts nothing.
 mixture_fault <- function(run) {
   if (any(run$mixture$collapsed)) 2 else as.double(any(run$mixture$spurious))
 }
 
 mixture_order <- function(runs) order(vapply(runs, mixture_fault, 0), -vapply(runs, last_loglik, 0))
 
-# The data as k-means is to see them, each with `root`: a row of the view times `root` is a row of the
-# data, less its origin. Columns are standardised, so that their units do not matter. Full
+# The data as k-means is to see them, each with `root`: a row of the view times `root` is a row of
+# the data, less its origin. Columns are standardised, so that their units do not matter. Full
 # covariances also get a view without correlations, and spherical ones the data as they are.
 starting_views <- function(data, covariance, several) {
   scales <- data$scales
@@ -57,11 +57,12 @@ starting_views <- function(data, covariance, several) {
     } else {
       sweep(sweep(data$x, 2, data$origin), 2, root, "/")
     }
-    c(list(x = x, survey = survey_columns(x), root = root), data[!names(data) %in% c("x", "survey")])
+    replace(data, c("x", "survey", "root"), list(x, survey_columns(x), root))
   }
   plain <- replace(data, c("root", "origin"), list(1, 0))
   # Large data whose scales are much alike are spared the copy.
-  if (!several && (covariance == "spherical" || max(scales) < 2 * min(scales) && length(data$x) > 1e6)) {
+  large_and_alike <- max(scales) < 2 * min(scales) && length(data$x) > 1e6
+  if (!several && (covariance == "spherical" || large_and_alike)) {
     return(list(plain))
   }
   views <- c(if (covariance == "spherical") list(plain), list(view(scales)))
@@ -74,9 +75,10 @@ starting_views <- function(data, covariance, several) {
   views
 }
 
-# Components so narrow that each row belongs wholly to its nearest centre in `view`: their `means`, and
-# the `root` of their covariance. The first `turn` takes a thorough k-means, which would lead every
-# start to the same place. The others take k-means++ seeds, which favour the tails, or random rows.
+# Components so narrow that each row belongs wholly to its nearest centre in `view`: their `means`,
+# and the `root` of their covariance. The first `turn` takes a thorough k-means, which would lead
+# every start to the same place. The others take k-means++ seeds, which favour the tails, or random
+# rows.
 starting_spheres <- function(view, start, turn) {
   root <- view$root
   if (!is.null(start$centers)) {

@@ -4,14 +4,14 @@
 #' table of rows by components, so thousands of components and millions of rows are fine.
 #'
 #' EM finds a local maximum, so it starts from several places: [gpu_kmeans()], k-means++ seeds and
-#' random rows, on standardised columns. Each start gets 15 iterations, and the best few go on to the
-#' end. Use [set.seed()] to repeat a fit.
+#' random rows, on standardised columns. Each start gets 15 iterations, and the best few go on to
+#' the end. Use [set.seed()] to repeat a fit.
 #'
 #' The likelihood of a mixture grows without bound as a component shrinks onto a point or a plane.
 #' So no component may, in any direction, have a variance below `variance_floor` times the variance
 #' within the starting clusters. One that ends at the floor is marked as `collapsed`, with a
-#' warning; all others are exactly as maximum likelihood has them. The exception is a component of stray
-#' rows far from all the rest, which gets the variance within the starting clusters.
+#' warning; all others are exactly as maximum likelihood has them. The exception is a component of
+#' stray rows far from all the rest, which gets the variance within the starting clusters.
 #'
 #' Among starts, and among values of `k`, a fit that has collapsed is chosen only if all have. So is
 #' one with a spurious component, which is narrow because it has few rows: one of `n` rows may have
@@ -36,8 +36,8 @@
 #'   `covariances`, which is an array with a matrix for each component, a matrix of variances shaped
 #'   as `means`, or a vector of variances; `cluster`, each row's most probable component; `loglik`,
 #'   `df` and `nobs`; `iter` and `converged`; `collapsed`, for each component; `history`, the
-#'   log-likelihood at each iteration; and `candidates`, a data frame with the `loglik`, `df` and `BIC`
-#'   of each `k`, and whether it was `degenerate`: collapsed or spurious.
+#'   log-likelihood at each iteration; and `candidates`, a data frame with the `loglik`, `df` and
+#'   `BIC` of each `k`, and whether it was `degenerate`: collapsed or spurious.
 #' @seealso [predict.gpu_gmm()]
 #' @examples
 #' set.seed(1)
@@ -50,8 +50,8 @@
 #' plot(fit, "bic")
 #' @export
 gpu_gmm <- function(x, k, covariance = c("full", "diagonal", "spherical"), weights = NULL,
-                    nstart = NULL, tol = 1e-6, maxit = 1000, variance_floor = 1e-6, precision = NULL,
-                    na.action = na.fail) {
+                    nstart = NULL, tol = 1e-6, maxit = 1000, variance_floor = 1e-6,
+                    precision = NULL, na.action = na.fail) {
   if (missing(k)) abort("`k` must be a number of components, or a matrix of centres.")
   settings <- list(
     covariance = check_choice(covariance), tol = check_number(tol, min = 0),
@@ -66,7 +66,8 @@ gpu_gmm <- function(x, k, covariance = c("full", "diagonal", "spherical"), weigh
 
   progress <- progress_bar("EM")
   runs <- lapply(seq_along(starts), function(i) {
-    search_mixture(data, starts[[i]], settings, function(done) progress((i - 1 + done) / length(starts)))
+    report <- function(done) progress((i - 1 + done) / length(starts))
+    search_mixture(data, starts[[i]], settings, report)
   })
   candidates <- compare_mixtures(runs, data)
   chosen <- order(vapply(runs, mixture_fault, 0), candidates$BIC)[1]

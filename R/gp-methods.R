@@ -5,10 +5,10 @@
 #' covariance of its points.
 #'
 #' Up to 500 rows, standard errors, intervals and simulations allow for the uncertainty of the
-#' parameters that were learnt, and of the mean. They average over draws from the posterior of those,
-#' under wide priors about values that suit the data; the first call on a fit makes the draws, which
-#' are the same in every run. With more rows, or with `optimize = FALSE`, the parameters count as
-#' known.
+#' parameters that were learnt, and of the mean. They average over draws from the posterior of
+#' those, under wide priors about values that suit the data; the first call on a fit makes the
+#' draws, which are the same in every run. With more rows, or with `optimize = FALSE`, the
+#' parameters count as known.
 #'
 #' @param object,x A fit of [gpu_gp()].
 #' @param newdata Points with the columns of the fit; by default, its own. Incomplete rows give
@@ -46,7 +46,8 @@ predict.gpu_gp <- function(object, newdata = NULL, se.fit = FALSE,
       return(parts)
     }
     squares <- Reduce(`+`, lapply(fits, function(one) {
-      posterior_variance(one, at) + if (length(fits) > 1) (posterior_mean(one, at) - parts$fit)^2 else 0
+      apart <- if (length(fits) > 1) posterior_mean(one, at) - parts$fit else 0
+      posterior_variance(one, at) + apart^2
     }))
     c(parts, list(se = sqrt(squares / length(fits))))
   })
@@ -131,7 +132,8 @@ simulate.gpu_gp <- function(object, nsim = 1, seed = NULL, newdata = NULL,
     chosen <- if (length(fits) > 1) sample.int(length(fits), nsim, TRUE) else rep(1, nsim)
     draws <- matrix(0, nrow(at), nsim, dimnames = list(rownames(at), NULL))
     for (i in if (nrow(at) > 0) unique(chosen)) {
-      draws[, chosen == i] <- posterior_draws(fits[[i]], at, sum(chosen == i), noisy * fits[[i]]$noise_var)
+      noise_var <- noisy * fits[[i]]$noise_var
+      draws[, chosen == i] <- posterior_draws(fits[[i]], at, sum(chosen == i), noise_var)
     }
     draws
   }
@@ -155,7 +157,10 @@ posterior_draws <- function(object, at, nsim, noise_var) {
   }
   noise <- gpu_rnorm(as.double(nrow(at)) * nsim, dim = c(nrow(at), nsim))
   draws <- posterior_mean(object, at) + as.matrix(crossprod(r %||% refuse_indefinite(), noise))
-  if (is.null(object$mean_error)) draws else draws + outer(error_from_mean(object, cross), rnorm(nsim))
+  if (is.null(object$mean_error)) {
+    return(draws)
+  }
+  draws + outer(error_from_mean(object, cross), rnorm(nsim))
 }
 
 #' @export

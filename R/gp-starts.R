@@ -1,8 +1,10 @@
-# Where the search for a Gaussian process's parameters starts. A guess is a value for each row of the
-# table of parameters, and changes only those that are `open`.
+# Where the search for a Gaussian process's parameters starts. A guess is a value for each row of
+# the table of parameters, and changes only those that are `open`.
 
 # How many climbs `n` rows can afford.
-climb_count <- function(n) c(8, 5, 3, 2, 1)[findInterval(n, c(0, 200, 500, 1000, 1500), left.open = TRUE)]
+climb_count <- function(n) {
+  c(8, 5, 3, 2, 1)[findInterval(n, c(0, 200, 500, 1000, 1500), left.open = TRUE)]
+}
 
 # Guesses to climb from, the most likely on the first subset first.
 gp_starts <- function(problem, table, open) {
@@ -30,7 +32,8 @@ gp_starts <- function(problem, table, open) {
   # With several scales, the scan has seen only one line through their space.
   several <- sum(open & table$field %in% c("lengthscale", "parameters")) > 1
   if (several && count > 1) {
-    scattered <- lapply(scattered_guesses(starts[[1]], open & table$field != "period", 3 * count), judge)
+    scattered <- scattered_guesses(starts[[1]], open & table$field != "period", 3 * count)
+    scattered <- lapply(scattered, judge)
     scattered <- lapply(scattered[order(values_of(scattered), decreasing = TRUE)], `[[`, "guess")
     starts <- c(utils::head(starts, ceiling(count / 2) + 1), scattered)
   }
@@ -74,7 +77,8 @@ scales_as_whole <- function(kernel) {
     return(!is.null(kernel$variance))
   }
   parts <- vapply(kernel$parts, scales_as_whole, NA)
-  if (kernel$family == "sum") all(parts) else isTRUE(parts[lengths(lapply(kernel$parts, scaling_leaves)) > 0][1])
+  has_variance <- lengths(lapply(kernel$parts, scaling_leaves)) > 0
+  if (kernel$family == "sum") all(parts) else isTRUE(parts[has_variance][1])
 }
 
 # The leaves whose variances together scale the whole kernel; a product needs only one factor.
@@ -134,7 +138,7 @@ period_guesses <- function(problem, table, open, guesses) {
   }
   periods <- strongest_periods(as.vector(problem$x), problem$y)
   cases <- expand.grid(guess = seq_along(guesses), row = rows, period = c(periods, 2 * periods[1]))
-  unique(Map(function(guess, row, period) replace(guesses[[guess]], row, period), cases$guess, cases$row, cases$period))
+  unique(Map(replace, guesses[cases$guess], cases$row, cases$period))
 }
 
 strongest_periods <- function(x, y, count = 3) {

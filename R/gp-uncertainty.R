@@ -1,6 +1,7 @@
-# The uncertainty of what a Gaussian process has learnt. With few rows the most likely parameters fit
-# them too well, and intervals from those alone are too narrow. So standard errors and simulations
-# average over draws of the parameters from their posterior, made by random-walk Metropolis.
+# The uncertainty of what a Gaussian process has learnt. With few rows the most likely parameters
+# fit them too well, and intervals from those alone are too narrow. So standard errors and
+# simulations average over draws of the parameters from their posterior, made by random-walk
+# Metropolis.
 
 # With more rows, the parameters are known well enough.
 most_sampled_rows <- 500
@@ -11,7 +12,9 @@ learnt_places <- function(object) {
   names <- names(coef(object))
   learnt <- rownames(object$information)
   places <- match(names, learnt)
-  if (!"lengthscale" %in% names) places[startsWith(names, "lengthscale") & is.na(places)] <- match("lengthscale", learnt)
+  if (!"lengthscale" %in% names) {
+    places[startsWith(names, "lengthscale") & is.na(places)] <- match("lengthscale", learnt)
+  }
   setNames(places, names)
 }
 
@@ -60,8 +63,9 @@ sample_fits <- function(object) {
   })
 }
 
-# The log density of a shift: Student's t with 3 degrees of freedom and a scale of 2, about values that
-# suit the data, or for other kinds of parameter about the fit's. `rows` are those of the table.
+# The log density of a shift: Student's t with 3 degrees of freedom and a scale of 2, about values
+# that suit the data, or for other kinds of parameter about the fit's. `rows` are those of the
+# table.
 parameter_prior <- function(problem, table, rows) {
   natural <- table$value
   spatial <- is_spatial_lengthscale(problem$kernel, table)
@@ -72,9 +76,9 @@ parameter_prior <- function(problem, table, rows) {
   function(shift) sum(dt((offset + shift) / 2, 3, log = TRUE))
 }
 
-# The log-likelihood `value` and the weights `alpha`, or NULL. A mean that is learnt is integrated out
-# under a flat prior: it moves by `shift_of_mean`, and the prediction at a point with kernel column
-# k has the further error `sd * (1 - k'weights)`, of `mean_error`.
+# The log-likelihood `value` and the weights `alpha`, or NULL. A mean that is learnt is integrated
+# out under a flat prior: it moves by `shift_of_mean`, and the prediction at a point with kernel
+# column k has the further error `sd * (1 - k'weights)`, of `mean_error`.
 condition_on_host <- function(problem, state, learns_mean) {
   k <- as_plain(kernel_dense(gp_matrix(problem, state)))
   r <- tryCatch(chol(k), error = function(e) NULL)
@@ -95,8 +99,9 @@ condition_on_host <- function(problem, state, learns_mean) {
   }
 }
 
-# `count` results of `evaluate`, whose `height` is the log density, from a chain that starts at zero.
-# Steps have the shape of the inverse of `curvature`, and a size that adapts towards accepting 30%.
+# `count` results of `evaluate`, whose `height` is the log density, from a chain that starts at
+# zero. Steps have the shape of the inverse of `curvature`, and a size that adapts towards accepting
+# 30%.
 metropolis <- function(evaluate, curvature, count) {
   size <- nrow(curvature)
   pairs <- eigen(curvature, symmetric = TRUE)

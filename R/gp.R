@@ -25,9 +25,9 @@
 #' @param optimize `TRUE` or `FALSE`: learn the parameters?
 #' @param fixed `NULL`, or the names of parameters that keep their values: `"noise_var"`, a kind
 #'   such as `"lengthscale"`, or single ones as `coef(kernel)` names them.
-#' @param ard `TRUE` or `FALSE`: learn a lengthscale for each column? Do so where some columns matter
-#'   more than others, or where their units differ and `kernel` has only one. A `kernel` that has one
-#'   for each column keeps them anyway.
+#' @param ard `TRUE` or `FALSE`: learn a lengthscale for each column? Do so where some columns
+#'   matter more than others, or where their units differ and `kernel` has only one. A `kernel` that
+#'   has one for each column keeps them anyway.
 #' @param method `"auto"`; `"cholesky"`, which is exact at any size that fits in memory; or `"cg"`.
 #' @param tol One positive number: the relative residual of an iterative solve for the fit.
 #' @param maxit A whole number: the most Newton steps on each subset.

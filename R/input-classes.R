@@ -11,11 +11,11 @@
 #' | `difftime`, and `units` | numbers in its own unit |
 #' | a factor, in a formula | the levels that complete rows have; another in `newdata` is an error |
 #'
-#' A model keeps the unit of each column, and converts `newdata` to it: hours to minutes, or times to
-#' dates. Its parameters, such as centres and bandwidths, are in that unit, and so are plain numbers
-#' in `newdata`. A date or a duration is an error where the model was fitted to plain numbers, and in
-#' a [gpu_array()], which keeps no unit. A factor response keeps all its levels, so that predictions
-#' can be compared with it.
+#' A model keeps the unit of each column, and converts `newdata` to it: hours to minutes, or times
+#' to dates. Its parameters, such as centres and bandwidths, are in that unit, and so are plain
+#' numbers in `newdata`. A date or a duration is an error where the model was fitted to plain
+#' numbers, and in a [gpu_array()], which keeps no unit. A factor response keeps all its levels, so
+#' that predictions can be compared with it.
 #'
 #' A fit of [gpu_lm()] or [gpu_glm()] is R's own, and converts only the variables that were classed
 #' when it was fitted.

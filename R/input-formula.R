@@ -34,7 +34,10 @@ evaluate_frame <- function(formula, data, ..., units = NULL) {
   home <- environment(formula)
   read <- conform_variables(list(formula, ...), data, home, units)
   environment(formula) <- read$env
-  call <- as.call(list(quote(model.frame), quote(formula), quote(read$data), na.action = na.pass, ...))
+  call <- as.call(list(
+    quote(model.frame), quote(formula), quote(read$data),
+    na.action = na.pass, ...
+  ))
   frame <- tryCatch(eval(call), error = function(e) {
     abort("The formula cannot be evaluated: ", conditionMessage(e), ".")
   })

@@ -115,7 +115,8 @@ trace_mixture <- function(plan, u, mixture) {
   bounded <- bquote(plogis(pmin(pmax(z, .(-largest_logit)), .(largest_logit))))
   list(u = trace_template(plan, bounded, z = z), log_density = trace_template(
     plan, quote(top + log(odds) - plain + shift),
-    top = top, odds = fold(quote(`+`), odds), plain = logs[[1]], shift = new_leaf(plan, mixture$shift)
+    top = top, odds = fold(quote(`+`), odds), plain = logs[[1]],
+    shift = new_leaf(plan, mixture$shift)
   ))
 }
 

@@ -61,7 +61,8 @@ proposal_distance <- function(a, b) {
 # range's edges, near its middle and all over, and then closes in on a point that it has found.
 first_proposal <- function(draw, start, count) {
   for (scale in c(NA, 4, 1 / 4, 1 / 16, 1 / 256, 1 / 65536, rep(c(1, 4), 5))) {
-    proposal <- if (is.na(scale)) start else list(center = 0 * start$center, scale = scale + 0 * start$scale)
+    proposal <- start
+    if (!is.na(scale)) proposal <- list(center = 0 * start$center, scale = scale + 0 * start$scale)
     pilot <- draw(proposal, count)
     if (any(pilot$sign != 0)) break
   }
@@ -76,8 +77,9 @@ first_proposal <- function(draw, start, count) {
   proposal
 }
 
-# One search: a proposal with the log of the `mass` that it covers, whether that mass has `both_signs`
-# and whether it `reaches_edge`, as it does if the integral diverges. NULL if it finds nothing.
+# One search: a proposal with the log of the `mass` that it covers, whether that mass has
+# `both_signs` and whether it `reaches_edge`, as it does if the integral diverges. NULL if it finds
+# nothing.
 search_once <- function(draw, start) {
   count <- max(1000, 20 * length(start$center))
   path <- list(first_proposal(draw, start, count))

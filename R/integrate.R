@@ -69,7 +69,8 @@ print.gpu_integral <- function(x, digits = getOption("digits"), ...) {
   check_print_dots(...)
   cat(
     format(x$value, digits = digits),
-    if (is.na(x$se)) " with unknown error" else c(" with standard error ", format(x$se, digits = 2)),
+    if (is.na(x$se)) " with unknown error",
+    if (!is.na(x$se)) c(" with standard error ", format(x$se, digits = 2)),
     ", from ", format(x$n, big.mark = ",", scientific = FALSE), " points\n",
     sep = ""
   )

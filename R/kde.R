@@ -5,8 +5,8 @@
 #'
 #' Silverman's and Scott's rules take a multiple of each column's standard deviation, with stray
 #' values left out. For a column with long tails they take the interquartile range instead, as
-#' [stats::density()] does. `"loo"` suits data with several modes. It searches on up to 5,000 distinct
-#' rows, and leaves out all the copies of a row together.
+#' [stats::density()] does. `"loo"` suits data with several modes. It searches on up to 5,000
+#' distinct rows, and leaves out all the copies of a row together.
 #'
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
 #'   a fit; with more than two columns it shows the margin of the first two.

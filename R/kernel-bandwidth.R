@@ -123,7 +123,8 @@ likeliest_bandwidth <- function(data) {
   best <- bandwidth[varies]
   best <- best * best_factor(function(factor) loss(best * factor))
   for (j in if (ncol(x) %in% 2:8) rep(seq_len(ncol(x)), 2)) {
-    best[j] <- best[j] * best_factor(function(factor) loss(replace(best, j, best[j] * factor)), -1:1)
+    loss_at <- function(factor) loss(replace(best, j, best[j] * factor))
+    best[j] <- best[j] * best_factor(loss_at, -1:1)
   }
   replace(bandwidth, varies, best * sample$shrink)
 }

@@ -59,7 +59,8 @@ check_dynamic_range <- function(x, survey) {
   ratio <- if (spread > 0) ranges[widest] / spread else 1
   if (ratio > 2^44) {
     abort(
-      describe_far_value(x, survey, "x", widest), ", too far from the other values to be clustered ",
+      describe_far_value(x, survey, "x", widest),
+      ", too far from the other values to be clustered ",
       "with them. If it stands for a missing value, make it `NA`."
     )
   }

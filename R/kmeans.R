@@ -10,9 +10,9 @@
 #' far from its own. Data that do not fit in the device's memory stream through it.
 #'
 #' Every row gets its nearest centre as double arithmetic finds it, and sums lose nothing to
-#' rounding. `precision` sets only how the data are stored, and they stay in double where a far value
-#' would cost the others their digits. One so far out that even double cannot hold both, such as a fill
-#' value of 1e36, is an error that names its row.
+#' rounding. `precision` sets only how the data are stored, and they stay in double where a far
+#' value would cost the others their digits. One so far out that even double cannot hold both, such
+#' as a fill value of 1e36, is an error that names its row.
 #'
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation;
 #'   or [gpu_chunks()] of such, which are read once for each iteration.
@@ -32,8 +32,8 @@
 #'   (how many rows changed cluster). If it returns `FALSE`, the run stops.
 #' @param na.action What to do with incomplete rows: [na.fail()], [na.omit()] or [na.exclude()].
 #' @param algorithm `"Lloyd"`, or its other name `"Forgy"`. `"Hartigan-Wong"` goes on from there by
-#'   moving single rows, until no transfer lowers the sum of squares. `"MacQueen"` runs in base R from
-#'   given centres; otherwise Lloyd's result is one of its own. These two need `x` in memory.
+#'   moving single rows, until no transfer lowers the sum of squares. `"MacQueen"` runs in base R
+#'   from given centres; otherwise Lloyd's result is one of its own. These two need `x` in memory.
 #' @param trace `TRUE` (or a positive number) reports each iteration in a message.
 #' @param cl `NULL`, or a cluster of workers to share the rows: see [gpu_chunks()].
 #' @return A list of class `c("gpu_kmeans", "kmeans")`, with the fields of [stats::kmeans()]:

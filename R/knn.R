@@ -74,7 +74,8 @@ distance_plan <- function(x, surveys, precision) {
   # The farthest point goes near the top of the range, which leaves most room for close ones.
   reach <- log2(max(abs(high - centre), abs(low - centre)))
   scale <- 2^min((if (precision == "single") 50 else 490) - ceiling(reach), 1000)
-  c(one_group_plan("distance", feature_recipe(seq_along(centre), centre, scale)), precision = precision)
+  recipe <- feature_recipe(seq_along(centre), centre, scale)
+  c(one_group_plan("distance", recipe), precision = precision)
 }
 
 # `data` has `x`, and may have its `survey` and `na.action`.

@@ -40,7 +40,8 @@ gpu_lm <- function(formula, data, weights = NULL, tol = NULL, subset, na.action,
   keep <- c(model = check_flag(model), x = check_flag(x), y = check_flag(y), qr = check_flag(qr))
   check_flag(singular.ok)
   method <- check_choice(method)
-  framing <- call[names(call) %in% c("", "formula", "data", "weights", "subset", "na.action", "offset")]
+  framed <- c("", "formula", "data", "weights", "subset", "na.action", "offset")
+  framing <- call[names(call) %in% framed]
   framing[[1]] <- quote(stats::model.frame)
   framing$drop.unused.levels <- TRUE
   caller <- parent.frame()

@@ -30,7 +30,9 @@ held_out_loss <- function(network, settings, data, split, folds) {
   # The prior stays the same when there are fewer rows.
   settings$weight_decay <- settings$weight_decay * 5 / 4
   losses <- lapply(folds, function(fold) {
-    part <- list(members = setdiff(split$members, fold), held_out = integer(), weights = split$weights)
+    part <- list(
+      members = setdiff(split$members, fold), held_out = integer(), weights = split$weights
+    )
     settings$batch_size <- min(settings$batch_size, length(part$members))
     outputs <- run_mlp_epochs(network, settings, data, part)$predictions
     mlp_row_losses(take_rows(outputs, fold), take_rows(data$y, fold), network)

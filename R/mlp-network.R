@@ -119,6 +119,9 @@ unstandardize_layer <- function(i, network) {
 }
 
 unscale_outputs <- function(outputs, network) {
+  if (is.null(network$y_scale)) {
+    return(pmax(outputs, .Machine$double.xmin)) # a probability may have underflowed
+  }
   if (length(network$y_scale) == 1) {
     return(outputs * network$y_scale + network$y_center)
   }

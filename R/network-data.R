@@ -50,7 +50,8 @@ network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
   if (!is.null(weights) && !is_numbers(weights)) refuse(weights, arg[3], "a numeric vector")
   data <- model_data(
     x,
-    y = y, weights = as_plain(weights), na.action = na.action, arg = arg[1], units = units[["units"]]
+    y = y, weights = as_plain(weights), na.action = na.action, arg = arg[1],
+    units = units[["units"]]
   )
   data$y_units <- units$y_units
   data["weights"] <- list(as.vector(check_weights(data$weights, arg[3])))
@@ -67,8 +68,8 @@ network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
   data
 }
 
-# As column_scaling(), for the inputs. Where some are stray, they have no say in it, and `limits` has
-# a column for each input, with the range that it is held to.
+# As column_scaling(), for the inputs. Where some are stray, they have no say in it, and `limits`
+# has a column for each input, with the range that it is held to.
 input_scaling <- function(data, standardize, robust = TRUE) {
   if (!standardize || !robust) {
     return(column_scaling(data$survey, standardize))
@@ -84,7 +85,8 @@ within_limits <- function(x, limits) {
 }
 
 are_limits <- function(limits, inputs) {
-  is.null(limits) || identical(dim(limits), c(2L, inputs)) && isTRUE(all(limits[1, ] <= limits[2, ]))
+  is.null(limits) ||
+    identical(dim(limits), c(2L, inputs)) && isTRUE(all(limits[1, ] <= limits[2, ]))
 }
 
 describe_network_data <- function(data) {

@@ -17,7 +17,7 @@ calibration_sample <- function(y, weights) {
     own[scattered_rows(length(own), max(100, ceiling(4000 * length(own) / sum(weights > 0))))]
   })
   share <- Map(function(some, own) proportions(weights[some]) * sum(weights[own]), rows, classes)
-  list(rows = unlist(rows, use.names = FALSE), share = proportions(unlist(share, use.names = FALSE)))
+  list(rows = unname(unlist(rows)), share = proportions(unname(unlist(share))))
 }
 
 # `decomposition` is the QR of the weighted features and the penalty.

@@ -3,7 +3,10 @@
 # Up to `size` of the rows 1 to `n`, in steps of the golden ratio, which keep clear of any period in
 # their order. Unlike spread_rows(), it takes no longer for more rows, and may give a few less.
 scattered_rows <- function(n, size) {
-  if (size >= n) seq_len(n) else sort(unique(pmax(1, ceiling((seq_len(size) * 0.6180339887) %% 1 * n))))
+  if (size >= n) {
+    return(seq_len(n))
+  }
+  sort(unique(pmax(1, ceiling((seq_len(size) * 0.6180339887) %% 1 * n))))
 }
 
 # A plain matrix of such rows of `x`, with each column sorted.
@@ -29,8 +32,9 @@ bulk_range <- function(values, ends) {
   }
 }
 
-# The `survey` of `x` with each column's stray values left out: at most a tenth on each side. It adds
-# `low` and `high`, to which they can be clamped, one range from the bulk; or infinite, if none.
+# The `survey` of `x` with each column's stray values left out: at most a tenth on each side. It
+# adds `low` and `high`, to which they can be clamped, one range from the bulk; or infinite, if
+# none.
 survey_bulk <- function(x, survey) {
   survey$low <- rep(-Inf, ncol(x))
   survey$high <- rep(Inf, ncol(x))

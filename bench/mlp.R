@@ -31,11 +31,17 @@ if (wanted("fashion")) {
   train <- fashion_mnist("train", 50000)
   test <- fashion_mnist("t10k", 10000)
   for (settings in list(list(), list(hidden = c(512, 256), dropout = 0.2))) {
-    seconds <- median_time(fit <- do.call(gpu_mlp, c(train, settings)), 1)
+    accuracy <- numeric()
+    seconds <- median(vapply(1:5, function(seed) {
+      set.seed(seed)
+      seconds <- gpu_time(fit <- do.call(gpu_mlp, c(train, settings)))
+      accuracy[seed] <<- 100 * mean(predict(fit, test$x) == test$y)
+      seconds
+    }, 0))
     report_limit(
       paste("Fashion-MNIST,", if (length(settings)) "512-256, dropout 0.2" else "defaults"),
       seconds, 3,
-      note = sprintf("%.2f%% of test images", 100 * mean(predict(fit, test$x) == test$y))
+      note = sprintf("%.2f%% to %.2f%% of test images", min(accuracy), max(accuracy))
     )
   }
 }

@@ -18,11 +18,11 @@ These rules hold for arrays, arguments, the variables of a formula, and \code{ne
 }
 
 
-A model keeps the unit of each column, and converts \code{newdata} to it: hours to minutes, or times to
-dates. Its parameters, such as centres and bandwidths, are in that unit, and so are plain numbers
-in \code{newdata}. A date or a duration is an error where the model was fitted to plain numbers, and in
-a \code{\link[=gpu_array]{gpu_array()}}, which keeps no unit. A factor response keeps all its levels, so that predictions
-can be compared with it.
+A model keeps the unit of each column, and converts \code{newdata} to it: hours to minutes, or times
+to dates. Its parameters, such as centres and bandwidths, are in that unit, and so are plain
+numbers in \code{newdata}. A date or a duration is an error where the model was fitted to plain
+numbers, and in a \code{\link[=gpu_array]{gpu_array()}}, which keeps no unit. A factor response keeps all its levels, so
+that predictions can be compared with it.
 
 A fit of \code{\link[=gpu_lm]{gpu_lm()}} or \code{\link[=gpu_glm]{gpu_glm()}} is R's own, and converts only the variables that were classed
 when it was fitted.

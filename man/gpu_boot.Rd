@@ -28,8 +28,8 @@ With a formula it may hold factors. Correlations and regressions take at most 25
 A list of class \code{c("gpu_boot", "boot")}: the statistic \code{t0}, a matrix \code{t} with a row for
 each resample, \code{R}, \code{data}, and \code{influence}, with each row's empirical influence on each
 number. It has \code{print}, \code{summary}, \code{plot}, \code{vcov} and \code{confint}. The \code{type} of
-interval, for \code{confint} and \code{summary}, is \code{"perc"} (percentile, the default), \code{"bca"}, \code{"basic"}
-or \code{"norm"}, as in \code{\link[boot:boot.ci]{boot::boot.ci()}}.
+interval, for \code{confint} and \code{summary}, is \code{"perc"} (percentile, the default), \code{"bca"},
+\code{"basic"} or \code{"norm"}, as in \code{\link[boot:boot.ci]{boot::boot.ci()}}.
 }
 \description{
 Resamples the rows of \code{x} with replacement \code{R} times, and computes a statistic of each resample.

@@ -47,8 +47,8 @@ A list of class \code{gpu_gmm}, with \code{proportions}; \code{means}, a row for
 \code{covariances}, which is an array with a matrix for each component, a matrix of variances shaped
 as \code{means}, or a vector of variances; \code{cluster}, each row's most probable component; \code{loglik},
 \code{df} and \code{nobs}; \code{iter} and \code{converged}; \code{collapsed}, for each component; \code{history}, the
-log-likelihood at each iteration; and \code{candidates}, a data frame with the \code{loglik}, \code{df} and \code{BIC}
-of each \code{k}, and whether it was \code{degenerate}: collapsed or spurious.
+log-likelihood at each iteration; and \code{candidates}, a data frame with the \code{loglik}, \code{df} and
+\code{BIC} of each \code{k}, and whether it was \code{degenerate}: collapsed or spurious.
 }
 \description{
 \code{gpu_gmm()} fits a mixture of \code{k} Gaussians by EM, and can choose \code{k} by BIC. Scoring keeps no
@@ -56,14 +56,14 @@ table of rows by components, so thousands of components and millions of rows are
 }
 \details{
 EM finds a local maximum, so it starts from several places: \code{\link[=gpu_kmeans]{gpu_kmeans()}}, k-means++ seeds and
-random rows, on standardised columns. Each start gets 15 iterations, and the best few go on to the
-end. Use \code{\link[=set.seed]{set.seed()}} to repeat a fit.
+random rows, on standardised columns. Each start gets 15 iterations, and the best few go on to
+the end. Use \code{\link[=set.seed]{set.seed()}} to repeat a fit.
 
 The likelihood of a mixture grows without bound as a component shrinks onto a point or a plane.
 So no component may, in any direction, have a variance below \code{variance_floor} times the variance
 within the starting clusters. One that ends at the floor is marked as \code{collapsed}, with a
-warning; all others are exactly as maximum likelihood has them. The exception is a component of stray
-rows far from all the rest, which gets the variance within the starting clusters.
+warning; all others are exactly as maximum likelihood has them. The exception is a component of
+stray rows far from all the rest, which gets the variance within the starting clusters.
 
 Among starts, and among values of \code{k}, a fit that has collapsed is chosen only if all have. So is
 one with a spurious component, which is narrow because it has few rows: one of \code{n} rows may have

@@ -39,9 +39,9 @@ deviations, so that units do not matter.}
 \item{fixed}{\code{NULL}, or the names of parameters that keep their values: \code{"noise_var"}, a kind
 such as \code{"lengthscale"}, or single ones as \code{coef(kernel)} names them.}
 
-\item{ard}{\code{TRUE} or \code{FALSE}: learn a lengthscale for each column? Do so where some columns matter
-more than others, or where their units differ and \code{kernel} has only one. A \code{kernel} that has one
-for each column keeps them anyway.}
+\item{ard}{\code{TRUE} or \code{FALSE}: learn a lengthscale for each column? Do so where some columns
+matter more than others, or where their units differ and \code{kernel} has only one. A \code{kernel} that
+has one for each column keeps them anyway.}
 
 \item{method}{\code{"auto"}; \code{"cholesky"}, which is exact at any size that fits in memory; or \code{"cg"}.}
 

@@ -62,8 +62,8 @@ Sums are taken on the log scale, so log densities stay finite far from the data.
 \details{
 Silverman's and Scott's rules take a multiple of each column's standard deviation, with stray
 values left out. For a column with long tails they take the interquartile range instead, as
-\code{\link[stats:density]{stats::density()}} does. \code{"loo"} suits data with several modes. It searches on up to 5,000 distinct
-rows, and leaves out all the copies of a row together.
+\code{\link[stats:density]{stats::density()}} does. \code{"loo"} suits data with several modes. It searches on up to 5,000
+distinct rows, and leaves out all the copies of a row together.
 }
 \examples{
 fit <- gpu_kde(faithful)

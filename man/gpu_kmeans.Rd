@@ -49,8 +49,8 @@ share of it. At 0, it stops only when no row changes cluster.}
 \item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
 \item{algorithm}{\code{"Lloyd"}, or its other name \code{"Forgy"}. \code{"Hartigan-Wong"} goes on from there by
-moving single rows, until no transfer lowers the sum of squares. \code{"MacQueen"} runs in base R from
-given centres; otherwise Lloyd's result is one of its own. These two need \code{x} in memory.}
+moving single rows, until no transfer lowers the sum of squares. \code{"MacQueen"} runs in base R
+from given centres; otherwise Lloyd's result is one of its own. These two need \code{x} in memory.}
 
 \item{trace}{\code{TRUE} (or a positive number) reports each iteration in a message.}
 
@@ -75,9 +75,9 @@ sample, and Lloyd's algorithm on all rows. An empty cluster gets a new centre on
 far from its own. Data that do not fit in the device's memory stream through it.
 
 Every row gets its nearest centre as double arithmetic finds it, and sums lose nothing to
-rounding. \code{precision} sets only how the data are stored, and they stay in double where a far value
-would cost the others their digits. One so far out that even double cannot hold both, such as a fill
-value of 1e36, is an error that names its row.
+rounding. \code{precision} sets only how the data are stored, and they stay in double where a far
+value would cost the others their digits. One so far out that even double cannot hold both, such
+as a fill value of 1e36, is an error that names its row.
 }
 \examples{
 set.seed(1)

@@ -113,9 +113,9 @@ were used; \code{decay_trials}, the held-out \code{loss} of each \code{weight_de
 \description{
 Fits a feed-forward neural network. A factor \code{y} is classified, by softmax and cross-entropy, and
 numbers are regressed, by least squares. Inputs and responses are standardised inside, and the
-defaults follow the data, so there is nothing that has to be tuned. An input that lies far from all
-the others in its column, such as a -999 for "unknown", has no say in the standardisation, and is
-held to one range's distance from the rest, in new data too.
+defaults follow the data, so there is nothing that has to be tuned. An input that lies far from
+all the others in its column, such as a -999 for "unknown", has no say in the standardisation,
+and is held to one range's distance from the rest, in new data too.
 }
 \details{
 Training minimises the weighted mean of the loss (cross-entropy, or half the squared error of the

@@ -60,10 +60,10 @@ covariance of its points.
 }
 \details{
 Up to 500 rows, standard errors, intervals and simulations allow for the uncertainty of the
-parameters that were learnt, and of the mean. They average over draws from the posterior of those,
-under wide priors about values that suit the data; the first call on a fit makes the draws, which
-are the same in every run. With more rows, or with \code{optimize = FALSE}, the parameters count as
-known.
+parameters that were learnt, and of the mean. They average over draws from the posterior of
+those, under wide priors about values that suit the data; the first call on a fit makes the
+draws, which are the same in every run. With more rows, or with \code{optimize = FALSE}, the
+parameters count as known.
 }
 \examples{
 fit <- gpu_gp(pressure$temperature, log(pressure$pressure), kernel_matern(2.5))

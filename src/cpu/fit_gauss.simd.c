@@ -9,8 +9,8 @@
   FIT_EACH
 #include "cudastat/fit_gauss_model.h"
 
-// Nearly all the time goes to sweeps, so each is compiled for a constant model and task, and those of
-// the search for a constant estimator.
+// Nearly all the time goes to sweeps, so each is compiled for a constant model and task, and those
+// of the search for a constant estimator.
 CS_INLINE void sweep_as(cs_spot_model model, fit_task task, bool poisson,
                         const fit_problem *problem, const lanes *parameters, const fit_noise *noise,
                         fit_tally *tally) {

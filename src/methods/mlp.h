@@ -14,7 +14,8 @@ typedef struct {
   // On the host. A column holds each layer's units x (inputs + 1) matrix in turn, biases last. The
   // first is the weights, and two more may hold the optimiser's state.
   cs_array parameters;
-  // On the device: a column of MLP_SCALING for each input and, to train, each target and the weight.
+  // On the device: a column of MLP_SCALING for each input and, to train, each target and the
+  // weight.
   cs_array scaling;
 } cs_mlp_model;
 

@@ -38,7 +38,8 @@ for (name in setdiff(tried_routines(calls), c("gpu_memory", "gpu_fuse", "gpu_spa
         found <- tryCatch(seeded_result(name, encoded), cudastat_error_argument = function(e) {
           if (grepl("integer64|labelled", conditionMessage(e))) expected
         })
-        if (!isTRUE(all.equal(found, expected))) misread <- c(misread, paste(names(given)[i], encoding))
+        if (isTRUE(all.equal(found, expected))) next
+        misread <- c(misread, paste(names(given)[i], encoding))
       }
     }
     expect_identical(misread, character())
@@ -52,10 +53,12 @@ test_on_devices("arrays read integer64 and labelled numbers", {
   expect_identical(as.vector(x + five), c(6, 7, 8))
   expect_identical(as.vector(five / gpu_array(c(2, 0.5))), c(2.5, 10))
   expect_identical(as.vector(gpu_array(as_long(c(-4, NA, 2^40)))), c(-4, NA, 2^40))
-  expect_identical(as.vector(gpu_array(haven::labelled_spss(1:4, na_range = c(2, 3)))), c(1L, NA, NA, 4L))
+  coded <- haven::labelled_spss(1:4, na_range = c(2, 3))
+  expect_identical(as.vector(gpu_array(coded)), c(1L, NA, NA, 4L))
   for (code in expression(
-    c(x, y), cbind(x, y), pmax(x, y), dnorm(x, y), x[y - 3], replace(x, 1, y), outer(x, y), x %*% y[c(1, 1, 1)],
-    ifelse(x > 1, y, 0), gpu_map(`+`, x, y), gpu_map(function(a) a + y, x), sum(x, y), rep(x, y), round(x, y)
+    c(x, y), cbind(x, y), pmax(x, y), dnorm(x, y), x[y - 3], replace(x, 1, y), outer(x, y),
+    x %*% y[c(1, 1, 1)], ifelse(x > 1, y, 0), gpu_map(`+`, x, y), gpu_map(function(a) a + y, x),
+    sum(x, y), rep(x, y), round(x, y)
   )) {
     value <- function(y) as.vector(eval(code, list(x = x, y = y)))
     expect_equal(value(five), value(5), label = deparse(code))

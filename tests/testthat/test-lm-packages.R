@@ -3,11 +3,11 @@ fit_pairs <- function() {
   list(
     lm = list(gpu_lm(mpg ~ wt + hp + qsec + drat, mtcars), lm(mpg ~ wt + hp + qsec + drat, mtcars)),
     weighted = list(
-      gpu_lm(mpg ~ wt + factor(cyl), mtcars, weights = gear),
-      lm(mpg ~ wt + factor(cyl), mtcars, weights = gear)
+      gpu_lm(mpg ~ wt + factor(cyl), mtcars, weights = mtcars$gear),
+      lm(mpg ~ wt + factor(cyl), mtcars, weights = mtcars$gear)
     ),
     gaussian = list(gpu_glm(mpg ~ wt + hp, data = mtcars), glm(mpg ~ wt + hp, data = mtcars)),
-    binomial = list(gpu_glm(vs ~ wt + disp, binomial, mtcars), glm(vs ~ wt + disp, binomial, mtcars)),
+    binomial = list(gpu_glm(vs ~ wt + hp, binomial, mtcars), glm(vs ~ wt + hp, binomial, mtcars)),
     poisson = list(gpu_glm(carb ~ wt + hp, poisson, mtcars), glm(carb ~ wt + hp, poisson, mtcars))
   )
 }
@@ -46,7 +46,8 @@ test_on_devices("car answers as for R's own", {
   skip_if_not_installed("car")
   withr::local_pdf(NULL)
   expect_same_answers(expression(
-    car::outlierTest(fit), car::Anova(fit), car::vif(fit), car::linearHypothesis(fit, "wt = 1")[[4]],
+    car::outlierTest(fit), car::Anova(fit), car::vif(fit),
+    car::linearHypothesis(fit, "wt = 1")[[4]],
     suppressWarnings(utils::capture.output(car::residualPlots(fit, terms = ~wt)))
   ))
 })

@@ -34,8 +34,9 @@ typedef struct {
 } fit_sums;
 
 // The variance of a weighted residual, as unit * (constant + growth * signal), where a point's
-// signal is weight * (value - low) * per_signal. A Poisson fit's residuals are already divided by the
-// mean, so there the second term is the noise that does not grow, with 1 / (mean + 1) for signal.
+// signal is weight * (value - low) * per_signal. A Poisson fit's residuals are already divided by
+// the mean, so there the second term is the noise that does not grow, with 1 / (mean + 1) for
+// signal.
 typedef struct {
   lanes per_unit, constant, growth, low, per_signal, highest;
   fit_matrix of_constant, of_growth; // the parameters' covariance under each term alone

@@ -26,7 +26,8 @@ typedef struct {
   int64_t stride;
 } mlp_matrix;
 
-// `scaling` is a column's centre, its scale, and the least and the greatest value that it passes on.
+// `scaling` is a column's centre, its scale, and the least and the greatest value that it passes
+// on.
 enum { MLP_SCALING = 4 };
 CS_INLINE double mlp_standardise(double x, const double *scaling) {
   x = x < scaling[2] ? scaling[2] : x;
