@@ -1,49 +1,27 @@
 # Reads a formula for gpu_nls(): which names are parameters, and which parts are data.
 
-# R's self-starting models, by their definitions. The first three can find their own start here.
-self_starting <- list(
-  SSlogis = quote(Asym / (1 + exp((xmid - input) / scal))),
-  SSfpl = quote(A + (B - A) / (1 + exp((xmid - input) / scal))),
-  SSmicmen = quote(Vm * input / (K + input)),
-  SSasymp = quote(Asym + (R0 - Asym) * exp(-exp(lrc) * input)),
-  SSasympOff = quote(Asym * (1 - exp(-exp(lrc) * (input - c0)))),
-  SSasympOrig = quote(Asym * (1 - exp(-exp(lrc) * input))),
-  SSbiexp = quote(A1 * exp(-exp(lrc1) * input) + A2 * exp(-exp(lrc2) * input)),
-  SSfol = quote(
-    Dose * exp(lKe + lKa - lCl) * (exp(-exp(lKe) * input) - exp(-exp(lKa) * input)) /
-      (exp(lKa) - exp(lKe))
-  ),
-  SSgompertz = quote(Asym * exp(-b2 * b3^x)),
-  SSweibull = quote(Asym - Drop * exp(-exp(lrc) * x^pwr))
-)
-
-# The arguments of a call of one of those, in the order of its signature, or NULL.
-self_start_arguments <- function(expr) {
-  if (is.call(expr) && is_call_to(expr[[1]], "::")) expr[[1]] <- expr[[1]][[3]]
-  if (!is_call_to(expr, names(self_starting))) {
-    return(NULL)
+# The `parameters`, and the self-starting model, or `guess`, that finds those that have no start.
+curve_parameters <- function(formula, data, start, fixed, by) {
+  if (!is.null(start) && !is.list(start) && !is_numbers(start)) {
+    refuse(start, "start", "a named vector, list, matrix or data frame")
   }
-  name <- as.character(expr[[1]])
-  model <- getExportedValue("stats", name)
-  arguments <- tryCatch(as.list(match.call(model, expr))[-1], error = function(e) NULL)
-  wanted <- names(formals(model))
-  if (!setequal(names(arguments), wanted)) {
-    abort("`", name, "` in `formula` takes the arguments ", toString(wanted), ".")
+  started <- colnames(start) %||% names(start)
+  if (inherits(start, "gpu_nls")) started <- fit_model(start)$parameters
+  if (length(by) && is.data.frame(start) && !is.numeric(start[["response"]])) {
+    by <- c(by, "response")
   }
-  structure(arguments[wanted], model = name)
-}
-
-# For a right side that is one call of a model that can find its start: its `name`, `input` and
-# `parameters`. Otherwise NULL.
-find_guess <- function(rhs) {
-  arguments <- self_start_arguments(rhs)
-  name <- attr(arguments, "model")
-  if (isTRUE(name %in% names(self_starting)[1:3]) && all(vapply(arguments[-1], is.name, NA))) {
-    parameters <- unname(vapply(arguments[-1], as.character, ""))
-    if (!anyDuplicated(parameters)) {
-      list(name = name, input = arguments[[1]], parameters = parameters)
-    }
+  parameters <- unique(c(setdiff(started, by), if (!is.character(fixed)) names(fixed)))
+  guess <- find_guess(formula, data, parameters)
+  complete <- all(guess$parameters %in% parameters) && !anyNA(start, recursive = TRUE)
+  wanted <- !complete && !is.null(guess) && all(parameters %in% guess$parameters)
+  if (wanted) parameters <- guess$parameters
+  if (length(parameters) == 0 || any(parameters %in% c("", NA))) {
+    abort("`start` must name the parameters and give their starting values.")
   }
+  if (length(parameters) > curve_limits$parameters) {
+    refuse_too_many(length(parameters), "parameters")
+  }
+  list(parameters = parameters, guess = if (wanted) guess)
 }
 
 # Rewrites `expr` from the top: `replace(part)` gives a part's replacement, or NULL to look inside.
@@ -59,17 +37,6 @@ rewrite <- function(expr, replace, depth = 0) {
     }
   }
   expr
-}
-
-expand_self_starting <- function(expr) {
-  rewrite(expr, function(part) {
-    arguments <- self_start_arguments(part)
-    if (!is.null(arguments)) {
-      do.call(substitute, list(
-        self_starting[[attr(arguments, "model")]], lapply(arguments, expand_self_starting)
-      ))
-    }
-  })
 }
 
 # The lengths of the elements of a list `start` that the formula indexes, as `b[2]` or `b[group]`.
@@ -119,6 +86,8 @@ expand_indexing <- function(expr, sizes) {
   })
 }
 
+term_name <- function(expr) if (is.name(expr)) as.character(expr) else deparse1(expr)
+
 is_extraction <- function(expr) is_call_to(expr, c("$", "@", "[", "[["))
 
 # Can `expr` be computed for all fits at once, because no row of it depends on another?
@@ -140,7 +109,7 @@ find_variables <- function(expr, parameters, data, env) {
     if (!lookup || any(all.vars(part) %in% parameters)) {
       return(NULL)
     }
-    name <- if (is.name(part)) as.character(part) else deparse1(part)
+    name <- term_name(part)
     value <- tryCatch(decoded(eval(part, data, env)), error = function(e) NULL)
     if (is.null(value) || is.function(value)) {
       abort("`", name, "` in `formula` is neither a parameter in `start` nor a variable in `data`.")
@@ -156,45 +125,47 @@ find_variables <- function(expr, parameters, data, env) {
 
 # Splits the right side into `terms`, which R computes from the variables, and an `expr` of them and
 # the parameters for the compiler. R takes what the compiler cannot: factors, strings and functions
-# of a whole column. `first`, if given, is the first term whatever it holds.
-split_terms <- function(expr, parameters, variables, first = NULL) {
+# of a whole column. The list `first` gives the first terms, whatever they hold.
+split_terms <- function(expr, parameters, variables, first = list()) {
   terms <- list()
   as_term <- function(part) {
-    name <- if (is.name(part)) as.character(part) else deparse1(part)
-    terms[[name]] <<- part
-    as.name(name)
+    terms[[term_name(part)]] <<- part
+    as.name(term_name(part))
   }
-  if (!is.null(first)) as_term(first)
+  lapply(first, as_term)
   expr <- rewrite(expr, function(part) {
     used <- all.vars(part)
     if (any(used %in% parameters) || !any(used %in% names(variables))) {
       return(NULL)
     }
     numeric <- all(vapply(variables[intersect(used, names(variables))], is_numbers, NA))
-    if (is.name(part) || identical(part, first) || !numeric || !is_elementwise(part)) as_term(part)
+    listed <- any(vapply(first, identical, NA, part))
+    if (is.name(part) || listed || !numeric || !is_elementwise(part)) as_term(part)
   })
   list(expr = expr, terms = terms)
 }
 
-# The model: `response`, `terms` and `expr` as code, and `parameters`, `variables`, `guess`, `env`.
-# With no left side, or with parameters there, the difference of the sides is fitted to 0.
+# The model: `response`, `terms` and `expr` as code; `parameters`, `variables` and `env`; and, if
+# starts are wanting, the `self_start`, with the name that the engine knows it by as `guess`. With
+# no left side, or with parameters there, the difference of the sides is fitted to 0.
 read_curve_formula <- function(formula, data, parameters, sizes, guess) {
-  env <- environment(formula) %||% globalenv()
-  sides <- lapply(lapply(as.list(formula)[-1], expand_self_starting), expand_indexing, sizes)
+  env <- new.env(parent = environment(formula) %||% globalenv())
+  sides <- lapply(lapply(as.list(formula)[-1], expand_models, env), expand_indexing, sizes)
   if (length(sides) == 2 && any(all.vars(sides[[1]]) %in% parameters)) {
     sides <- list(call("-", sides[[2]], sides[[1]]))
   }
   if (length(sides) == 1) sides <- c(list(0), sides)
   unused <- setdiff(parameters, all.vars(sides[[2]]))
   if (length(unused)) abort("The parameter `", unused[1], "` is not in `formula`.")
-  parts <- call("list", sides[[1]], sides[[2]], guess$input %||% 0)
-  found <- find_variables(parts, parameters, data, env)
-  first <- if (!is.null(guess)) found$expr[[4]]
+  found <- find_variables(as.call(c(quote(list), sides, guess$inputs)), parameters, data, env)
+  parts <- as.list(found$expr)[-1]
+  if (!is.null(guess)) guess$inputs[] <- parts[-(1:2)]
+  first <- if (!is.null(guess$name)) guess$inputs
   c(
-    split_terms(found$expr[[3]], parameters, found$variables, first),
+    split_terms(parts[[2]], parameters, found$variables, first),
     list(
-      response = found$expr[[2]], variables = found$variables, parameters = parameters,
-      guess = guess$name %||% "none", env = env
+      response = parts[[1]], variables = found$variables, parameters = parameters, env = env,
+      self_start = guess, guess = c(intersect(guess$name, engine_guesses), "none")[1]
     )
   )
 }

@@ -36,7 +36,8 @@ the \code{by} columns is matched on them. An element of a list that the formula 
 \code{b[2]} or \code{b[treatment]}, gives the parameters \code{b1}, \code{b2} and so on.}
 
 \item{by}{The names of the columns of \code{data} whose values make the groups, or a formula of them
-such as \code{~ plate + well}. Groups come in sorted order, and \code{NA} is a value like any other.}
+such as \code{~ plate + well}. Groups come in sorted order, and \code{NA} is a value like any other.
+The groups of a grouped data frame of dplyr count too.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
@@ -67,7 +68,8 @@ grows with the fitted value: see \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()
 \value{
 A data frame of class \code{gpu_nls} with a row for each fit: the \code{by} columns, the
 parameters, \verb{se_<parameter>}, \code{nobs}, \code{deviance}, \code{iterations}, \code{status}, and \code{curve}, the
-number of its column or group. It keeps the data, for its \link[=gpu_fits]{methods}.
+number of its column or group. It keeps the data, for its \link[=gpu_fits]{methods} and for
+\link[=gpu_nls_inference]{inference}.
 }
 \description{
 Nonlinear least squares, or Poisson likelihood, for any number of curves at once: one for each
@@ -81,8 +83,12 @@ point is left out if its response or a predictor is \code{NA}. A part of the for
 parameter, such as \code{y / max(y)} or \code{state == "treated"}, may use any R function, and is computed
 for each fit by itself. A curve has at most \eqn{2^{24}} points and 32 predictors.
 
-\code{\link[=SSlogis]{SSlogis()}}, \code{\link[=SSfpl]{SSfpl()}} and \code{\link[=SSmicmen]{SSmicmen()}} need no \code{start} when they are the whole right side. The
-other self-starting models of stats can be used with a \code{start}.
+A response of several columns, such as \code{cbind(A, B)}, may go with groups. There is then a fit for
+each group and column, and the result names the column in \code{response}.
+
+A self-starting model needs no \code{start} when it is the whole right side: see \link{gpu_nls_starts}.
+
+A fit that does not converge has \code{NA} for each parameter that never left its \code{start}.
 }
 \section{Status}{
 
