@@ -42,6 +42,7 @@ fitted_windows <- function(table, model, images) {
   size <- model$form$rows
   corners <- window_corners(table, model)
   within <- function(at, most) ifelse(at >= 1 & at <= most, at, NA_integer_)
+  images <- indexed_movie(images)
   windows <- array(NA_real_, c(size, size, nrow(table)))
   for (spots in split(seq_len(nrow(table)), table$frame)) {
     photons <- movie_frame(model, images, table$frame[spots[1]])
@@ -69,10 +70,16 @@ kept_images <- function(model, given, arg, shape_of) {
 
 # One frame, in photons.
 movie_frame <- function(model, movie, frame) {
-  pieces <- kept_images(model, if (!is.null(movie)) movie_pieces(movie), "movie", movie_shape)
-  pixels <- prod(model$shape[1:2])
-  before <- (frame - 1) * pixels
-  counts <- if (length(pieces) > 1) pieces[[frame]] else pieces[[1]][before + seq_len(pixels)]
+  movie <- indexed_movie(movie %||% model$images)
+  if (inherits(movie, "cudastat_tiff")) {
+    file <- kept_images(model, movie, "movie", function(file) file$shape)
+    counts <- read_tiff_frames(file, frame)[[1]]
+  } else {
+    pieces <- kept_images(model, if (!is.null(movie)) movie_pieces(movie), "movie", movie_shape)
+    pixels <- prod(model$shape[1:2])
+    before <- (frame - 1) * pixels
+    counts <- if (length(pieces) > 1) pieces[[frame]] else pieces[[1]][before + seq_len(pixels)]
+  }
   matrix((as.vector(counts, "double") - model$camera$baseline) * model$camera$gain, model$shape[1])
 }
 

@@ -13,10 +13,10 @@
 #' and takes a sum that is still negative as 0. Pixels that are not finite, that have `NA` in a
 #' camera term, or that lie past the frame's edge are left out.
 #'
-#' @param movie A numeric, integer or raw array `[row, column, frame]`, one matrix, or a list of
-#'   matrices of one size, as `tiff::readTIFF(file, all = TRUE, as.is = TRUE)` gives. A frame has at
-#'   least 3 pixels a side and at most \eqn{2^{28}} in all. [gpu_chunks()] may give some frames at
-#'   a time.
+#' @param movie A numeric, integer or raw array `[row, column, frame]`, one matrix, a list of
+#'   matrices of one size, or the path of a [TIFF file][cudastat-tiff], which need not fit in
+#'   memory. A frame has at least 3 pixels a side and at most \eqn{2^{28}} in all. [gpu_chunks()]
+#'   may give some frames at a time.
 #' @param size The side of a spot's window, from 3 to 128 pixels: about six times its width.
 #' @param threshold A positive number of standard deviations of the local noise, or `NULL` for the
 #'   automatic one.
@@ -25,6 +25,9 @@
 #' @param ... Arguments of [gpu_fit_gauss2d()], by name, except `weights`. Starts are shared by all
 #'   spots. In them, and in bounds, `x` and `y` count within the window. For `plot()`,
 #'   graphical parameters.
+#' @param calibration A result of [gpu_calibrate_z()], which adds the columns `z` and `se_z`, or
+#'   `NULL`. The model is then `"elliptic"`, and the defaults are the calibration's `size` and
+#'   `estimator = "poisson"`.
 #' @inheritParams gpu_fit_gauss2d
 #' @param x A result of `gpu_localize()`.
 #' @param frame For `plot()`: a frame on which to circle the spots, in red where the fit has not
@@ -35,8 +38,8 @@
 #' @return A data frame of class `gpu_localizations`, with `frame`, the columns of
 #'   [gpu_fit_gauss2d()] in photons, and `peak_x` and `peak_y`, the pixel at which each spot was
 #'   found. `x` and `y` count within the frame, from 1. Fits that failed keep their rows, so filter
-#'   on `status`. The table keeps a movie of up to a million pixels for `plot()`; give it a larger
-#'   one as `movie`.
+#'   on `status`. For `plot()`, the table keeps the path of a file, or a movie of up to a million
+#'   pixels; give it a larger one as `movie`.
 #' @examples
 #' light <- outer(1:40, 1:60, function(y, x) {
 #'   20 + 300 * exp(-((x - 15.2)^2 + (y - 20.7)^2) / 3) + 200 * exp(-((x - 44)^2 + (y - 9.5)^2) / 3)
@@ -48,10 +51,16 @@
 #' plot(spots[1, ])
 #' @export
 gpu_localize <- function(movie, size = 7, threshold = NULL, gain = 1, baseline = 0,
-                         read_variance = 0, ..., cl = NULL) {
+                         read_variance = 0, ..., calibration = NULL, cl = NULL) {
+  if (!is.null(calibration)) {
+    given <- setdiff(names(match.call(expand.dots = FALSE)), c("", "...", "calibration"))
+    return(localize_with_depth(calibration, c(mget(given), list(...))))
+  }
+  if (is_path(movie)) movie <- tiff_chunks(movie)
   if (is_chunks(movie)) {
     arguments <- c(mget(setdiff(names(formals()), c("movie", "...", "cl"))), list(...))
-    return(fit_chunks(movie, cl, "gpu_localize", "movie", arguments, "frame"))
+    spots <- fit_chunks(movie, cl, "gpu_localize", "movie", arguments, "frame")
+    return(with_movie_file(spots, movie))
   }
   pieces <- movie_pieces(movie)
   shape <- movie_shape(pieces)

@@ -15,16 +15,17 @@ gpu_localize(
   baseline = 0,
   read_variance = 0,
   ...,
+  calibration = NULL,
   cl = NULL
 )
 }
 \arguments{
 \item{x}{A result of \code{gpu_localize()}.}
 
-\item{movie}{A numeric, integer or raw array \verb{[row, column, frame]}, one matrix, or a list of
-matrices of one size, as \code{tiff::readTIFF(file, all = TRUE, as.is = TRUE)} gives. A frame has at
-least 3 pixels a side and at most \eqn{2^{28}} in all. \code{\link[=gpu_chunks]{gpu_chunks()}} may give some frames at
-a time.}
+\item{movie}{A numeric, integer or raw array \verb{[row, column, frame]}, one matrix, a list of
+matrices of one size, or the path of a \link[=cudastat-tiff]{TIFF file}, which need not fit in
+memory. A frame has at least 3 pixels a side and at most \eqn{2^{28}} in all. \code{\link[=gpu_chunks]{gpu_chunks()}}
+may give some frames at a time.}
 
 \item{frame}{For \code{plot()}: a frame on which to circle the spots, in red where the fit has not
 converged. \code{NULL} renders all converged spots as a super-resolved image, unless the movie has
@@ -45,14 +46,18 @@ automatic one.}
 \item{gain, baseline, read_variance}{The camera's photons per count, its count in the dark, and the
 variance of that count. Each is one number, or a matrix like a frame.}
 
+\item{calibration}{A result of \code{\link[=gpu_calibrate_z]{gpu_calibrate_z()}}, which adds the columns \code{z} and \code{se_z}, or
+\code{NULL}. The model is then \code{"elliptic"}, and the defaults are the calibration's \code{size} and
+\code{estimator = "poisson"}.}
+
 \item{cl}{A cluster over which to spread the fits, or \code{NULL}: see \code{\link[=gpu_chunks]{gpu_chunks()}}.}
 }
 \value{
 A data frame of class \code{gpu_localizations}, with \code{frame}, the columns of
 \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}} in photons, and \code{peak_x} and \code{peak_y}, the pixel at which each spot was
 found. \code{x} and \code{y} count within the frame, from 1. Fits that failed keep their rows, so filter
-on \code{status}. The table keeps a movie of up to a million pixels for \code{plot()}; give it a larger
-one as \code{movie}.
+on \code{status}. For \code{plot()}, the table keeps the path of a file, or a movie of up to a million
+pixels; give it a larger one as \code{movie}.
 }
 \description{
 Calibrates each frame, finds its bright spots, cuts a window around each and fits it as
