@@ -2,33 +2,37 @@
 
 #include "generated.cuh"
 
-typedef cs_numbers curve_program;
-#include "cudastat/fit_formula_model.h"
+#define FIT_MOST COUNT
+#include "cudastat/fit_formula.h"
+#include "cudastat/fit_run.h"
 
-CS_INLINE void fit_sweep(const fit_problem *problem, fit_task task, const real *parameters,
-                         const fit_noise *noise, fit_tally *tally) {
-  fit_begin(FIT_MOST, task, tally);
+struct curve_program {
+  const cs_numbers &numbers;
+};
+
+FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const real *parameters,
+                           const fit_noise *noise, fit_tally *tally) {
+  const fit_model *curve = problem->model;
+  fit_begin(COUNT, task, tally);
   FIT_ROLLED
-  for (int i = team_member(); i < problem->form.points; i += TEAM) {
-    real in[model_inputs], out[model_outputs];
-    fit_point point = {problem->responses.data[i], EXTRA ? problem->weights.data[i] : 1};
+  for (int i = team_member(); i < curve->form.points; i += TEAM) {
+    real in[formula_inputs], out[formula_outputs];
+    fit_point point = {curve->responses.data[i], EXTRA ? curve->weights.data[i] : 1};
     CS_UNROLL
-    for (int j = 0; j < FIT_MOST; j++) in[j] = parameters[j];
+    for (int j = 0; j < COUNT; j++) in[j] = parameters[j];
     CS_UNROLL
-    for (int k = 0; k < model_inputs - FIT_MOST; k++) {
-      in[FIT_MOST + k] = curve_predictor(problem, k).data[i];
-      point.y = curve_response(problem, point.y, k, in[FIT_MOST + k]);
+    for (int k = 0; k < formula_inputs - COUNT; k++) {
+      in[COUNT + k] = curve_predictor(curve, k).data[i];
+      point.y = curve_response(curve, point.y, k, in[COUNT + k]);
     }
-    model(*problem->program, in, out);
+    formula(curve->program->numbers, in, out);
     point.value = out[0];
     CS_UNROLL
-    for (int j = 0; j < FIT_MOST; j++) point.slope[j] = out[j + 1];
+    for (int j = 0; j < COUNT; j++) point.slope[j] = out[j + 1];
     fit_visit(problem->method, task, noise, &point, tally);
   }
-  fit_end(problem->team, FIT_MOST, task, tally);
+  fit_end(problem->team, COUNT, task, tally);
 }
-
-#include "cudastat/fit_formula.h"
 
 // A team of TEAM threads makes the whole fit of one curve, and takes its points in turn through the
 // cache. The formula's arithmetic bounds the speed. A `weight_stride` of 0 shares the weights.
@@ -38,17 +42,17 @@ KERNEL __launch_bounds__(THREADS)
                 const real *__restrict__ own, int points, const real *__restrict__ starts,
                 int64_t start_stride, real *__restrict__ table, int64_t table_stride, int64_t count,
                 const int32_t *cancelled, const cs_fit_control control, const cs_numbers numbers) {
-  constexpr int OWN = model_inputs - FIT_MOST - SHARED;
+  constexpr int OWN = formula_inputs - COUNT - SHARED;
   int64_t fit = cs_min(grid_index() / TEAM, count - 1);
-  fit_problem problem = {{grid_index() / TEAM < count, cancelled},
-                         compiled_method(),
-                         &control,
-                         {points, SHARED, OWN, (cs_curve_guess)GUESS},
-                         &numbers,
-                         {responses + fit * points, 0},
-                         {weights + fit * weight_stride, 0},
-                         {shared, 0},
-                         {own + fit * points * OWN, 0},
-                         false};
-  curve_fit(&problem, starts + fit, start_stride, table + fit, table_stride);
+  curve_program program = {numbers};
+  fit_model curve = {{points, SHARED, OWN, (cs_curve_guess)GUESS},
+                     &program,
+                     {responses + fit * points, 0},
+                     {weights + fit * weight_stride, 0},
+                     {shared, 0},
+                     {own + fit * points * OWN, 0},
+                     false};
+  fit_team team = {grid_index() / TEAM < count, cancelled};
+  fit_problem problem = {team, compiled_method(), &control, &curve, starts + fit, start_stride};
+  fit_run(&problem, table + fit, table_stride);
 }

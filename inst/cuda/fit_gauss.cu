@@ -1,18 +1,18 @@
 // clang-format off
-// compile-with: -DCS_BITS=32 -DFIT_MOST=5 -DPOISSON=0 -DERRORS=0 -DEXTRA=0 -DROWS=7 -DCOLS=7 -DINTEGRATE=0 -DFOLD=0 -DTEAM=1 -DTHREADS=64 -DPITCH=49
-// compile-with: -DCS_BITS=64 -DFIT_MOST=7 -DPOISSON=1 -DERRORS=1 -DEXTRA=2 -DROWS=40 -DCOLS=90 -DINTEGRATE=1 -DFOLD=1 -DTEAM=32 -DTHREADS=64 -DPITCH=0
+// compile-with: -DCS_BITS=32 -DMODEL=0 -DCOUNT=5 -DESTIMATOR=0 -DERRORS=0 -DEXTRA=0 -DROWS=7 -DCOLS=7 -DINTEGRATE=0 -DFOLD=0 -DTEAM=1 -DTHREADS=64 -DPITCH=49
+// compile-with: -DCS_BITS=64 -DMODEL=2 -DCOUNT=7 -DESTIMATOR=1 -DERRORS=1 -DEXTRA=2 -DROWS=40 -DCOLS=90 -DINTEGRATE=1 -DFOLD=1 -DTEAM=32 -DTHREADS=64 -DPITCH=0
 // clang-format on
 #include "fit_team.cuh"
 
+#define FIT_MOST 7
 #define SPOT_MOST_ROWS ((ROWS + TEAM - 1) / TEAM)
-#include "cudastat/fit_gauss_model.h"
+#include "cudastat/fit_gauss.h"
+#include "cudastat/fit_run.h"
 
-CS_INLINE void fit_sweep(const fit_problem *problem, fit_task task, const real *parameters,
-                         const fit_noise *noise, fit_tally *tally) {
+FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const real *parameters,
+                           const fit_noise *noise, fit_tally *tally) {
   spot_sweep(problem, task, parameters, noise, tally);
 }
-
-#include "cudastat/fit_gauss.h"
 
 constexpr int PIXELS = ROWS * COLS, FITS = THREADS / TEAM;
 
@@ -34,21 +34,19 @@ KERNEL __launch_bounds__(THREADS)
   int64_t first = (int64_t)blockIdx.x * FITS;
   int fits = (int)cs_min(FITS, count - first), own = min((int)threadIdx.x / TEAM, fits - 1);
   int64_t fit = first + own;
-  fit_problem problem = {{(int)threadIdx.x / TEAM < fits, nullptr},
-                         compiled_method(),
-                         &control,
-                         {(cs_spot_model)(FIT_MOST - 5), ROWS, COLS, INTEGRATE, FOLD},
-                         pixels + fit * PIXELS,
-                         extras + fit * extra_stride};
+  cs_spot_form form = {(cs_spot_model)MODEL, ROWS, COLS, INTEGRATE, FOLD};
+  fit_model spot = {form, pixels + fit * PIXELS, extras + fit * extra_stride};
 #if PITCH
   extern __shared__ real staged[];
   stage(staged, pixels + first * PIXELS, fits);
-  problem.pixels = staged + own * PITCH;
+  spot.pixels = staged + own * PITCH;
   if (EXTRA) {
     stage(staged + FITS * PITCH, extras + first * extra_stride, extra_stride ? fits : 1);
-    problem.extras = staged + (FITS + (extra_stride ? own : 0)) * PITCH;
+    spot.extras = staged + (FITS + (extra_stride ? own : 0)) * PITCH;
   }
   __syncthreads();
 #endif
-  spot_fit(&problem, starts + fit, start_stride, table + fit, table_stride);
+  fit_team team = {(int)threadIdx.x / TEAM < fits, nullptr};
+  fit_problem problem = {team, compiled_method(), &control, &spot, starts + fit, start_stride};
+  fit_run(&problem, table + fit, table_stride);
 }

@@ -40,5 +40,5 @@ CS_INLINE void team_store(fit_team team, real *to, real value) {
 
 // The options that every fit is compiled with.
 CS_INLINE constexpr cs_fit_method compiled_method() {
-  return {FIT_MOST, POISSON, (cs_fit_errors)ERRORS, (cs_fit_extra)EXTRA};
+  return {COUNT, (cs_fit_estimator)ESTIMATOR, (cs_fit_errors)ERRORS, (cs_fit_extra)EXTRA};
 }

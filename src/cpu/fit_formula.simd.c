@@ -6,17 +6,16 @@
 #include "cpu/fit_team.h"
 
 #define FIT_MOST 20
-#include "cudastat/fit_estimator.h"
+#include "cudastat/fit_formula.h"
+#include "cudastat/fit_run.h"
 
 // A long curve is summed in this many parts, whatever the number of threads.
 enum { BLOCK_ROWS = 16, PARTS = 32 };
 
-typedef struct {
+struct curve_program {
   const cs_expression *expression;
   fit_tally *parts; // NULL unless the curve is long
-} curve_program;
-
-#include "cudastat/fit_formula_model.h"
+};
 
 typedef struct {
   lanes y[BLOCK_ROWS], weight[BLOCK_ROWS];
@@ -26,7 +25,7 @@ typedef struct {
 static void read_rows(const fit_problem *problem, curve_column column, int first, int count,
                       lanes *to) {
   if (problem->team.shared) {
-    int64_t points = cs_min(count * LANES, problem->form.points - first * LANES);
+    int64_t points = cs_min(count * LANES, problem->model->form.points - first * LANES);
     to[count - 1] = lanes_of(RL(NAN));
     memcpy(to, column.data + first * LANES, (size_t)points * sizeof(real));
   } else if (column.stride == 0) {
@@ -40,12 +39,13 @@ static void read_rows(const fit_problem *problem, curve_column column, int first
 }
 
 static void read_block(const fit_problem *problem, int first, int count, block *b) {
-  read_rows(problem, problem->responses, first, count, b->y);
-  if (problem->weights.data) read_rows(problem, problem->weights, first, count, b->weight);
-  for (int k = 0; k < problem->form.shared + problem->form.own; k++) {
+  read_rows(problem, problem->model->responses, first, count, b->y);
+  if (problem->model->weights.data)
+    read_rows(problem, problem->model->weights, first, count, b->weight);
+  for (int k = 0; k < problem->model->form.shared + problem->model->form.own; k++) {
     lanes *x = b->in[problem->method.count + k];
-    read_rows(problem, curve_predictor(problem, k), first, count, x);
-    for (int i = 0; i < count; i++) b->y[i] = curve_response(problem, b->y[i], k, x[i]);
+    read_rows(problem, curve_predictor(problem->model, k), first, count, x);
+    for (int i = 0; i < count; i++) b->y[i] = curve_response(problem->model, b->y[i], k, x[i]);
   }
 }
 
@@ -54,7 +54,7 @@ static void visit_block(const fit_problem *problem, fit_task task, const fit_noi
   for (int i = 0; i < count; i++) {
     fit_point point;
     point.y = b->y[i];
-    point.extra = problem->weights.data ? b->weight[i] : lanes_of(1);
+    point.extra = problem->model->weights.data ? b->weight[i] : lanes_of(1);
     lanes_mask modelled =
         fit_is_present(problem->method, point.y, point.extra) & fit_mask(task != FIT_SURVEY);
     point.value = fit_where(modelled, b->out[0][i]);
@@ -65,7 +65,7 @@ static void visit_block(const fit_problem *problem, fit_task task, const fit_noi
 
 static void sweep_rows(const fit_problem *problem, fit_task task, const lanes *parameters,
                        const fit_noise *noise, int first, int end, fit_tally *tally) {
-  const cs_expression *expression = problem->program->expression;
+  const cs_expression *expression = problem->model->program->expression;
   block b;
   cs_pointer in[FIT_MOST + CS_CURVE_MOST_PREDICTORS], out[FIT_MOST + 1];
   for (int j = 0; j < expression->input_count; j++) in[j].raw = b.in[j];
@@ -93,11 +93,11 @@ static void merge(int count, fit_task task, const fit_tally *part, fit_tally *ta
   FIT_EACH(i, 0, fit_entries(count)) tally->sums.information.at[i] += part->sums.information.at[i];
 }
 
-static void fit_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
-                      const fit_noise *noise, fit_tally *tally) {
-  const int count = problem->method.count, points = problem->form.points;
+FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
+                           const fit_noise *noise, fit_tally *tally) {
+  const int count = problem->method.count, points = problem->model->form.points;
   int rows = problem->team.shared ? (int)cs_ceil_div(points, LANES) : points;
-  fit_tally *parts = problem->program->parts;
+  fit_tally *parts = problem->model->program->parts;
   if (parts && task != FIT_SURVEY) {
     int each = (int)cs_ceil_div(rows, PARTS);
     CS_OMP(parallel for num_threads(cs_threads_for(points, 2048)))
@@ -111,8 +111,6 @@ static void fit_sweep(const fit_problem *problem, fit_task task, const lanes *pa
   }
   if (problem->team.shared) fit_end(problem->team, count, task, tally);
 }
-
-#include "cudastat/fit_formula.h"
 
 static curve_column column_at(cs_array x, int64_t first) {
   const real *data = x.data.raw;
@@ -132,18 +130,20 @@ static cs_status fit(const cs_fit_options *options, const cs_formula *formula,
     program.parts = parts.data.raw;
     team.polled = &polled;
   }
+  fit_model curve = {.form = formula->form,
+                     .program = &program,
+                     .responses = column_at(curves->responses, first),
+                     .weights = column_at(curves->weights, first),
+                     .shared = {curves->shared.data.raw, 0},
+                     .own = column_at(curves->own, first)};
+  const real *starts = curves->starts.data.raw;
   fit_problem problem = {.team = team,
                          .method = options->method,
                          .control = &options->control,
-                         .form = formula->form,
-                         .program = &program,
-                         .responses = column_at(curves->responses, first),
-                         .weights = column_at(curves->weights, first),
-                         .shared = {curves->shared.data.raw, 0},
-                         .own = column_at(curves->own, first)};
-  const real *starts = curves->starts.data.raw;
-  curve_fit(&problem, starts ? starts + first : NULL, curves->starts.stride,
-            (real *)table.data.raw + first, table.stride);
+                         .model = &curve,
+                         .starts = starts ? starts + first : NULL,
+                         .start_stride = curves->starts.stride};
+  fit_run(&problem, (real *)table.data.raw + first, table.stride);
   if (program.parts) cs_scope_close(scope);
   return polled;
 }

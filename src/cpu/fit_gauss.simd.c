@@ -7,18 +7,21 @@
 #define FIT_EACH_HOT                                                                               \
   CS_UNROLL                                                                                        \
   FIT_EACH
-#include "cudastat/fit_gauss_model.h"
+#include "cudastat/fit_gauss.h"
+#include "cudastat/fit_run.h"
 
 // Nearly all the time goes to sweeps, so each is compiled for a constant model and task, and those
 // of the search for a constant estimator.
-CS_INLINE void sweep_as(cs_spot_model model, fit_task task, bool poisson,
+CS_INLINE void sweep_as(cs_spot_model model, fit_task task, cs_fit_estimator estimator,
                         const fit_problem *problem, const lanes *parameters, const fit_noise *noise,
                         fit_tally *tally) {
+  fit_model spot = *problem->model;
+  spot.form.model = model;
   fit_problem known = *problem;
+  known.model = &spot;
   known.team.shared = false;
-  known.form.model = model;
-  known.method.count = 5 + (int)model;
-  known.method.poisson = poisson;
+  known.method.count = cs_spot_parameters(model);
+  known.method.estimator = estimator;
   fit_tally own;
   spot_sweep(&known, task, parameters, noise, &own);
   if (task == FIT_NOISE) {
@@ -32,40 +35,37 @@ CS_INLINE void sweep_as(cs_spot_model model, fit_task task, bool poisson,
 CS_INLINE void sweep_model(cs_spot_model model, const fit_problem *problem, fit_task task,
                            const lanes *parameters, const fit_noise *noise, fit_tally *tally) {
   if (task == FIT_MEAT) {
-    sweep_as(model, FIT_MEAT, problem->method.poisson, problem, parameters, noise, tally);
+    sweep_as(model, FIT_MEAT, problem->method.estimator, problem, parameters, noise, tally);
   } else if (task == FIT_NOISE) {
-    sweep_as(model, FIT_NOISE, problem->method.poisson, problem, parameters, noise, tally);
-  } else if (problem->method.poisson) {
-    sweep_as(model, FIT_NORMAL, true, problem, parameters, noise, tally);
+    sweep_as(model, FIT_NOISE, problem->method.estimator, problem, parameters, noise, tally);
+  } else if (problem->method.estimator == CS_POISSON) {
+    sweep_as(model, FIT_NORMAL, CS_POISSON, problem, parameters, noise, tally);
   } else {
-    sweep_as(model, FIT_NORMAL, false, problem, parameters, noise, tally);
+    sweep_as(model, FIT_NORMAL, CS_LEAST_SQUARES, problem, parameters, noise, tally);
   }
 }
 
 static void survey(const fit_problem *problem, fit_tally *tally) {
   fit_point point = {0};
   fit_begin(0, FIT_SURVEY, tally);
-  for (int at = 0; at < problem->form.rows * problem->form.cols; at++) {
+  for (int at = 0; at < problem->model->form.rows * problem->model->form.cols; at++) {
     spot_read(problem, at, 0, &point);
     fit_visit(problem->method, FIT_SURVEY, NULL, &point, tally);
   }
 }
 
-static __attribute__((noinline)) void fit_sweep(const fit_problem *problem, fit_task task,
-                                                const lanes *parameters, const fit_noise *noise,
-                                                fit_tally *tally) {
+FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
+                           const fit_noise *noise, fit_tally *tally) {
   if (task == FIT_SURVEY) {
     survey(problem, tally);
-  } else if (problem->form.model == CS_SPOT_ROUND) {
+  } else if (problem->model->form.model == CS_SPOT_ROUND) {
     sweep_model(CS_SPOT_ROUND, problem, task, parameters, noise, tally);
-  } else if (problem->form.model == CS_SPOT_ELLIPTIC) {
+  } else if (problem->model->form.model == CS_SPOT_ELLIPTIC) {
     sweep_model(CS_SPOT_ELLIPTIC, problem, task, parameters, noise, tally);
   } else {
     sweep_model(CS_SPOT_ROTATED, problem, task, parameters, noise, tally);
   }
 }
-
-#include "cudastat/fit_gauss.h"
 
 static void interleave(lanes *to, cs_array images, int64_t first, int fits) {
   for (int lane = 0; lane < LANES; lane++) {
@@ -81,10 +81,15 @@ static void fit(const cs_fit_options *options, cs_spot_form form, const cs_spots
   lanes *pixels = room.raw, *extras = pixels + spots->pixels.rows;
   interleave(pixels, spots->pixels, first, team.fits);
   if (spots->extras.data.raw) interleave(extras, spots->extras, first, team.fits);
-  fit_problem problem = {team, options->method, &options->control, form, pixels, extras};
   const real *starts = spots->starts.data.raw;
-  spot_fit(&problem, starts ? starts + first : NULL, spots->starts.stride,
-           (real *)table.data.raw + first, table.stride);
+  fit_model spot = {form, pixels, extras};
+  fit_problem problem = {.team = team,
+                         .method = options->method,
+                         .control = &options->control,
+                         .model = &spot,
+                         .starts = starts ? starts + first : NULL,
+                         .start_stride = spots->starts.stride};
+  fit_run(&problem, (real *)table.data.raw + first, table.stride);
 }
 
 const cs_spot_loops CS_VARIANT(cs_spot) = {.width = LANES, .fit = fit};

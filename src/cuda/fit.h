@@ -4,9 +4,9 @@
 
 #include "core/fit.h"
 
-#define CS_FIT_FORMAT "-DCS_BITS=%d -DFIT_MOST=%d -DPOISSON=%d -DERRORS=%d -DEXTRA=%d"
+#define CS_FIT_FORMAT "-DCS_BITS=%d -DCOUNT=%d -DESTIMATOR=%d -DERRORS=%d -DEXTRA=%d"
 #define CS_FIT_ARGUMENTS(options)                                                                  \
-  cs_type_bits((options)->type), (options)->method.count, (options)->method.poisson,               \
+  cs_type_bits((options)->type), (options)->method.count, (int)(options)->method.estimator,        \
       (int)(options)->method.errors, (int)(options)->method.extra
 
 #endif

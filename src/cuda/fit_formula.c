@@ -40,7 +40,7 @@ static cs_status fit(cs_device *device, const cs_fit_options *options, const cs_
   int team = team_for(form.points), threads = (int)cs_max(team, THREADS);
   const char *source;
   cs_function function;
-  CS_TRY(cs_expression_source(&formula->expression, "model", &source));
+  CS_TRY(cs_expression_source(&formula->expression, "formula", &source));
   CS_TRY(cs_cuda_generated_function(device, &function, "fit_formula.cu", "fit_formula", source,
                                     CS_FIT_FORMAT " -DSHARED=%d -DGUESS=%d -DTEAM=%d -DTHREADS=%d",
                                     CS_FIT_ARGUMENTS(options), form.shared, (int)form.guess, team,

@@ -28,10 +28,10 @@ static cs_status fit(cs_device *device, const cs_fit_options *options, cs_spot_f
   mapping map = choose_mapping(form, pixel_bytes);
   cs_function function;
   CS_TRY(cs_cuda_function(device, &function, "fit_gauss.cu", "fit_gauss",
-                          CS_FIT_FORMAT " -DROWS=%d -DCOLS=%d -DINTEGRATE=%d -DFOLD=%d -DTEAM=%d "
-                                        "-DTHREADS=%d -DPITCH=%d",
-                          CS_FIT_ARGUMENTS(options), form.rows, form.cols, form.integrate,
-                          form.fold, map.team, THREADS, map.pitch));
+                          CS_FIT_FORMAT " -DMODEL=%d -DROWS=%d -DCOLS=%d -DINTEGRATE=%d -DFOLD=%d "
+                                        "-DTEAM=%d -DTHREADS=%d -DPITCH=%d",
+                          CS_FIT_ARGUMENTS(options), (int)form.model, form.rows, form.cols,
+                          form.integrate, form.fold, map.team, THREADS, map.pitch));
   int fits = THREADS / map.team;
   int64_t extra_stride = cs_fit_stride(spots->extras);
   cs_grid grid = cs_grid_of(cs_ceil_div(table.rows, fits), THREADS, fits * map.pitch * pixel_bytes);

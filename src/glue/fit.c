@@ -26,7 +26,7 @@ cs_fit_options cs_arg_fit_options(SEXP args) {
   if (count < 1 || count > CS_FIT_MOST_PARAMETERS)
     cs_abort(CS_ERROR_INTERNAL, "A fit cannot have %d parameters.", count);
   cs_fit_options options = {.type = cs_arg_precision(list, "precision"), .method.count = count};
-  options.method.poisson =
+  options.method.estimator =
       cs_arg_choice(list, "estimator", (const char *[]){"ls", "poisson", NULL});
   options.method.errors =
       cs_arg_choice(list, "se", (const char *[]){"sandwich", "model", "none", NULL});

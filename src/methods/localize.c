@@ -99,8 +99,8 @@ static cs_status fit_some(const search *s, cs_array places, cs_array table) {
   if (s->options.method.extra != CS_EXTRA_NONE)
     CS_TRY(cs_scratch(device, type, area, places.cols, &spots.extras));
   CS_TRY(cs_scratch(device, type, table.rows, table.cols, &fits));
-  CS_TRY(
-      CS_OPS(device, localize)->cut(device, &s->frames, places, s->options.method.poisson, &spots));
+  CS_TRY(CS_OPS(device, localize)
+             ->cut(device, &s->frames, places, s->options.method.estimator == CS_POISSON, &spots));
   CS_TRY(CS_OPS(device, spot)->fit(device, &s->options, s->form, &spots, fits));
   CS_TRY(cs_copy(device, table, fits));
   cs_scope_close(scope);
@@ -141,9 +141,9 @@ cs_status cs_localize(cs_device *device, cs_fit_options options, cs_spot_form fo
   int64_t total = 0;
   for (int64_t i = 0; i < movie->piece_count; i++) total += movie->pieces[i].cols;
   if (total == 0) return CS_OK;
-  options.method.extra = options.method.poisson    ? CS_EXTRA_VARIANCE
-                         : movie->finder.per_pixel ? CS_EXTRA_WEIGHT
-                                                   : CS_EXTRA_NONE;
+  options.method.extra = options.method.estimator == CS_POISSON ? CS_EXTRA_VARIANCE
+                         : movie->finder.per_pixel              ? CS_EXTRA_WEIGHT
+                                                                : CS_EXTRA_NONE;
   search s = {.device = device, .options = options, .form = form, .frames.finder = movie->finder};
   CS_TRY(fetch_terms(&s, &movie->camera));
   CS_TRY(make_room(&s, streamed_type(movie, options.type), total));

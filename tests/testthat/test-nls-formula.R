@@ -75,8 +75,8 @@ test_that("the device code of a formula compiles for each architecture", {
     wrt = c("a", "m", "s")
   )
   options <- paste(
-    "-DCS_BITS=64 -DFIT_MOST=3 -DPOISSON=0 -DERRORS=0 -DEXTRA=1 -DSHARED=1 -DGUESS=1",
+    "-DCS_BITS=64 -DCOUNT=3 -DESTIMATOR=0 -DERRORS=0 -DEXTRA=1 -DSHARED=1 -DGUESS=1",
     "-DTEAM=256 -DTHREADS=256"
   )
-  expect_compiles("fit_formula.cu", options, expression_source(program, "model"))
+  expect_compiles("fit_formula.cu", options, expression_source(program, "formula"))
 })

@@ -1,8 +1,10 @@
 // What the host tells a batch of fits, on either back end. The fits themselves are in pieces:
 //
-//   fit_estimator.h   what one point adds to the sums: least squares or Poisson likelihood
+//   fit_model.h       the interface that a model fills in
+//   fit_estimator.h   what one point adds to the sums: least squares or a likelihood
 //   fit_levmar.h      the Levenberg-Marquardt iteration
 //   fit_errors.h      standard errors
+//   fit_run.h         a whole fit, from its start to its row of the table
 //   fit_gauss.h       a model: Gaussian spots (fit_formula.h is the other)
 //   a team            the threads or lanes that share a fit: fit_team.cuh, cpu/fit_team.h
 #ifndef CUDASTAT_FIT_H
@@ -22,6 +24,8 @@ enum {
   CS_FIT_STALLED
 };
 
+typedef enum { CS_LEAST_SQUARES, CS_POISSON } cs_fit_estimator;
+
 typedef enum { CS_ERRORS_SANDWICH, CS_ERRORS_MODEL, CS_ERRORS_NONE } cs_fit_errors;
 
 // What a second number beside each observation means. A camera's read variance is added to both
@@ -31,7 +35,7 @@ typedef enum { CS_EXTRA_NONE, CS_EXTRA_WEIGHT, CS_EXTRA_VARIANCE } cs_fit_extra;
 // CUDA code is compiled for each method and each cs_spot_form.
 typedef struct {
   int count; // of parameters
-  bool poisson;
+  cs_fit_estimator estimator;
   cs_fit_errors errors;
   cs_fit_extra extra;
 } cs_fit_method;
@@ -52,6 +56,10 @@ typedef struct {
 } cs_fit_control;
 
 typedef enum { CS_SPOT_ROUND, CS_SPOT_ELLIPTIC, CS_SPOT_ROTATED } cs_spot_model;
+
+CS_INLINE int cs_spot_parameters(cs_spot_model model) {
+  return model == CS_SPOT_ROUND ? 5 : model == CS_SPOT_ELLIPTIC ? 6 : 7;
+}
 
 typedef struct {
   cs_spot_model model;

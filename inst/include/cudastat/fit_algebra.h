@@ -1,5 +1,5 @@
-// Small symmetric matrices over lanes, stored as their lower triangle by rows. The including file
-// defines FIT_MOST, the most parameters that it will fit.
+// Small symmetric matrices over lanes, stored as their lower triangle by rows. They have room for
+// FIT_MOST parameters, of which each function uses the first `count`.
 #ifndef CUDASTAT_FIT_ALGEBRA_H
 #define CUDASTAT_FIT_ALGEBRA_H
 

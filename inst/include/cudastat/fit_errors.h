@@ -3,7 +3,7 @@
 #ifndef CUDASTAT_FIT_ERRORS_H
 #define CUDASTAT_FIT_ERRORS_H
 
-#include "fit_levmar.h"
+#include "fit_model.h"
 
 CS_INLINE void fit_invert_information(const fit_problem *problem, const fit_state *state,
                                       fit_matrix *inverse) {
@@ -27,7 +27,7 @@ CS_INLINE void fit_make_sandwich(const fit_problem *problem, const fit_state *st
   noise->low = state->survey.low;
   noise->per_signal = 1 / lanes_max(state->survey.high - noise->low, lanes_of(REAL_MIN));
   fit_tally tally;
-  fit_sweep(problem, FIT_MEAT, state->parameters, noise, &tally);
+  model_sweep(problem, FIT_MEAT, state->parameters, noise, &tally);
   lanes per_mean = fit_where(tally.sums.deviance > 0, state->survey.points / tally.sums.deviance);
   noise->per_signal *= per_mean;
   noise->highest = lanes_max(tally.highest_signal * per_mean, lanes_of(1));
@@ -63,7 +63,7 @@ CS_INLINE void fit_sandwich_variances(const fit_problem *problem, const fit_stat
   noise->constant = noise->growth = lanes_of(RL(0.5));
   fit_tally tally;
   for (int round = 0; round < 2; round++) {
-    fit_sweep(problem, FIT_NOISE, state->parameters, noise, &tally);
+    model_sweep(problem, FIT_NOISE, state->parameters, noise, &tally);
     fit_update_noise(tally.moments, noise);
   }
   const lanes *m = tally.moments;
@@ -87,7 +87,7 @@ CS_INLINE void fit_standard_errors(const fit_problem *problem, const fit_state *
   fit_invert_information(problem, state, &noise.of_constant);
   FIT_EACH(j, 0, method.count) errors[j] = noise.of_constant.at[fit_index(j, j)];
   lanes unit = lanes_of(1);
-  if (!method.poisson || method.errors == CS_ERRORS_SANDWICH) {
+  if (method.estimator == CS_LEAST_SQUARES || method.errors == CS_ERRORS_SANDWICH) {
     lanes freedom = fit_degrees_of_freedom(problem, state);
     unit = lanes_select(freedom > 0, state->sums.deviance / freedom, lanes_of(RL(NAN)));
     if (method.errors == CS_ERRORS_SANDWICH)

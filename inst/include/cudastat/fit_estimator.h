@@ -169,8 +169,8 @@ CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *n
   lanes counted = shifted ? fit_where(present, lanes_max(y + point->extra, lanes_of(0))) : y;
 
   if (task == FIT_SURVEY) {
-    fit_add_survey(method.poisson, &tally->survey, present, y, counted, weight);
-  } else if (task == FIT_NORMAL && method.poisson) {
+    fit_add_survey(method.estimator == CS_POISSON, &tally->survey, present, y, counted, weight);
+  } else if (task == FIT_NORMAL && method.estimator == CS_POISSON) {
     lanes mean = fit_where(present, shifted ? point->value + point->extra : point->value);
     fit_add_poisson(method.count, &tally->sums, point->slope, counted, mean, weight);
   } else if (task == FIT_NORMAL) {
@@ -178,7 +178,7 @@ CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *n
     fit_add_outer(method.count, &tally->sums, point->slope, weight, residual);
   } else {
     lanes signal = weight * lanes_max(point->value - noise->low, lanes_of(0)) * noise->per_signal;
-    if (method.poisson) {
+    if (method.estimator == CS_POISSON) {
       lanes mean = fit_where(present, shifted ? point->value + point->extra : point->value);
       signal = weight * fit_reciprocal(mean + 1) * noise->per_signal;
       weight *= fit_reciprocal(mean + RL(1e-6));

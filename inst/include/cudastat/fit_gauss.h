@@ -1,12 +1,38 @@
-// The whole fit of a spot, from its pixels to its row of the table. The including file has included
-// fit_gauss_model.h, and has defined fit_sweep() on spot_sweep().
+// The Gaussian spot as a model: see fit_model.h. Each back end makes model_sweep() of spot_sweep().
 #ifndef CUDASTAT_FIT_GAUSS_H
 #define CUDASTAT_FIT_GAUSS_H
 
-#include "fit_errors.h"
+#include "fit_gauss_rotated.h"
 #include "fit_gauss_start.h"
 
-CS_INLINE void spot_start(const fit_problem *problem, fit_state *state) {
+CS_INLINE bool spot_is_rotated(const fit_problem *problem) {
+  return problem->model->form.model == CS_SPOT_ROTATED;
+}
+
+CS_INLINE void spot_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
+                          const fit_noise *noise, fit_tally *tally) {
+  fit_begin(problem->method.count, task, tally);
+  if (spot_is_rotated(problem)) {
+    spot_sweep_rotated(problem, task, parameters, noise, tally);
+  } else {
+    spot_sweep_upright(problem, task, parameters, noise, tally);
+  }
+  fit_end(problem->team, problem->method.count, task, tally);
+}
+
+// A width falls to no less than a third in one step, which also keeps it positive.
+CS_INLINE void model_advance(const fit_problem *problem, const lanes *from, const lanes *step,
+                             lanes *to) {
+  const int count = problem->method.count;
+  FIT_EACH(j, 0, count) to[j] = from[j] + step[j];
+  if (spot_is_rotated(problem)) {
+    spot_turn(problem, from, step, to);
+  } else {
+    FIT_EACH(j, SPOT_WIDTH, count - 1) to[j] = lanes_max(to[j], from[j] * RL(1.0 / 3));
+  }
+}
+
+CS_INLINE void model_start(const fit_problem *problem, fit_state *state) {
   lanes *p = state->parameters;
   lanes_mask wanting = fit_mask(false);
   FIT_EACH(j, 0, problem->method.count) {
@@ -14,42 +40,31 @@ CS_INLINE void spot_start(const fit_problem *problem, fit_state *state) {
     wanting = wanting | (p[j] != p[j]);
   }
   if (team_any(wanting)) spot_guess_start(problem, &state->survey, p);
-#if FIT_MOST > 6
-  if (problem->form.model == CS_SPOT_ROTATED) spot_fold(problem->form.fold, p);
-#endif
+  if (spot_is_rotated(problem)) spot_fold(problem->model->form.fold, p);
 }
 
 CS_INLINE lanes_mask spot_is_outside(lanes centre, int pixels) {
   return (centre < RL(0.5)) | (centre > RL(pixels) + RL(0.5));
 }
 
-CS_INLINE void spot_fit(const fit_problem *problem, const real *starts, int64_t start_stride,
-                        real *row, int64_t row_stride) {
-  fit_state state;
-  fit_prepare(problem, starts, start_stride, &state);
-  spot_start(problem, &state);
-  fit_iterate(problem, &state);
-  const lanes *p = state.parameters;
-  lanes errors[FIT_MOST];
-  fit_standard_errors(problem, &state, errors);
-#if FIT_MOST > 6
-  if (problem->form.model == CS_SPOT_ROTATED && problem->method.errors != CS_ERRORS_NONE &&
+// The size of a spot is its photons.
+CS_INLINE lanes model_finish(const fit_problem *problem, fit_state *state, lanes *errors) {
+  const lanes *p = state->parameters;
+  if (spot_is_rotated(problem) && problem->method.errors != CS_ERRORS_NONE &&
       !fit_is_fixed(problem, SPOT_ANGLE))
     errors[SPOT_ANGLE] = spot_angle_error(p, errors[SPOT_ANGLE]);
-#endif
 
-  lanes ending = state.status;
+  lanes ending = state->status;
   lanes_mask unusable = ending == RL(CS_FIT_UNUSABLE);
-  state.status = fit_where(unusable, ending);
-  fit_stop(&state, state.survey.low == state.survey.high, CS_FIT_SINGULAR);
-  fit_stop(&state, spot_is_outside(p[SPOT_X], problem->form.cols), CS_FIT_OUTSIDE);
-  fit_stop(&state, spot_is_outside(p[SPOT_Y], problem->form.rows), CS_FIT_OUTSIDE);
-  state.status = lanes_select(state.status == 0, ending, state.status);
+  state->status = fit_where(unusable, ending);
+  fit_stop(state, state->survey.low == state->survey.high, CS_FIT_SINGULAR);
+  fit_stop(state, spot_is_outside(p[SPOT_X], problem->model->form.cols), CS_FIT_OUTSIDE);
+  fit_stop(state, spot_is_outside(p[SPOT_Y], problem->model->form.rows), CS_FIT_OUTSIDE);
+  state->status = lanes_select(state->status == 0, ending, state->status);
 
-  lanes height = problem->form.model == CS_SPOT_ROUND ? p[SPOT_WIDTH] : p[SPOT_HEIGHT];
+  lanes height = problem->model->form.model == CS_SPOT_ROUND ? p[SPOT_WIDTH] : p[SPOT_HEIGHT];
   lanes photons = RL(2 * CS_PI) * p[SPOT_AMPLITUDE] * p[SPOT_WIDTH] * height;
-  fit_write(problem, &state, errors, lanes_select(unusable, lanes_of(RL(NAN)), photons), row,
-            row_stride);
+  return lanes_select(unusable, lanes_of(RL(NAN)), photons);
 }
 
 #endif

@@ -1,10 +1,12 @@
-// The rotated spot, for fit_gauss_model.h.
+// The rotated spot.
 //
 // A round spot has no angle, and near one the iteration would stall. So steps are taken in the
 // symmetric matrix whose eigenvalues are the widths: in the spot's own axes, the angle's place goes
 // to its off-diagonal entry, the shear. A shear s turns the spot by s / |width - height|.
 #ifndef CUDASTAT_FIT_GAUSS_ROTATED_H
 #define CUDASTAT_FIT_GAUSS_ROTATED_H
+
+#include "fit_gauss_upright.h"
 
 typedef struct {
   lanes cosine, sine, per_width2, per_height2;
@@ -62,8 +64,8 @@ CS_INLINE void spot_sweep_rotated(const fit_problem *problem, fit_task task, con
     SPOT_EACH_ROW(i, problem) {
       fit_point point;
       spot_read(problem, spot_row(i), col, &point);
-      spot_moments m = spot_pixel_moments(problem->form.integrate, &axes, RL(col + 1) - p[SPOT_X],
-                                          RL(spot_row(i) + 1) - p[SPOT_Y]);
+      spot_moments m = spot_pixel_moments(problem->model->form.integrate, &axes,
+                                          RL(col + 1) - p[SPOT_X], RL(spot_row(i) + 1) - p[SPOT_Y]);
       point.value = amplitude * m.e + p[SPOT_ANGLE + 1];
       point.slope[SPOT_AMPLITUDE] = m.e;
       point.slope[SPOT_X] = along * m.a - across * m.b;
@@ -100,7 +102,7 @@ CS_INLINE void spot_turn(const fit_problem *problem, const lanes *from, const la
   to[SPOT_WIDTH] = lanes_max(to[SPOT_WIDTH] + gain, least);
   to[SPOT_HEIGHT] = lanes_max(to[SPOT_HEIGHT] - gain, least);
   to[SPOT_ANGLE] = from[SPOT_ANGLE] + fit_where(shear != 0, RL(0.5) * SPOT_MAP(atan, shear / half));
-  spot_fold(problem->form.fold, to);
+  spot_fold(problem->model->form.fold, to);
 }
 
 // The standard error of the angle, from that of the shear.

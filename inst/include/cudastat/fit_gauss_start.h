@@ -4,7 +4,7 @@
 #ifndef CUDASTAT_FIT_GAUSS_START_H
 #define CUDASTAT_FIT_GAUSS_START_H
 
-#include "fit_levmar.h"
+#include "fit_gauss_upright.h"
 
 typedef struct {
   lanes score, amplitude, x, y, width, background;
@@ -32,10 +32,10 @@ CS_INLINE void spot_find_extreme(const fit_problem *problem, lanes mean, real si
                                  spot_guess *guess) {
   lanes best = lanes_of(-REAL_MAX), x = lanes_of(2), y = lanes_of(2);
   FIT_ROLLED
-  for (int row = 1 + team_member(); row < problem->form.rows - 1; row += TEAM) {
+  for (int row = 1 + team_member(); row < problem->model->form.rows - 1; row += TEAM) {
     lanes left = spot_smooth_down(problem, row, 0, mean);
     lanes middle = spot_smooth_down(problem, row, 1, mean);
-    for (int col = 1; col < problem->form.cols - 1; col++) {
+    for (int col = 1; col < problem->model->form.cols - 1; col++) {
       lanes right = spot_smooth_down(problem, row, col + 1, mean);
       lanes height = sign * (left + 2 * middle + right);
       x = lanes_select(height > best, lanes_of(RL(col + 1)), x);
@@ -88,7 +88,7 @@ CS_INLINE void spot_keep_better(const spot_guess *guess, spot_guess *best) {
 // Fills in the parameters that are NaN.
 CS_INLINE void spot_guess_start(const fit_problem *problem, const fit_survey *survey, lanes *p) {
   const int last = problem->method.count - 1;
-  const real widest = RL(cs_max(problem->form.rows, problem->form.cols)) / 3;
+  const real widest = RL(cs_max(problem->model->form.rows, problem->model->form.cols)) / 3;
   lanes mean = survey->sum / survey->points, one = lanes_of(1);
   spot_guess best = {lanes_of(-REAL_MAX), lanes_of(0), one, one, one, mean}, guess;
   FIT_ROLLED
@@ -105,7 +105,7 @@ CS_INLINE void spot_guess_start(const fit_problem *problem, const fit_survey *su
       width *= RL(1.55);
     }
   }
-  if (problem->method.poisson) {
+  if (problem->method.estimator == CS_POISSON) {
     best.background = lanes_max(best.background, RL(0.05) * lanes_abs(mean));
     best.amplitude = lanes_max(best.amplitude, RL(-0.9) * fit_given_or(p[last], best.background));
   }

@@ -1,73 +1,31 @@
-// The Levenberg-Marquardt iteration, with bounds. Before including this, a model defines
-//
-//   fit_problem     with the fields `team`, `method` and `control`
-//   fit_sweep()     which visits every point, as fit_estimator.h describes
-//   fit_advance()   which moves the parameters by a step in the coordinates of its slopes
+// The Levenberg-Marquardt iteration, with bounds.
 //
 // Fits that share a warp or a vector iterate together. One that has ended keeps its state, so a
 // result never depends on its neighbours.
 #ifndef CUDASTAT_FIT_LEVMAR_H
 #define CUDASTAT_FIT_LEVMAR_H
 
-#include "fit_estimator.h"
-
-#if CS_BITS == 32
-#define FIT_VALUE(values, j) ((values).f32[j])
-#else
-#define FIT_VALUE(values, j) ((values).f64[j])
-#endif
+#include "fit_model.h"
 
 enum { FIT_REVIEW_PERIOD = 50 };
 
-typedef struct {
-  lanes parameters[FIT_MOST];
-  fit_survey survey;
-  fit_sums sums;                // at the parameters
-  lanes scale[FIT_MOST];        // of the damping: the most information that each has had
-  lanes damping, penalty;       // the next refusal multiplies the first by the second
-  lanes rounding;               // how far rounding alone may move the deviance
-  lanes settled;                // iterations that had no more than that to gain
-  lanes old_deviance, old_gain; // at the latest review
-  lanes iterations;
-  lanes status; // 0 while it runs
-} fit_state;
-
-CS_INLINE bool fit_is_fixed(const fit_problem *problem, int j) {
-  return problem->control->fixed >> j & 1;
-}
-
-CS_INLINE lanes fit_clamp(const fit_problem *problem, int j, lanes x) {
-  real lower = FIT_VALUE(problem->control->lower, j), upper = FIT_VALUE(problem->control->upper, j);
-  return lanes_select(x < lower, lanes_of(lower), lanes_select(x > upper, lanes_of(upper), x));
-}
-
-CS_INLINE lanes fit_degrees_of_freedom(const fit_problem *problem, const fit_state *state) {
-  real free_count = 0;
-  FIT_EACH(j, 0, problem->method.count) free_count += fit_is_fixed(problem, j) ? 0 : 1;
-  return state->survey.points - free_count;
-}
-
-CS_INLINE void fit_stop(fit_state *state, lanes_mask where, int status) {
-  state->status = lanes_select(where & (state->status == 0), lanes_of(RL(status)), state->status);
-}
-
-// Reads the starts and surveys the data. `starts` points at this team's row.
-CS_INLINE void fit_prepare(const fit_problem *problem, const real *starts, int64_t stride,
-                           fit_state *state) {
+// Reads the starts and surveys the data.
+CS_INLINE void fit_prepare(const fit_problem *problem, fit_state *state) {
   FIT_EACH(j, 0, problem->method.count) {
     int column = problem->control->start_column[j];
-    state->parameters[j] = column < 0 ? lanes_of(FIT_VALUE(problem->control->start, j))
-                                      : team_load(problem->team, starts + column * stride);
+    state->parameters[j] =
+        column < 0 ? lanes_of(FIT_VALUE(problem->control->start, j))
+                   : team_load(problem->team, problem->starts + column * problem->start_stride);
     state->scale[j] = lanes_of(0);
   }
   const lanes origin[FIT_MOST] = {lanes_of(0)};
   fit_tally tally;
-  fit_sweep(problem, FIT_SURVEY, origin, 0, &tally);
+  model_sweep(problem, FIT_SURVEY, origin, 0, &tally);
   state->survey = tally.survey;
   fit_begin(problem->method.count, FIT_NORMAL, &tally);
   state->sums = tally.sums;
   state->sums.deviance = state->old_deviance = state->old_gain = lanes_of(REAL_MAX);
-  state->damping = lanes_of(RL(FIT_FIRST_DAMPING));
+  state->damping = lanes_of(RL(1e-3));
   state->penalty = lanes_of(2);
   state->rounding = state->settled = state->iterations = state->status = lanes_of(0);
   lanes_mask too_few = (fit_degrees_of_freedom(problem, state) < 0) | (state->survey.points == 0);
@@ -197,7 +155,7 @@ CS_INLINE lanes fit_propose(const fit_problem *problem, const fit_state *state, 
   lanes step[FIT_MOST], moved[FIT_MOST];
   FIT_EACH(j, 0, count) step[j] = lanes_of(0);
   fit_damped_step(count, state, held, false, step);
-  fit_advance(problem, state->parameters, step, moved);
+  model_advance(problem, state->parameters, step, moved);
   lanes_mask crossed = fit_mask(false);
   FIT_EACH(j, 0, count) {
     trial[j] = lanes_select(held[j], state->parameters[j], fit_clamp(problem, j, moved[j]));
@@ -211,7 +169,7 @@ CS_INLINE lanes fit_propose(const fit_problem *problem, const fit_state *state, 
       held[j] = held[j] | stops;
     }
     fit_damped_step(count, state, held, true, step);
-    fit_advance(problem, state->parameters, step, moved);
+    model_advance(problem, state->parameters, step, moved);
     FIT_EACH(j, 0, count) {
       trial[j] = lanes_select(held[j], trial[j], fit_clamp(problem, j, moved[j]));
     }
@@ -227,7 +185,7 @@ CS_INLINE void fit_iterate(const fit_problem *problem, fit_state *state) {
   FIT_EACH(j, 0, count) trial[j] = fit_clamp(problem, j, state->parameters[j]);
   for (int iteration = 0;; iteration++) {
     fit_tally tally;
-    fit_sweep(problem, FIT_NORMAL, trial, 0, &tally);
+    model_sweep(problem, FIT_NORMAL, trial, 0, &tally);
     lanes gained = state->sums.deviance - tally.sums.deviance;
     lanes_mask taken = fit_accept(count, trial, &tally.sums, state), held[FIT_MOST];
     if (iteration == 0) {
@@ -243,26 +201,6 @@ CS_INLINE void fit_iterate(const fit_problem *problem, fit_state *state) {
     if (!team_any(state->status == 0) || team_is_cancelled(problem->team)) return;
     predicted = fit_propose(problem, state, held, trial);
   }
-}
-
-// Writes this team's row of the table. `errors` is read only if the method has them.
-CS_INLINE void fit_write(const fit_problem *problem, const fit_state *state, const lanes *errors,
-                         lanes size, real *row, int64_t stride) {
-  const fit_team team = problem->team;
-  const int count = problem->method.count;
-  lanes_mask unusable = state->status == RL(CS_FIT_UNUSABLE);
-  lanes none = lanes_of(RL(NAN));
-  FIT_EACH(j, 0, count) {
-    team_store(team, row + j * stride, lanes_select(unusable, none, state->parameters[j]));
-    if (problem->method.errors != CS_ERRORS_NONE)
-      team_store(team, row + (count + j) * stride, lanes_select(unusable, none, errors[j]));
-  }
-  real *tail = row + cs_fit_tail(problem->method) * stride;
-  team_store(team, tail + CS_TAIL_SIZE * stride, size);
-  team_store(team, tail + CS_TAIL_DEVIANCE * stride,
-             lanes_select(unusable, none, state->sums.deviance));
-  team_store(team, tail + CS_TAIL_ITERATIONS * stride, state->iterations);
-  team_store(team, tail + CS_TAIL_STATUS * stride, state->status);
 }
 
 #endif

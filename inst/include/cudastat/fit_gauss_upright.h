@@ -1,22 +1,17 @@
-// The Gaussian spot as a model for fit_levmar.h. The members of a team take the rows in turn, at
+// The pixels and the upright Gaussian of a spot. The members of a team take the rows in turn, at
 // most SPOT_MOST_ROWS each, and all the columns.
-#ifndef CUDASTAT_FIT_GAUSS_MODEL_H
-#define CUDASTAT_FIT_GAUSS_MODEL_H
+#ifndef CUDASTAT_FIT_GAUSS_UPRIGHT_H
+#define CUDASTAT_FIT_GAUSS_UPRIGHT_H
 
-#include "fit_estimator.h"
-
-#define FIT_FIRST_DAMPING 1e-3
+#include "fit_model.h"
 
 // The background comes last, after as many of the widths and the angle as the model has.
 enum { SPOT_AMPLITUDE, SPOT_X, SPOT_Y, SPOT_WIDTH, SPOT_HEIGHT, SPOT_ANGLE };
 
-typedef struct {
-  fit_team team;
-  cs_fit_method method;
-  const cs_fit_control *control;
+struct fit_model {
   cs_spot_form form;
   const lanes *pixels, *extras; // by columns
-} fit_problem;
+};
 
 #ifdef __CUDACC__
 #define SPOT_MAP(name, x) REAL_MATH(name)(x)
@@ -32,19 +27,19 @@ CS_INLINE lanes spot_map(real (*function)(real), lanes x) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the index is declared
 #define SPOT_EACH_ROW(i, problem)                                                                  \
-  SPOT_UNROLL for (int i = 0; i < ((problem)->form.rows + TEAM - 1) / TEAM; i++)
+  SPOT_UNROLL for (int i = 0; i < ((problem)->model->form.rows + TEAM - 1) / TEAM; i++)
 #define SPOT_EACH_COLUMN(col, problem)                                                             \
-  FIT_ROLLED for (int col = 0; col < (problem)->form.cols; col++)
+  FIT_ROLLED for (int col = 0; col < (problem)->model->form.cols; col++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 CS_INLINE int spot_row(int i) { return i * TEAM + team_member(); }
 
 CS_INLINE void spot_read(const fit_problem *problem, int row, int col, fit_point *point) {
-  bool inside = TEAM == 1 || row < problem->form.rows;
-  int at = col * problem->form.rows + row;
-  point->y = inside ? problem->pixels[at] : lanes_of(RL(NAN));
+  bool inside = TEAM == 1 || row < problem->model->form.rows;
+  int at = col * problem->model->form.rows + row;
+  point->y = inside ? problem->model->pixels[at] : lanes_of(RL(NAN));
   point->extra =
-      inside && problem->method.extra != CS_EXTRA_NONE ? problem->extras[at] : lanes_of(1);
+      inside && problem->method.extra != CS_EXTRA_NONE ? problem->model->extras[at] : lanes_of(1);
 }
 
 // The integral of exp(-t^2 / 2) from z on, given its value at z. In single this is `at_z` times a
@@ -89,8 +84,8 @@ CS_INLINE spot_profile spot_profile_at(bool integrate, lanes offset, lanes per_w
 // pixel.
 CS_INLINE void spot_sweep_upright(const fit_problem *problem, fit_task task, const lanes *p,
                                   const fit_noise *noise, fit_tally *tally) {
-  const bool round = FIT_MOST == 5 || problem->form.model == CS_SPOT_ROUND;
-  const bool integrate = problem->form.integrate;
+  const bool round = problem->model->form.model == CS_SPOT_ROUND;
+  const bool integrate = problem->model->form.integrate;
   const int last = round ? SPOT_WIDTH + 1 : SPOT_HEIGHT + 1;
   lanes per_width = fit_reciprocal(p[SPOT_WIDTH]), per_height = fit_reciprocal(p[last - 1]);
   spot_profile down[SPOT_MOST_ROWS];
@@ -115,36 +110,6 @@ CS_INLINE void spot_sweep_upright(const fit_problem *problem, fit_task task, con
       fit_visit(problem->method, task, noise, &point, tally);
     }
   }
-}
-
-#if FIT_MOST > 6
-#include "fit_gauss_rotated.h"
-#endif
-
-CS_INLINE void spot_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
-                          const fit_noise *noise, fit_tally *tally) {
-  fit_begin(problem->method.count, task, tally);
-#if FIT_MOST > 6
-  if (problem->form.model == CS_SPOT_ROTATED)
-    spot_sweep_rotated(problem, task, parameters, noise, tally);
-#endif
-  if (problem->form.model != CS_SPOT_ROTATED)
-    spot_sweep_upright(problem, task, parameters, noise, tally);
-  fit_end(problem->team, problem->method.count, task, tally);
-}
-
-// A width falls to no less than a third in one step, which also keeps it positive.
-CS_INLINE void fit_advance(const fit_problem *problem, const lanes *from, const lanes *step,
-                           lanes *to) {
-  const int count = problem->method.count;
-  FIT_EACH(j, 0, count) to[j] = from[j] + step[j];
-#if FIT_MOST > 6
-  if (problem->form.model == CS_SPOT_ROTATED) {
-    spot_turn(problem, from, step, to);
-    return;
-  }
-#endif
-  FIT_EACH(j, SPOT_WIDTH, count - 1) to[j] = lanes_max(to[j], from[j] * RL(1.0 / 3));
 }
 
 #endif
