@@ -3,7 +3,7 @@
 # With many rows for each weight the decay hardly matters. A caller who fixes the epochs has said
 # how much work to do, and gets a search only where it is quick and has enough steps to tell.
 wants_decay_search <- function(given, settings, network, rows) {
-  weights <- nrow(network$parameters)
+  weights <- as.double(nrow(network$parameters))
   steps <- settings$epochs * ceiling(rows / settings$batch_size)
   is.null(given$weight_decay) && length(settings$hidden) > 0 && rows >= 10 &&
     rows <= 50 * weights && (is.null(given$epochs) || steps >= 100 && rows * weights <= 1e8)

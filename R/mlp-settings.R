@@ -75,9 +75,10 @@ default_mlp_settings <- function(s, rows, inputs) {
   usual_batch <- if (s$optimizer == "rprop") rows else 2^clamp(round(log2(rows / 200)), 5, 10)
   s$batch_size <- as.integer(min(s$batch_size %||% usual_batch, rows))
   steps <- ceiling(rows / s$batch_size)
-  s$epochs <- s$epochs %||% as.integer(clamp(ceiling(6000 / steps), 20, 500))
+  fewest <- clamp(inputs %/% 16, 20, 50)
+  s$epochs <- s$epochs %||% as.integer(clamp(ceiling(6000 / steps), fewest, 500))
   # Adam moves each weight about as far, so a unit with more inputs moves further.
-  narrowness <- clamp(128 / max(inputs, s$hidden), 0.1, 1)
+  narrowness <- clamp(min(sqrt(128 / inputs), 128 / s$hidden), 0.1, 1)
   s$learning_rate <- s$learning_rate %||%
     switch(s$optimizer, adam = 0.01 * narrowness, sgd = 0.02, rprop = 0.01)
   # A standard normal prior, widened where a few inputs leave room for a wiggly function.

@@ -57,11 +57,11 @@ likelihood <- function() {
   cat(sprintf("Independent pixels: %.1f nats for a held-out image\n", independent))
   for (persistent in c(TRUE, FALSE)) {
     fit <- gpu_rbm(train, 20, epochs = 20, batch_size = 128, persistent = persistent)
-    annealed <- gpu_log_partition(fit, chains = 400)
+    seconds <- gpu_time(annealed <- gpu_log_partition(fit, chains = 400))
     cat(sprintf(
-      "20 units, persistent %s: %.1f nats; log Z %.3f, by AIS %.3f (se %.3f)\n", persistent,
-      logLik(fit, test) / nrow(test), gpu_log_partition(fit, "exact")$value, annealed$value,
-      annealed$se
+      "20 units, persistent %s: %.1f nats; log Z %.3f, by AIS %.3f (se %.3f) in %.1f s\n",
+      persistent, logLik(fit, test) / nrow(test), gpu_log_partition(fit, "exact")$value,
+      annealed$value, annealed$se, seconds
     ))
   }
 }

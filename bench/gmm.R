@@ -41,7 +41,7 @@ if (wanted("em")) {
     run <- function(maxit) suppressWarnings(gpu_gmm(x, start, model[[1]], tol = 0, maxit = maxit))
     fit <- run(6)
     stopifnot(fit$iter == 6, diff(fit$history) > 0)
-    each <- (median_time(run(6), 1) - median_time(run(1), 1)) / 5
+    each <- (median_time(run(6), 3) - median_time(run(1), 3)) / 5
     report(sprintf("EM on %g x 39, k = %d, %s: an iteration", n, model[[2]], model[[1]]), each)
   }
 }

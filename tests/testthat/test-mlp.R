@@ -248,3 +248,10 @@ test_on_devices("where there is nothing to learn, probabilities stay near the cl
     expect_lt(mean(abs(p - mean(y == "TRUE"))), 0.06)
   }
 })
+
+test_on_devices("rows times weights may pass the largest integer", {
+  skip_if_sanitized()
+  x <- matrix(rnorm(30000 * 2), ncol = 2)
+  fit <- gpu_mlp(x, x[, 1], hidden = c(300, 300), epochs = 1)
+  expect_gt(cor(fitted(fit), x[, 1]), 0.9)
+})
