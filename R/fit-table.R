@@ -34,13 +34,14 @@ fit_model <- function(table, fields = character(), columns = character()) {
 #'
 #' For curves, `predict()` gives a matrix with a column for each row of the table. If the fits were
 #' made `by` groups, and `newdata` is absent or has the key columns, it gives a vector instead: each
-#' row by its own group's fit, or `NA` if the table has none. `plot()` shows the first 12 fits.
+#' row by its own group's fit, or `NA` if the table has none. Groups with several responses give a
+#' column for each response. `plot()` shows the first 12 fits. [gpu_nls_inference] has bands,
+#' profile intervals and comparisons of models.
 #'
 #' For spots, `predict()` and `fitted()` give the models as an array `[row, column, spot]`. `plot()`
 #' of one row shows its data, model and residual; of several, their centres, widths and photons.
 #'
 #' @param x,object A table of fits.
-#' @param newdata A data frame or list with the formula's predictors, or `NULL` for the fit's own.
 #' @param spots The array that was fitted. A table keeps it if it has at most a million pixels.
 #' @param parm Names or numbers of parameters, or `NULL` for all.
 #' @param level The confidence level, one number between 0 and 1.
@@ -98,19 +99,27 @@ coef.gpu_fits <- function(object, ...) {
 #' @export
 confint.gpu_fits <- function(object, parm = NULL, level = 0.95, ...) {
   check_dots_empty(...)
-  model <- fit_model(object, "estimator")
-  parm <- check_parm(parm, model$parameters)
-  # Least squares estimates the noise from a curve's few points.
-  few <- inherits(object, "gpu_nls") && model$estimator == "ls"
-  absent <- setdiff(c(parm, paste0("se_", parm), if (few) "nobs"), names(object))
-  if (length(absent)) abort("The table of fits has no column `", absent[1], "`.")
-  df <- if (few) object[["nobs"]] - fit_model(object, "free")$free else Inf
-  factor <- qt(interval_tails(level)[[2]], ifelse(df > 0, df, NA))
+  wald_limits(object, check_parm(parm, fit_model(object)$parameters), level, Inf)
+}
+
+wald_limits <- function(table, parm, level, df) {
+  factor <- t_factor(level, df)
   limits <- do.call(cbind, lapply(parm, function(name) {
-    object[[name]] + outer(factor * object[[paste0("se_", name)]], c(-1, 1))
+    fit_column(table, name) + outer(factor * fit_column(table, paste0("se_", name)), c(-1, 1))
   }))
-  colnames(limits) <- paste0(rep(parm, each = 2), c("_lower", "_upper"))
-  limits
+  `colnames<-`(limits, limit_names(parm))
+}
+
+limit_names <- function(parm) paste0(rep(parm, each = 2), c("_lower", "_upper"))
+
+# How many standard errors an interval reaches to either side.
+t_factor <- function(level, df) {
+  distinct <- unique(df)
+  qt(interval_tails(level)[[2]], replace(distinct, distinct <= 0, NA))[match(df, distinct)]
+}
+
+fit_column <- function(table, name) {
+  table[[name]] %||% abort("The table of fits has no column `", name, "`.")
 }
 
 #' @rdname gpu_fits

@@ -119,7 +119,7 @@ with_starts <- function(plan, starts) {
 
 # The plan's bounds, as the matrices `lower` and `upper` with a row for each of `count` fits.
 plan_bounds <- function(plan, count) {
-  lapply(plan$options[c("lower", "upper")], function(x) matrix(x, count, length(x), byrow = TRUE))
+  lapply(plan$options[c("lower", "upper")], function(x) outer(rep(1, count), unname(x)))
 }
 
 # Fits a batch from the matrix `starts`, with the parameters `held` at theirs. `...` replaces other

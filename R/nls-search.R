@@ -25,10 +25,12 @@ start_grids <- list(
     start = function(node, s) list(s$level, s$level, log_rate(node$pace, s$step, s$span))
   ),
   SSasympOff = list(
-    nodes = expand.grid(pace = 0:4 / 4, before = c(1, 0)), held = 2,
+    nodes = expand.grid(pace = 0:4 / 4, before = c(1, 0, -1.5)), held = 2,
     start = function(node, s) {
       rate <- log_rate(node$pace, s$step, s$span)
-      list(s$level, rate, s$low - (node$before + 0.01) / exp(rate))
+      # A curve that crosses zero late may have its mean on the side away from the asymptote.
+      level <- if (node$before < 0) -s$level else s$level
+      list(level, rate, s$low - (node$before + 0.01) / exp(rate))
     }
   ),
   SSasympOrig = list(

@@ -142,7 +142,7 @@ replace_fits <- function(table, fits, rows) {
 without_unmoved <- function(rows, plan) {
   bounds <- plan_bounds(plan, nrow(rows))
   starts <- pmin(pmax(plan_starts(plan, nrow(rows)), bounds$lower), bounds$upper)
-  free <- bounds$lower < bounds$upper & rep(!plan$options$fixed, each = nrow(rows))
+  free <- free_parameters(plan, seq_len(nrow(rows)))
   moves <- abs(rows[, colnames(starts), drop = FALSE] - starts)
   unmoved <- free & !is.na(moves) & moves <= 1e-7 * abs(starts)
   idle <- rowSums(unmoved) > 0 & rowSums(free & !unmoved) == 0

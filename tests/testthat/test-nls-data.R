@@ -34,3 +34,15 @@ test_that("a start that a fit never left is no estimate", {
   exact <- gpu_nls(y ~ a * exp(-x / 3), data, c(a = 5))
   expect_close(c(coef(exact)), 5)
 })
+
+test_that("groups with several responses predict a column for each", {
+  fits <- gpu_nls(cbind(A, B) ~ k * x, plates, c(k = 3), by = "plate")
+  expect_equal(fitted(fits), cbind(A = plates$A, B = plates$B))
+  expect_lt(max(abs(residuals(fits))), 1e-8)
+  new <- data.frame(plate = c("q", "none"), x = 2)
+  expect_equal(predict(fits[-3, ], new), cbind(A = NA, B = c(40, NA)))
+  expect_identical(dim(predict(fits, new, "confidence")), c(2L, 2L, 3L))
+  expect_close(c(predict(fits, list(x = 1))), fits$k)
+  withr::local_pdf(NULL)
+  expect_no_error(plot(fits))
+})
