@@ -3,7 +3,7 @@
 #ifndef CUDASTAT_FIT_ALGEBRA_H
 #define CUDASTAT_FIT_ALGEBRA_H
 
-#include "lanes.h"
+#include "fit_quick.h"
 
 #ifdef __CUDACC__
 #define FIT_ROLLED _Pragma("unroll 1")
@@ -38,14 +38,6 @@ CS_INLINE lanes_mask fit_is_finite(lanes x) { return lanes_abs(x) <= REAL_MAX; }
 CS_INLINE lanes fit_given_or(lanes x, lanes otherwise) {
   return lanes_select(x == x, x, otherwise);
 }
-
-#if defined(__CUDACC__) && CS_BITS == 32
-CS_INLINE lanes fit_reciprocal(lanes x) { return __fdividef(1, x); }
-CS_INLINE lanes fit_log(lanes x) { return __logf(x); }
-#else
-CS_INLINE lanes fit_reciprocal(lanes x) { return 1 / x; }
-CS_INLINE lanes fit_log(lanes x) { return lanes_log(x); }
-#endif
 
 // Replaces `a` by L D L', with 1 / D on the diagonal. A parameter that is `held`, or that those
 // before it explain to within rounding, gets 0 there and so drops out of every solution.
