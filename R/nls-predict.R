@@ -80,8 +80,7 @@ new_frame <- function(model, newdata) {
   absent <- setdiff(c(names(model$variables), if (keyed) names(keys)), names(newdata))
   if (length(absent)) abort("`newdata` has no column `", absent[1], "`.")
   variables <- lapply(setNames(nm = names(model$variables)), function(name) {
-    label <- paste0("Column `", name, "` of `newdata`")
-    in_unit(on_host(newdata[[name]]), unit_of(model$variables[[name]]), label)
+    as_fitted(on_host(newdata[[name]]), model$variables[[name]], name)
   })
   given <- c(variables, if (keyed) as.list(newdata)[names(keys)])
   points <- if (is.data.frame(newdata)) nrow(newdata) else curve_layout(given)$points
@@ -100,6 +99,18 @@ new_frame <- function(model, newdata) {
     variables = lapply(variables, stack_columns, points, columns), points = points * columns,
     group = stacked_groups((group - 1L) %/% columns + 1L, columns), columns = columns
   )
+}
+
+# The new column `x` in the unit, or with the levels, of the `fitted` one.
+as_fitted <- function(x, fitted, name) {
+  label <- paste0("Column `", name, "` of `newdata`")
+  if (!is.factor(fitted)) {
+    return(in_unit(x, unit_of(fitted), label))
+  }
+  x <- as.character(decoded(x))
+  unknown <- setdiff(x, c(levels(fitted), NA))
+  if (length(unknown)) abort(label, " has the new level \"", unknown[1], "\".")
+  factor(x, levels(fitted), ordered = is.ordered(fitted))
 }
 
 # For each dimension of the predictions, its length or its names.

@@ -50,21 +50,24 @@ profile_side <- function(fits, j, way) {
   # A fixed parameter, a perfect fit and an estimate on its bound have nowhere to go.
   open <- which(room > 0)
   limits <- replace(estimate, open, NA)
-  zero <- numeric(length(open))
+  none <- numeric(length(open))
   s <- list(
-    fit = open, room = room[open], distance = pmin(0.5, room[open]), last = zero, last_tau = zero,
-    inner = zero, outer = zero + Inf, age = zero, at_inner = fits$estimates[open, , drop = FALSE],
-    slope = way[open, , drop = FALSE]
+    fit = open, room = room[open], near_zero = (-0.999 * estimate / way[, j])[open],
+    last = none, last_tau = none, inner = none, inner_tau = none, outer = none + Inf, age = none,
+    at_inner = fits$estimates[open, , drop = FALSE], slope = way[open, , drop = FALSE]
   )
+  s$distance <- pmin(0.5, farthest_step(s))
   for (step in seq_len(60)) {
     if (length(s$fit) == 0) break
     value <- estimate[s$fit] + s$distance * way[s$fit, j]
     found <- profile_point(fits, j, value, s)
     tau <- found$tau
     secant <- s$distance + (1 - tau) * (s$distance - s$last) / (tau - s$last_tau)
-    level <- s$distance > 1000 & s$distance > 2 * s$last & abs(tau - s$last_tau) < 1e-3
-    ended <- which(tau < 1 & (s$distance == s$room | level))
-    limits[s$fit[ended]] <- bound[s$fit[ended]]
+    # Rounding may stop the search far along a level profile, which then has the bound for a limit.
+    level <- s$distance > pmax(2 * s$inner, 1) & abs(tau - s$inner_tau) < 0.05 * pmin(tau, 1 - tau)
+    ended <- which((tau < 1 & s$distance == s$room) | (level & s$distance > 10))
+    unlimited <- s$fit[c(ended, which(level))]
+    limits[unlimited] <- bound[unlimited]
     reached <- setdiff(which(abs(tau - 1) < 1e-4), ended)
     distance <- ifelse(abs(secant / s$distance - 1) < 0.01, pmin(secant, s$room), s$distance)
     limits[s$fit[reached]] <- (estimate[s$fit] + distance * way[s$fit, j])[reached]
@@ -100,13 +103,14 @@ profile_point <- function(fits, j, value, s) {
 }
 
 # The secant method, kept between the `inner` and `outer` distances, which lie either side of the
-# limit, and within three times the inner one.
+# limit.
 next_profile_step <- function(s, found, secant) {
   inside <- found$tau < 1
   moved <- (found$estimates - s$at_inner) / (s$distance - s$inner)
   s$slope[inside, ] <- moved[inside, ]
   s$at_inner[inside, ] <- found$estimates[inside, ]
   s$inner[inside] <- s$distance[inside]
+  s$inner_tau[inside] <- found$tau[inside]
   s$outer[!inside] <- s$distance[!inside]
   # A fit from a distant start may have missed its minimum, so an old outer point is doubted.
   s$age <- (s$age + 1) * inside
@@ -115,6 +119,11 @@ next_profile_step <- function(s, found, secant) {
   s$last_tau <- found$tau
   usable <- is.finite(secant) & secant > s$inner & secant < s$outer
   distance <- replace(secant, !usable, ((s$inner + s$outer) / 2)[!usable])
-  s$distance <- pmin(distance, pmax(3 * s$inner, 0.5), s$room)
+  s$distance <- pmin(distance, farthest_step(s))
   s
+}
+
+# A long step could leap a ridge of the profile. Many models have one where a parameter is zero.
+farthest_step <- function(s) {
+  pmin(pmax(3 * s$inner, 0.5), s$room, replace(s$near_zero, s$near_zero <= s$inner, Inf))
 }

@@ -46,3 +46,11 @@ test_that("groups with several responses predict a column for each", {
   withr::local_pdf(NULL)
   expect_no_error(plot(fits))
 })
+
+test_that("a factor in new data is read by its labels", {
+  fit <- gpu_nls(rate ~ Vm[state] * conc / (K + conc), Puromycin, list(Vm = c(200, 150), K = 0.1))
+  for (state in list("untreated", factor("untreated"))) {
+    expect_close(predict(fit, data.frame(conc = 1.1, state)), fitted(fit)[23])
+  }
+  expect_refused(predict(fit, data.frame(conc = 1, state = "other")), "new level \"other\"")
+})

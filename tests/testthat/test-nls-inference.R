@@ -109,9 +109,13 @@ test_that("a profile ends at a bound, at infinity, or with NA", {
   free <- limits(saturating)
   expect_identical(free[c(2, 4)], c(Inf, Inf))
   expect_close(limits(saturating, upper = c(K = 500))[3:4], c(free[3], 500), 1e-5)
+  expect_identical(limits(y ~ SSasymp(x, top, first, lrc))[c(2, 5)], c(Inf, -Inf))
   expect_identical(limits(y ~ a * x, start = c(a = 0), upper = 0.5)[2], 0.5)
   expect_true(is.na(limits(y ~ a * x + sqrt(b), start = c(a = 1, b = 0.1))[3]))
   expect_identical(limits(y ~ a * b * x, start = c(a = 1, b = 2)), rep(NA_real_, 4))
+  # A nearly straight curve also fits with both parameters negative, beyond a ridge.
+  data$y <- data$x + c(0.3, -0.3, 0.3, -0.2, 0.2, -0.2)
+  expect_true(all(limits(saturating) > 0))
 })
 
 test_on_devices("Poisson fits have the inference of glm", {
