@@ -21,6 +21,7 @@ curve_fields <- c("parameters", "expr", "terms", "constants", "layout", "respons
 # The record of `table`, with the environment of its code as `env`.
 curve_model <- function(table, fields = character()) {
   model <- fit_model(table, c(curve_fields, fields), "curve")
+  check_field_fits("curve", all(table$curve >= 1 & table$curve <= model$layout$fits, na.rm = TRUE))
   c(model, list(env = list2env(model$constants, parent = globalenv()), guess = "none"))
 }
 

@@ -177,6 +177,7 @@ test_that("inference that has no meaning is refused by name", {
   expect_refused(AIC(fits, fit(2 * y ~ a * exp(-k * x) + b)), "differ in their response")
   expect_refused(AIC(fits, fit(estimator = "poisson")), "differ in their estimator")
   expect_refused(vcov(fit(se = "sandwich")), "sandwich")
+  expect_refused(vcov(replace(fits, "curve", 4:6)), "`curve` does not fit")
   expect_refused(confint(fits, method = "boot"), "`method`")
   expect_refused(predict(fits, interval = "confidence", level = 95), "`level`")
   expect_refused(predict(fits, weights = 1), "`weights` serves")
