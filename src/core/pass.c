@@ -5,13 +5,27 @@
 // What moving one element costs, in additions; and a count that keeps slices aligned.
 enum { MOVE_COST = 8, SLICE_UNIT = 1 << 16 };
 
-static int64_t slice_length(cs_device *device, const cs_pass *pass) {
+cs_pass cs_pass_over(cs_array x) {
+  static cs_node input = {.op = CS_OP_INPUT};
+  static int output = 0;
+  return (cs_pass){.expression = {.node_count = 1,
+                                  .input_count = 1,
+                                  .output_count = 1,
+                                  .slot_count = 1,
+                                  .nodes = &input,
+                                  .outputs = &output},
+                   .type = x.type == CS_F32 ? CS_F32 : CS_F64,
+                   .length = cs_length(x),
+                   .inputs = {{cs_reshape(x, cs_length(x), 1), 1}}};
+}
+
+int64_t cs_pass_slice(cs_device *device, const cs_pass *pass) {
   int cost = cs_expression_cost(&pass->expression) + MOVE_COST * (pass->expression.input_count + 1);
   return cs_round_up(CS_OPS(device, pass)->slice_cost / cost, SLICE_UNIT);
 }
 
 cs_status cs_pass_store(cs_device *device, const cs_pass *pass, cs_array to) {
-  int64_t slice = slice_length(device, pass);
+  int64_t slice = cs_pass_slice(device, pass);
   for (int64_t first = 0; first < pass->length; first += slice) {
     if (first > 0) CS_TRY(cs_end_slice(device));
     int64_t end = cs_min(pass->length, first + slice);
@@ -22,7 +36,7 @@ cs_status cs_pass_store(cs_device *device, const cs_pass *pass, cs_array to) {
 
 cs_status cs_pass_reduce(cs_device *device, const cs_pass *pass, cs_reduction kind,
                          cs_total *total) {
-  int64_t slice = slice_length(device, pass);
+  int64_t slice = cs_pass_slice(device, pass);
   *total = cs_total_empty(kind);
   for (int64_t first = 0; first < pass->length; first += slice) {
     if (first > 0) CS_TRY(cs_poll());

@@ -38,6 +38,12 @@ static inline cs_access cs_access_of(const cs_pass *pass, int input) {
   return x->array.rows < pass->length ? CS_ACCESS_RECYCLED : CS_ACCESS_DIRECT;
 }
 
+// The pass whose elements are those of the packed `x`.
+cs_pass cs_pass_over(cs_array x);
+
+// How many elements to take between polls.
+int64_t cs_pass_slice(cs_device *device, const cs_pass *pass);
+
 // These poll for interrupts.
 cs_status cs_pass_store(cs_device *device, const cs_pass *pass, cs_array to);
 cs_status cs_pass_reduce(cs_device *device, const cs_pass *pass, cs_reduction kind,

@@ -250,23 +250,18 @@ cs_status cs_pending_store(cs_value *value) {
   return CS_OK;
 }
 
-cs_status cs_value_reduce(cs_value *value, cs_reduction kind, cs_total *total) {
-  cs_scope scope = cs_scope_open();
+cs_status cs_value_pass(cs_value *value, cs_pass *pass) {
   cs_pending *pending = value->pending;
   if (pending && (pending->keep || pending->consumers > 0) && !is_view(value))
     CS_TRY(cs_pending_store(value));
-  cs_node input = {.op = CS_OP_INPUT};
-  int output = 0;
-  cs_pass pass = {.expression = {.node_count = 1,
-                                 .input_count = 1,
-                                 .output_count = 1,
-                                 .slot_count = 1,
-                                 .nodes = &input,
-                                 .outputs = &output},
-                  .type = value->array.type == CS_F32 ? CS_F32 : CS_F64,
-                  .length = value->array.rows,
-                  .inputs = {{value->array, 1}}};
-  if (value->pending) CS_TRY(make_pass(value, &pass));
+  *pass = cs_pass_over(value->array);
+  return value->pending ? make_pass(value, pass) : CS_OK;
+}
+
+cs_status cs_value_reduce(cs_value *value, cs_reduction kind, cs_total *total) {
+  cs_scope scope = cs_scope_open();
+  cs_pass pass;
+  CS_TRY(cs_value_pass(value, &pass));
   CS_TRY(cs_pass_reduce(value->device, &pass, kind, total));
   cs_scope_close(scope);
   return CS_OK;

@@ -39,7 +39,11 @@ bool cs_value_is_costly(cs_value *value);
 // Has a pending value stored when it is first computed, as suits one that the user has a name for.
 static inline void cs_value_keep(cs_value *value) { value->pending->keep = true; }
 
-// Reduces any value, without storing a pending one unless it has been used before.
+// A pass, in the scope, that gives the elements of any value. A pending one is not stored unless it
+// has been used before.
+cs_status cs_value_pass(cs_value *value, cs_pass *pass);
+
+// Reduces that pass.
 cs_status cs_value_reduce(cs_value *value, cs_reduction kind, cs_total *total);
 
 // Computes a pending value into host memory, on the CPU, for when its device has no room for it.

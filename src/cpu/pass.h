@@ -8,6 +8,8 @@
 typedef struct {
   void (*store)(const cs_pass *pass, int64_t first, int64_t end, cs_array to);
   cs_total (*reduce)(const cs_pass *pass, int64_t first, int64_t end, cs_reduction kind);
+  // The elements as doubles: an input's own memory if it holds them, else `buffer`.
+  const double *(*read)(const cs_pass *pass, int64_t first, int64_t end, double *buffer);
 } cs_pass_loops;
 
 CS_DECLARE_VARIANTS(cs_pass_loops, cs_pass_span);

@@ -95,6 +95,20 @@ static void store(const cs_pass *pass, int64_t first, int64_t end, cs_array to) 
   }
 }
 
+static const double *read_doubles(const cs_pass *pass, int64_t first, int64_t end, double *buffer) {
+  const cs_expression *f = &pass->expression;
+  if (f->node_count == 1 && f->input_count == 1 && cs_access_of(pass, 0) == CS_ACCESS_DIRECT &&
+      pass->type == CS_F64 && pass->inputs[0].array.type == CS_F64)
+    return pass->inputs[0].array.data.f64 + first;
+  _Alignas(64) real results[RUN];
+  for (int64_t at = first, run = run_length(pass); at < end; at += run) {
+    cs_array part = cs_host_array(buffer + (at - first), CS_F64, cs_min(run, end - at), 1);
+    evaluate_run(pass, at, part.rows, CS_BITS == 64 ? part.data : (cs_pointer){results});
+    if (CS_BITS != 64) narrow(part, results);
+  }
+  return buffer;
+}
+
 static cs_total total_by_element(const real *x, int64_t count, cs_reduction kind) {
   cs_total total = cs_total_empty(kind);
   for (int64_t i = 0; i < count; i++) total = cs_total_merge(kind, total, cs_total_of(kind, x[i]));
@@ -155,4 +169,4 @@ static cs_total reduce(const cs_pass *pass, int64_t first, int64_t end, cs_reduc
   return total;
 }
 
-const cs_pass_loops CS_VARIANT(cs_pass_span) = {store, reduce};
+const cs_pass_loops CS_VARIANT(cs_pass_span) = {store, reduce, read_doubles};

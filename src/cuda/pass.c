@@ -1,18 +1,10 @@
-#include "core/pass.h"
+#include "cuda/pass.h"
 
 #include "core/scope.h"
-#include "cuda/launch.h"
 
 #include <stdio.h>
 
 enum { INPUT_TEXT = 32, MOST_TOTALS = 2048 };
-
-typedef struct {
-  cs_function function;
-  int64_t tiles;
-  cs_pass_sources sources;
-  cs_numbers numbers;
-} launch;
 
 static cs_status generate(const cs_pass *pass, const char **text) {
   const char *function;
@@ -43,13 +35,13 @@ static int unroll_of(const cs_pass *pass) {
 }
 
 // Without fused multiply-adds, a result is R's to the bit and does not depend on what was fused.
-static cs_status prepare(cs_device *device, const cs_pass *pass, int64_t count, const char *name,
-                         const char *option, launch *out) {
+cs_status cs_prepare_pass(cs_device *device, const cs_pass *pass, int64_t count, const char *file,
+                          const char *name, const char *option, cs_pass_launch *out) {
   const char *text;
   CS_TRY(generate(pass, &text));
   int unroll = unroll_of(pass);
   CS_TRY(cs_cuda_generated_function(
-      device, &out->function, "pass.cu", name, text,
+      device, &out->function, file, name, text,
       "--fmad=false -DCS_BITS=%d -DUNROLL=%d -Dindex_t=%s %s "
       "-DCS_MAX_NUMBERS=%d -DCS_MAX_PASS_INPUTS=%d",
       cs_type_bits(pass->type), unroll, pass->length < 1 << 30 ? "uint32_t" : "int64_t", option,
@@ -69,8 +61,8 @@ static cs_status store(cs_device *device, const cs_pass *pass, int64_t first, in
   cs_scope scope = cs_scope_open();
   char option[32];
   snprintf(option, sizeof option, "-Dstored_t=%s", cs_type_name(to.type));
-  launch work = {0};
-  CS_TRY(prepare(device, pass, end - first, "store", option, &work));
+  cs_pass_launch work = {0};
+  CS_TRY(cs_prepare_pass(device, pass, end - first, "pass.cu", "store", option, &work));
   CS_TRY(CS_LAUNCH(device, work.function, cs_grid_of(work.tiles, CS_PASS_THREADS, 0), &work.sources,
                    &work.numbers, &first, &end, &to.data));
   cs_scope_close(scope);
@@ -93,8 +85,8 @@ static cs_status reduce(cs_device *device, const cs_pass *pass, int64_t first, i
   cs_scope scope = cs_scope_open();
   char option[32];
   snprintf(option, sizeof option, "-DREDUCTION=%d", (int)kind);
-  launch work = {0};
-  CS_TRY(prepare(device, pass, end - first, "reduce", option, &work));
+  cs_pass_launch work = {0};
+  CS_TRY(cs_prepare_pass(device, pass, end - first, "pass.cu", "reduce", option, &work));
   int64_t blocks = 1;
   if (work.tiles > 1)
     CS_TRY(cs_resident_blocks(device, work.function, CS_PASS_THREADS, 0, &blocks));
