@@ -5,7 +5,7 @@
 fitted.gpu_spots <- function(object, ...) {
   check_dots_empty(...)
   model <- fit_model(object, "form", "status")
-  table <- as.data.frame(object)
+  table <- with_drift_restored(as.data.frame(object), model)
   table[c("x", "y")] <- Map(`-`, table[c("x", "y")], window_corners(object, model))
   spot_images(table, model$form$rows, model$form$cols, model$form$integrate)
 }

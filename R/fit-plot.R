@@ -29,7 +29,7 @@ plot.gpu_localizations <- function(x, movie = NULL, frame = NULL, zoom = NULL, .
     limits <- quantile(photons[is.finite(photons)], c(0.001, 0.999), names = FALSE)
     if (isTRUE(limits[1] < limits[2])) photons <- pmin(pmax(photons, limits[1]), limits[2])
     draw_image(photons, c(0, 0), list(...), paste("Frame", frame))
-    own <- x[x$frame == frame & is.finite(x$x), ]
+    own <- with_drift_restored(x[x$frame == frame & is.finite(x$x), ], model)
     if (nrow(own) > 0) {
       graphics::symbols(
         own$x, own$y,
@@ -94,23 +94,13 @@ plot_spot_overview <- function(x, model, ...) {
 plot_rendering <- function(x, shape, zoom, ...) {
   most <- max(1, floor(4096 / max(shape[1:2])))
   zoom <- check_count(zoom %||% max(1, round(1000 / max(shape[1:2]))), max = most, arg = "zoom")
+  image <- gpu_render(x, zoom)
+  count <- sum(image)
   good <- which(x$status == "converged")
-  sides <- shape[1:2] * zoom
-  row <- ceiling((x$y[good] - 0.5) * zoom)
-  col <- ceiling((x$x[good] - 0.5) * zoom)
-  inside <- row >= 1 & row <= sides[1] & col >= 1 & col <= sides[2]
-  image <- matrix(tabulate((col[inside] - 1) * sides[1] + row[inside], prod(sides)), sides[1])
   error <- zoom * median(as.double(x[["se_x"]][good]), na.rm = TRUE)
   width <- min(max(error, 1.5, na.rm = TRUE), 8)
-  image <- t(blur_columns(t(blur_columns(image, width)), width))
-  white <- if (any(inside)) quantile(image[image > 0], 0.97, names = FALSE) else 1
-  title <- paste(format(sum(inside), big.mark = ","), "localizations")
+  image <- blur_image(image, width)
+  white <- if (count > 0) quantile(image[image > 0], 0.97, names = FALSE) else 1
+  title <- paste(format(count, big.mark = ",", scientific = FALSE), "localizations")
   draw_image(pmin(image, white), c(0, 0), list(...), title, c(0, white), zoom, "Inferno")
-}
-
-blur_columns <- function(image, width) {
-  reach <- ceiling(2.5 * width)
-  margin <- matrix(0, reach, ncol(image))
-  blurred <- filter(c(rbind(margin, image, margin)), dnorm(-reach:reach, sd = width))
-  matrix(blurred, ncol = ncol(image))[reach + seq_len(nrow(image)), , drop = FALSE]
 }

@@ -26,3 +26,11 @@ depth_bound <- function(z, photons, background = 20, ...) {
   slopes <- apply(diag(1e-3, 5), 2, function(h) (light(truth + h) - light(truth - h)) / 2e-3)
   sqrt(solve(crossprod(slopes / sqrt(light(truth))))[3, 3])
 }
+
+# Sightings of the rows of `sample`, taken at random, `each` a frame, moved by the rows of `drift`.
+drifting_spots <- function(sample, drift, each, error = 0.1) {
+  frame <- rep(seq_len(nrow(drift)), each = each)
+  seen <- sample[sample.int(nrow(sample), length(frame), TRUE), , drop = FALSE] + drift[frame, ]
+  seen <- seen + rep(error, each = length(frame)) * rnorm(length(seen))
+  setNames(data.frame(frame, seen), c("frame", "x", "y", "z")[0:ncol(sample) + 1])
+}
