@@ -7,9 +7,9 @@ check_tiff_layout <- function(file, layout, frame) {
   if (layout$samples != 1 || !layout$colours %in% c(0, 1, if (file$is_imagej) 3)) {
     abort_tiff(file, "has colour or several channels in frame ", frame, ": save one, in grey")
   }
+  is_wide <- layout$format %in% 1:3 && layout$bits == 64 && !is_tiff_predicted(layout)
   is_whole <- layout$format %in% 1:2 && layout$bits %in% c(8, 16, 32)
-  is_plain <- layout$compression == 1 && !layout$tiled
-  if (!is_whole && !(layout$format == 3 && layout$bits %in% c(32, if (is_plain) 64))) {
+  if (!is_wide && !is_whole && !(layout$format == 3 && layout$bits == 32)) {
     abort_tiff(
       file, "has ", layout$bits, "-bit pixels of a kind that cannot be read: save it with ",
       "integers of 8, 16 or 32 bits, or floats of 32"
@@ -41,6 +41,8 @@ tiff_blocks_fit <- function(file, layout) {
 
 tiff_image_bytes <- function(layout) prod(layout$sides) * layout$bits / 8
 
+is_tiff_predicted <- function(layout) layout$compression != 1 && layout$predictor != 1
+
 tiff_blocks_adjoin <- function(layout) {
   all(layout$starts[-1] == (layout$starts + layout$bytes)[-length(layout$starts)])
 }
@@ -51,12 +53,29 @@ read_tiff_pixels <- function(file, layout, frame) {
   } else {
     unlist(Map(tiff_bytes, list(file), layout$starts, layout$bytes))
   }
-  bits <- layout$bits
-  # The tiff package has no doubles.
-  if (bits == 64) {
-    values <- readBin(bytes, "double", prod(layout$sides), endian = file$endian)
-    return(matrix(values, layout$rows, byrow = TRUE))
+  decode <- if (layout$bits == 64) decode_wide_tiff else decode_tiff
+  decode(bytes, layout, file, frame)
+}
+
+# The tiff package has no pixels of 64 bits, so each is decoded as four of 16.
+decode_wide_tiff <- function(bytes, layout, file, frame) {
+  narrow <- utils::modifyList(layout, list(
+    bits = 16, format = 1, cols = 4 * layout$cols, tile_cols = 4 * layout$block[2]
+  ))
+  words <- matrix(as.integer(t(decode_tiff(bytes, narrow, file, frame))), 4)
+  if (file$endian == "big") words <- words[4:1, , drop = FALSE]
+  if (layout$format == 3) {
+    bytes <- writeBin(c(words), raw(), size = 2, endian = "little")
+    values <- readBin(bytes, "double", ncol(words), endian = "little")
+  } else {
+    if (layout$format == 2) words[4, ] <- words[4, ] - 65536L * (words[4, ] >= 32768L)
+    values <- colSums(words * 65536^(0:3))
   }
+  matrix(values, layout$rows, byrow = TRUE)
+}
+
+decode_tiff <- function(bytes, layout, file, frame) {
+  bits <- layout$bits
   # Its `as.is` crashes on tiles, and overflows at 32 bits. Without that, integers come scaled.
   as_is <- bits < 32 && !layout$tiled
   fail <- function(cause) {
@@ -76,10 +95,10 @@ read_tiff_pixels <- function(file, layout, frame) {
 lone_tiff_header <- function(layout, endian) {
   pair <- function(a, b) if (endian == "little") a + 65536 * b else 65536 * a + b
   lists <- if (layout$tiled) c("tile_starts", "tile_bytes") else c("strip_starts", "strip_bytes")
-  is_predicted <- layout$compression != 1 && layout$predictor != 1
   fields <- c(
     unlist(layout[c("cols", "rows", "bits", "compression", "fill_order")]),
-    unlist(layout[c(if (is_predicted) "predictor", if (layout$tiled) c("tile_cols", "tile_rows"))]),
+    unlist(layout[if (layout$tiled) c("tile_cols", "tile_rows")]),
+    predictor = if (is_tiff_predicted(layout)) layout$predictor,
     strip_rows = if (!layout$tiled) layout$block[1],
     colours = 1, samples = 1, format = if (layout$format == 3) 3 else 1
   )

@@ -7,7 +7,7 @@ local_tiff <- function(frames, type = "u2", endian = "little", big = FALSE, desc
   size <- as.integer(substring(type, 2))
   format <- match(strtrim(type, 1), c("u", "i", "f"))
   whole <- function(x, bytes) {
-    digits <- t(base::outer(c(x) %% 256^min(bytes, 6), 256^(seq_len(bytes) - 1), "%/%") %% 256)
+    digits <- t(base::outer(c(x), 256^(seq_len(bytes) - 1), "%/%") %% 256)
     as.raw(if (endian == "big") digits[bytes:1, ] else digits)
   }
   pixels <- lapply(frames, function(frame) {

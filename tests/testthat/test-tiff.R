@@ -20,7 +20,8 @@ test_that("every type of pixel is read exactly, in both byte orders and as BigTI
   set.seed(1)
   ranges <- list(
     u1 = c(0, 255), i1 = c(-128, 127), u2 = c(0, 65535), i2 = c(-32768, 32767),
-    u4 = c(0, 2^32 - 1), i4 = c(-2^31, 2^31 - 1), f4 = c(-1e6, 1e6), f8 = c(-1e15, 1e15)
+    u4 = c(0, 2^32 - 1), i4 = c(-2^31, 2^31 - 1), f4 = c(-1e6, 1e6), f8 = c(-1e15, 1e15),
+    u8 = c(0, 2^50), i8 = c(-2^50, 2^50)
   )
   for (type in names(ranges)) {
     frames <- random_frames(ranges[[type]][1], ranges[[type]][2])
