@@ -10,6 +10,7 @@
 #'
 #' The sample must be rigid, and must show the same structure or molecules at different times. If
 #' it does not, that is an error; if only part of the movie does not, a warning names the frames.
+#' All rows are taken to be of one movie, whatever groups the table has.
 #'
 #' @param spots A result of [gpu_localize()], or any data frame with `frame`, and `x` and `y` in
 #'   pixels. If it has a `status`, only the rows that have `"converged"` count.
@@ -31,11 +32,14 @@ gpu_drift <- function(spots) {
   if (length(rows) < 50 || all(places$frame == places$frame[1])) {
     abort("`spots` must have at least 50 converged spots, in at least 2 frames.")
   }
+  clock <- drift_clock(unique(places$frame))
+  places$given_frame <- places$frame
+  places$frame <- clock(places$frame)
   path <- estimate_drift(places)
   span <- range(columns$frame, na.rm = TRUE)
   drift <- data.frame(frame = seq.int(span[1], span[2]))
   for (axis in intersect(c("x", "y", "z"), names(path))) {
-    moved <- path_at(path, axis, drift$frame)
+    moved <- path_at(path, axis, clock(drift$frame))
     drift[[axis]] <- moved - moved[1]
     spots[[axis]] <- columns[[axis]] - drift[[axis]][columns$frame - span[1] + 1]
   }
@@ -43,6 +47,15 @@ gpu_drift <- function(spots) {
     attr(spots, "model")$drifts <- c(fit_model(spots)$drifts, list(drift))
   }
   structure(spots, drift = drift)
+}
+
+# A function that renumbers frames so that a long gap among the `seen` ones is shortened, since it
+# would take most of the path's corners.
+drift_clock <- function(seen) {
+  steps <- diff(seen)
+  longest <- ceiling(median(steps) * max(length(seen) / 4, 10))
+  ticks <- seen[1] + cumsum(c(0, pmin(steps, longest)))
+  function(frames) approx(seen, ticks, frames, rule = 2)$y
 }
 
 # A path is a list of the `frame` of each corner, the drift there along each axis, and each axis's
@@ -94,7 +107,7 @@ check_drift_peak <- function(peak, places, pixel) {
     sum(own) <= 2 * noise(own) && sum(own) + 3 * noise(own) < sum(peak$bends) / 12
   })
   if (any(is_lost) && length(eighth) > 200) {
-    frames <- as.integer(range(places$frame[places$held][is_lost[eighth]]))
+    frames <- as.integer(range(places$given_frame[places$held][is_lost[eighth]]))
     warn(
       "The drift is a guess in some of frames ", frames[1], " to ", frames[2],
       ", whose spots have too little in common with the others.",

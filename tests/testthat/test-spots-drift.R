@@ -42,6 +42,15 @@ test_that("drift is recovered from lines, a lattice, beads, a wide field and a c
   expect_lt(max(drift_error(spots[!spots$frame %in% 100:120, ], drift)), 0.05)
 })
 
+test_that("a long gap in the frames costs no detail", {
+  set.seed(5)
+  drift <- wave(300) + 1.5 * (1:300 > 150)
+  spots <- drifting_spots(molecules(150, 40), drift, 20)
+  frames <- c(1:150, 1e5 + 1:150)
+  path <- attr(gpu_drift(transform(spots, frame = frames[frame])), "drift")
+  expect_lt(max(apply(path[frames, -1] - drift, 2, stats::sd)), 0.05)
+})
+
 test_that("every row is corrected, in depth too, whatever its order and status", {
   set.seed(3)
   drift <- cbind(wave(100), 0:99 * 2)
