@@ -72,7 +72,8 @@ estimate_drift <- function(places) {
   span <- range(places$frame)
   step <- ceiling(diff(span) / min(255, length(places$frame) %/% 2))
   corners <- span[1] + step * 0:max(2, ceiling(diff(span) / step))
-  paths <- lapply(coarse_paths(lapply(some, `[`, !duplicated(some$blink) & !some$held), pixel), function(path) {
+  some <- lapply(some, `[`, !duplicated(some$blink) & !some$held)
+  paths <- lapply(coarse_paths(some, pixel), function(path) {
     moved <- lapply(c(x = "x", y = "y"), path_at, path = path, frames = corners)
     c(moved, list(frame = corners, freedom = c(x = 1, y = 1, z = 1) * length(path$frame)))
   })

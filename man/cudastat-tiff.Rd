@@ -15,8 +15,9 @@ files, give \code{gpu_chunks(function(i) files[i], length(files))}.
 \section{What is read}{
 
 \itemize{
-\item Integers of 8, 16 or 32 bits, signed or not, floats of 32 bits, and uncompressed floats of 64.
-Values and rows come as they are stored: nothing is scaled or turned.
+\item Integers of 8, 16, 32 or 64 bits, signed or not, and floats of 32 or 64. Pixels of 64 bits must
+not be compressed with a predictor. Values and rows come as they are stored: nothing is scaled
+or turned.
 \item TIFF and BigTIFF, in either byte order, in strips or tiles, with a lossless compression that
 libtiff knows, such as LZW, deflate or PackBits.
 \item A directory for each frame, or all frames behind one directory, as ImageJ writes large stacks.

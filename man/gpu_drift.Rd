@@ -27,6 +27,7 @@ numbers are drawn.
 
 The sample must be rigid, and must show the same structure or molecules at different times. If
 it does not, that is an error; if only part of the movie does not, a warning names the frames.
+All rows are taken to be of one movie, whatever groups the table has.
 }
 \examples{
 molecules <- matrix(runif(400, 1, 64), 200)

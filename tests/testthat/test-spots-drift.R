@@ -29,7 +29,8 @@ test_that("drift is recovered from lines, a lattice, beads, a wide field and a c
   set.seed(2)
   drift <- wave(300)
   along <- runif(5000, -15, 15)
-  lines <- molecules(10, 30)[rep(1:10, 500), ] + along * cbind(cos(1:10), sin(1:10))[rep(1:10, 500), ]
+  line <- rep(1:10, 500)
+  lines <- molecules(10, 30)[line, ] + along * cbind(cos(line), sin(line))
   lattice <- 6 * as.matrix(expand.grid(1:8, 1:8))
   for (case in list(list(lines, 25), list(lattice, 10), list(molecules(3000, 2048), 30))) {
     expect_lt(max(drift_error(drifting_spots(case[[1]], drift, case[[2]]), drift)), 0.05)
@@ -93,7 +94,8 @@ test_that("spots with nothing in common, and bad tables, are refused", {
   set.seed(4)
   still <- matrix(0, 100, 2)
   for (side in c(30, 300)) {
-    expect_refused(gpu_drift(drifting_spots(molecules(1e6, side), still, 10)), "too little in common")
+    strangers <- drifting_spots(molecules(1e6, side), still, 10)
+    expect_refused(gpu_drift(strangers), "too little in common")
   }
   spots <- drifting_spots(molecules(50, 30), still, 20)
   fading <- spots

@@ -5,7 +5,8 @@ blinks_by_hand <- function(spots, radius, gap) {
   pairs <- which(lag >= 1 & lag <= gap + 1 & apart <= radius, arr.ind = TRUE)
   previous <- rep(NA, nrow(spots))
   for (k in order(lag[pairs], apart[pairs])) {
-    if (is.na(previous[pairs[k, 2]]) && !pairs[k, 1] %in% previous) previous[pairs[k, 2]] <- pairs[k, 1]
+    pair <- pairs[k, ]
+    if (is.na(previous[pair[2]]) && !pair[1] %in% previous) previous[pair[2]] <- pair[1]
   }
   blink <- seq_len(nrow(spots))
   for (i in order(spots$frame)) if (!is.na(previous[i])) blink[i] <- blink[previous[i]]

@@ -23,8 +23,7 @@ test_that("the file holds plain decimals alone", {
   lines <- utils::capture.output(utils::write.csv(as_thunderstorm(spots, 100), row.names = FALSE))
   expect_match(lines[-1], "^[-0-9.,]+$")
   back <- utils::read.csv(text = lines, check.names = FALSE)
-  expect_named(back, c(
-    "id", "frame", paste(c("x", "y", "z", "sigma1", "sigma2", "uncertainty_z"), "[nm]"), "detections"
-  ))
+  lengths <- paste(c("x", "y", "z", "sigma1", "sigma2", "uncertainty_z"), "[nm]")
+  expect_named(back, c("id", "frame", lengths, "detections"))
   expect_lt(max(abs(back[["z [nm]"]] - awkward[1:7])), 0.0011)
 })
