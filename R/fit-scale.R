@@ -88,7 +88,7 @@ fit_chunks <- function(chunks, cl, name, data_arg, arguments, counter, env = bas
 fit_piece <- function(piece, name, data_arg, arguments, env) {
   if (is_chunks(piece)) abort("A piece cannot itself come in pieces.")
   arguments[data_arg] <- list(piece)
-  table <- do.call(getExportedValue("cudastat", name), arguments, envir = env)
+  table <- do.call(get(name, topenv()), arguments, envir = env)
   model <- fit_model(table)
   model[intersect(names(model), c("images", "response"))] <- list(NULL)
   if (!is.null(model$layout)) {

@@ -51,38 +51,104 @@
 #' plot(spots[1, ])
 #' @export
 gpu_localize <- function(movie, size = 7, threshold = NULL, gain = 1, baseline = 0,
-                         read_variance = 0, ..., calibration = NULL, cl = NULL) {
+                         read_variance = 0, ..., overlap = TRUE, excess_noise = 1,
+                         calibration = NULL, cl = NULL) {
   if (!is.null(calibration)) {
     given <- setdiff(names(match.call(expand.dots = FALSE)), c("", "...", "calibration"))
     return(localize_with_depth(calibration, c(mget(given), list(...))))
   }
   if (is_path(movie)) movie <- tiff_chunks(movie)
-  if (is_chunks(movie)) {
-    arguments <- c(mget(setdiff(names(formals()), c("movie", "...", "cl"))), list(...))
-    spots <- fit_chunks(movie, cl, "gpu_localize", "movie", arguments, "frame")
-    return(with_movie_file(spots, movie))
-  }
-  pieces <- movie_pieces(movie)
-  shape <- movie_shape(pieces)
   size <- check_count(size, min = spot_sides[1], max = spot_sides[2])
   threshold <- if (is.null(threshold)) NaN else check_number(threshold, above = 0)
-  camera <- check_camera(gain, baseline, read_variance, shape)
+  excess_noise <- check_number(excess_noise, min = 1, max = 100)
+  overlap <- if (!missing(overlap)) check_flag(overlap)
   settings <- localize_settings(...)
   collect <- check_flag(settings$collect)
-  plan <- localize_plan(settings, size, pieces[[1]])
-  search <- list(rows = shape[1], cols = shape[2], threshold = threshold, collect = TRUE)
-  found <- run_localize(c(plan, camera, search), pieces, shape[3], cl)
+  opening <- if (is_chunks(movie)) opening_pieces(movie, cl) else list(movie)
+  pieces <- unlist(lapply(opening, movie_pieces), recursive = FALSE)
+  shape <- movie_shape(movie_pieces(opening[[1]]))
+  search <- c(
+    localize_plan(settings, size, pieces[[1]], overlap, names(list(...))),
+    check_camera(gain, baseline, read_variance, shape),
+    list(rows = shape[1], cols = shape[2], threshold = threshold, excess_noise = excess_noise)
+  )
+  search[c("crowd", "collect")] <- list(NULL, TRUE)
+  if (!is.null(search$joint)) {
+    search$optics <- learn_optics(search, pieces)
+    search$crowd <- crowd_plan(search, search$optics)
+    described <- !missing(gain) || !missing(baseline) || !missing(excess_noise)
+    if (described || settings$estimator == "poisson") warn_of_camera(search$optics, search)
+  }
+  if (!is_chunks(movie)) {
+    return(localize_frames(movie, search, collect, cl))
+  }
+  chunks <- if (is.null(cl)) with_pieces_read(movie, opening) else movie
+  arguments <- list(search = search, collect = collect)
+  with_movie_file(fit_chunks(chunks, cl, "localize_frames", "movie", arguments, "frame"), movie)
+}
+
+# The first pieces of a movie in chunks, as far as the sample of learn_optics() can go. With a
+# cluster, only its workers need be able to read them.
+opening_pieces <- function(chunks, cl) {
+  map_pieces(NULL, cl, read_opening, count = 1, take = function(items) chunks)[[1]]
+}
+
+read_opening <- function(chunks) {
+  opening <- list()
+  pixels <- 0
+  while (length(opening) < chunks$n && pixels < sample_pixels[["most"]]) {
+    i <- length(opening) + 1
+    opening[i] <- each_piece(list(read = chunks$read, pieces = i), function(piece) {
+      shape <- movie_shape(movie_pieces(piece))
+      if (i > 1) check_frame_size(shape, movie_shape(movie_pieces(opening[[1]])))
+      pixels <<- pixels + prod(shape)
+      piece
+    })
+  }
+  opening
+}
+
+check_frame_size <- function(shape, first) {
+  if (any(shape[1:2] != first[1:2])) abort("Its frames differ in size from those of the first.")
+}
+
+# The same chunks, without reading their `opening` again.
+with_pieces_read <- function(chunks, opening) {
+  gpu_chunks(function(i) if (i <= length(opening)) opening[[i]] else chunks$read(i), chunks$n)
+}
+
+# The table of a movie in memory.
+localize_frames <- function(movie, search, collect, cl = NULL) {
+  pieces <- movie_pieces(movie)
+  shape <- movie_shape(pieces)
+  check_frame_size(shape, c(search$rows, search$cols))
+  found <- run_localize(search, pieces, shape[3], cl)
   table <- c(
     list(frame = found$places[3, ] + 1L),
-    setNames(found$table, fit_column_names(plan$options, "photons")),
+    setNames(found$table, fit_column_names(search$options, "photons")),
     list(peak_x = found$places[2, ] + 1L, peak_y = found$places[1, ] + 1L)
   )
-  record <- c(spot_record(plan, if (collect) pieces, shape), list(camera = camera))
+  attr(table$status, "levels") <- c(levels(table$status), "unresolved")
+  if (is.null(search$joint)) table <- with_excess_noise(table, search)
+  record <- c(spot_record(search, if (collect) pieces, shape), list(
+    camera = search[c("gain", "baseline", "read_variance")], optics = search$optics
+  ))
   table[c("x", "y")] <- Map(`+`, table[c("x", "y")], window_corners(table, record))
   if (!collect) {
-    return(device_table(table, plan$options$precision))
+    return(device_table(table, search$options$precision))
   }
   new_fit_table(table, c("gpu_localizations", "gpu_spots"), record)
+}
+
+# Of lone fits, only the errors of the Poisson model do not come from the residuals.
+with_excess_noise <- function(table, search) {
+  if (search$options$estimator != "poisson" || search$excess_noise == 1) {
+    return(table)
+  }
+  errors <- startsWith(names(table), "se_") & search$options$se == "model"
+  table[errors] <- lapply(table[errors], `*`, sqrt(search$excess_noise))
+  table$deviance <- table$deviance / search$excess_noise
+  table
 }
 
 movie_pieces <- function(movie) if (is.list(movie) && !is.object(movie)) movie else list(movie)
@@ -152,12 +218,18 @@ localize_settings <- function(...) {
 }
 
 # A fit starts on its own peak, and so is not drawn to a brighter neighbour in the window.
-localize_plan <- function(settings, size, piece) {
+localize_plan <- function(settings, size, piece, overlap, given) {
   plan <- spot_plan(
     c(size, size, 1), settings$model, settings$estimator, settings$start, settings$lower,
     settings$upper, settings$fixed, settings$integrate, settings$se, settings$tol, settings$maxit,
     check_precision(settings$precision, piece, default = "single")
   )
+  plan$joint <- joint_settings(overlap, settings, plan$options, given)
+  # A wrong baseline must not bend the spots.
+  lower <- values_by_parameter(settings$lower, names(plan$options$lower), -Inf, "lower")
+  if (!is.null(plan$joint) && !plan$options$fixed[["background"]]) {
+    plan$joint$lower[6] <- lower[["background"]]
+  }
   centre <- c("x", "y")[is.na(plan$options$start[c("x", "y")])]
   plan$options$start[centre] <- (size + 1) %/% 2
   plan

@@ -3,6 +3,7 @@
 #define CS_LOCALIZE_H
 
 #include "core/fit.h"
+#include "cudastat/crowd_plan.h"
 #include "cudastat/localize_frames.h"
 
 // Each is one number, or one for each pixel. The read variance is in photons squared.
@@ -18,7 +19,7 @@ typedef struct {
   cs_array profile; // see frame_view in cudastat/localize.h
   cs_array counts, photons, smoothed;
   cs_array tiles; // of cs_tile_noise
-  cs_array marks; // CS_I32: each column of a frame starts a new word
+  cs_array marks; // CS_I32: each column of a frame starts a new word; its data may be NULL
 } cs_frames;
 
 static inline int cs_words_per_col(cs_finder finder) {
@@ -42,12 +43,15 @@ typedef struct {
   cs_camera camera;
   const cs_array *pieces;
   int64_t piece_count;
+  const cs_crowd_plan *crowd; // NULL to fit each spot alone
+  bool wants_noise;
 } cs_movie;
 
 // Some spots, in host scratch. Frames are counted through the movie, and centres in the window.
 typedef struct cs_found {
   struct cs_found *next;
-  cs_array table;  // of the fit's type
+  cs_array table;  // of the fit's type; a crowd's has the extras of its records too
+  cs_array noise;  // as in cs_crowd, if it is wanted
   cs_array places; // CS_I32: a column for each spot, which is its cs_place
 } cs_found;
 

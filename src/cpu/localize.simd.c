@@ -80,9 +80,10 @@ static cs_status find(cs_device *device, const cs_frames *frames) {
   (void)device;
   int64_t columns = frames->counts.cols * frames->finder.cols;
   CS_TRY(for_each(frames, columns, calibrate_column));
-  CS_TRY(for_each(frames, frames->counts.cols * cs_tile_count(frames->finder), measure));
+  if (frames->marks.data.raw || frames->finder.per_pixel)
+    CS_TRY(for_each(frames, frames->counts.cols * cs_tile_count(frames->finder), measure));
   CS_TRY(for_each(frames, columns, smooth_column));
-  return for_each(frames, columns, mark_column);
+  return frames->marks.data.raw ? for_each(frames, columns, mark_column) : CS_OK;
 }
 
 static cs_status cut(cs_device *device, const cs_frames *frames, cs_array places, bool poisson,

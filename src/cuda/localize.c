@@ -38,10 +38,12 @@ static cs_status find(cs_device *device, const cs_frames *frames) {
   CS_TRY(CS_LAUNCH(device, function, over_pixels, &frames->counts.data, &camera->baseline.data,
                    &baseline_step, &camera->gain.data, &gain_step, &pixels, &frames->photons.data));
   CS_TRY(function_for(device, frames, "measure", &function));
-  CS_TRY(CS_LAUNCH(device, function, for_each_frame(frames, cs_tile_count(frames->finder) * WARP),
-                   &first, &frames->tiles.data));
+  if (frames->marks.data.raw || frames->finder.per_pixel)
+    CS_TRY(CS_LAUNCH(device, function, for_each_frame(frames, cs_tile_count(frames->finder) * WARP),
+                     &first, &frames->tiles.data));
   CS_TRY(function_for(device, frames, "smooth", &function));
   CS_TRY(CS_LAUNCH(device, function, over_pixels, &first, &frames->smoothed.data));
+  if (!frames->marks.data.raw) return CS_OK;
   CS_TRY(function_for(device, frames, "mark", &function));
   return CS_LAUNCH(device, function, for_each_frame(frames, frames->marks.rows * WARP), &first,
                    &words_per_col, &frames->marks.data);

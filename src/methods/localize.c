@@ -2,6 +2,7 @@
 // loop of its own and not the chunk loop. Only a bit for each pixel comes back with the fits.
 #include "core/localize.h"
 
+#include "core/crowd.h"
 #include "core/host.h"
 #include "core/memory.h"
 #include "core/scope.h"
@@ -11,7 +12,8 @@
 
 // A batch fills a card, or stays in the processor's cache.
 enum { PIXELS_AT_ONCE = 1 << 23, PIXELS_PER_THREAD = 1 << 17, MOST_FRAMES_AT_ONCE = 65535 };
-enum { PLACE_WORDS = sizeof(cs_place) / sizeof(int32_t) };
+// A crowd's tiles take unequal times, and so many of them even that out.
+enum { CROWD_PIXELS_AT_ONCE = 1 << 26 };
 
 typedef struct {
   cs_device *device;
@@ -19,6 +21,7 @@ typedef struct {
   cs_spot_form form;
   cs_frames frames; // with room for the largest batch
   cs_array host_marks;
+  cs_crowd crowd;
   int64_t piece, used; // the next frame is number `used` of that piece
 } search;
 
@@ -44,19 +47,23 @@ static cs_status fetch_terms(search *s, const cs_camera *given) {
   return cs_clone(s->device, cs_host_array(profile, CS_F64, size, 1), type, &s->frames.profile);
 }
 
-static cs_status make_room(search *s, cs_type streamed, int64_t total) {
+static cs_status make_room(search *s, const cs_movie *movie, int64_t total) {
+  cs_type streamed = streamed_type(movie, s->options.type);
   cs_frames *f = &s->frames;
   int64_t pixels = (int64_t)f->finder.rows * f->finder.cols;
   int64_t words = (int64_t)cs_words_per_col(f->finder) * f->finder.cols;
   int64_t bytes = pixels * (cs_type_size(streamed) + 2 * cs_type_size(s->options.type)) + 4 * words;
-  int64_t at_once =
-      cs_is_cpu(s->device) ? (int64_t)PIXELS_PER_THREAD * cs_threads() : PIXELS_AT_ONCE;
+  if (movie->crowd) bytes += cs_crowd_frame_bytes(movie->crowd, s->options.type);
+  int64_t at_once = cs_is_cpu(s->device) ? (int64_t)PIXELS_PER_THREAD * cs_threads()
+                    : movie->crowd       ? CROWD_PIXELS_AT_ONCE
+                                         : PIXELS_AT_ONCE;
   int64_t count = cs_min(at_once / pixels, cs_memory_available(s->device) / 2 / bytes);
   count = cs_max(1, cs_min(cs_min(count, total), cs_min(MOST_FRAMES_AT_ONCE, cs_host.chunk_items)));
   CS_TRY(cs_scratch(s->device, streamed, pixels, count, &f->counts));
   CS_TRY(cs_scratch(s->device, s->options.type, pixels, count, &f->photons));
   CS_TRY(cs_scratch(s->device, s->options.type, pixels, count, &f->smoothed));
-  CS_TRY(cs_scratch(s->device, CS_F32, 2 * cs_tile_count(f->finder), count, &f->tiles));
+  CS_TRY(cs_scratch_zeros(s->device, CS_F32, 2 * cs_tile_count(f->finder), count, &f->tiles));
+  if (movie->crowd) return cs_crowd_open(s->device, movie, s->options.type, count, &s->crowd);
   CS_TRY(cs_scratch(s->device, CS_I32, words, count, &f->marks));
   return cs_host_scratch(CS_I32, words, count, &s->host_marks);
 }
@@ -78,7 +85,7 @@ static cs_status list_places(cs_finder finder, cs_array marks, cs_array *places)
   int64_t count = 0, words_per_col = cs_words_per_col(finder);
   for (int64_t i = 0; i < cs_length(marks); i++)
     if (words[i]) count += __builtin_popcount(words[i]);
-  CS_TRY(cs_host_scratch(CS_I32, PLACE_WORDS, count, places));
+  CS_TRY(cs_host_scratch(CS_I32, CS_PLACE_WORDS, count, places));
   cs_place *place = places->data.raw;
   for (int64_t i = 0; i < cs_length(marks); i++)
     for (uint32_t bits = words[i]; bits; bits &= bits - 1)
@@ -110,7 +117,7 @@ static cs_status fit_some(const search *s, cs_array places, cs_array table) {
 static cs_status fit_all(const search *s, cs_found *found) {
   int64_t count = found->places.cols, columns = cs_fit_columns(s->options.method);
   int64_t bytes =
-      (2 * s->form.rows * s->form.cols + columns + PLACE_WORDS) * cs_type_size(s->options.type);
+      (2 * s->form.rows * s->form.cols + columns + CS_PLACE_WORDS) * cs_type_size(s->options.type);
   int64_t most = cs_min(cs_fits_at_once(s->device, &s->options, cs_spot_work(s->form)),
                         cs_max(1, cs_memory_available(s->device) / 2 / bytes));
   CS_TRY(cs_host_scratch(s->options.type, count, columns, &found->table));
@@ -124,13 +131,15 @@ static cs_status fit_all(const search *s, cs_found *found) {
 static cs_status search_batch(search *s, const cs_movie *movie, int64_t count, cs_found **out) {
   cs_frames batch = s->frames;
   batch.counts.cols = batch.marks.cols = count;
-  cs_array marks = cs_cols(s->host_marks, 0, count), node;
+  cs_array node;
   CS_TRY(load_frames(s, movie, batch.counts));
   CS_TRY(CS_OPS(s->device, localize)->find(s->device, &batch));
-  CS_TRY(cs_copy(s->device, marks, batch.marks));
   CS_TRY(cs_host_scratch(CS_U8, sizeof(cs_found), 1, &node));
   cs_found *found = *out = node.data.raw;
-  found->next = NULL;
+  *found = (cs_found){0};
+  if (movie->crowd) return cs_crowd_find(s->device, &batch, &s->crowd, found);
+  cs_array marks = cs_cols(s->host_marks, 0, count);
+  CS_TRY(cs_copy(s->device, marks, batch.marks));
   CS_TRY(list_places(batch.finder, marks, &found->places));
   return fit_all(s, found);
 }
@@ -146,7 +155,7 @@ cs_status cs_localize(cs_device *device, cs_fit_options options, cs_spot_form fo
                                                                 : CS_EXTRA_NONE;
   search s = {.device = device, .options = options, .form = form, .frames.finder = movie->finder};
   CS_TRY(fetch_terms(&s, &movie->camera));
-  CS_TRY(make_room(&s, streamed_type(movie, options.type), total));
+  CS_TRY(make_room(&s, movie, total));
   for (int64_t first = 0; first < total; first += s.frames.counts.cols) {
     int64_t count = cs_min(s.frames.counts.cols, total - first);
     CS_TRY(search_batch(&s, movie, count, found));

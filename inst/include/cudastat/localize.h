@@ -84,7 +84,7 @@ CS_INLINE real cut_pixel(const frame_view *f, cs_place place, int at, bool poiss
   int size = f->finder.size, before = cs_window_margin(size);
   int row = place.row - before + at % size, col = place.col - before + at / size;
   *extra = !is_in_frame(f, row, col) ? 0
-           : poisson                 ? read_variance_at(f, row, col)
+           : poisson                 ? read_variance_at(f, row, col) / RL(f->finder.excess)
                      : pixel_weight(f, row, col, noise_at(f, place.row, place.col).variance);
   return photons_at(f, row, col);
 }

@@ -8,6 +8,7 @@ typedef struct {
   int rows, cols;   // of a frame
   int size;         // of a spot's window
   bool per_pixel;   // the read variance is a map, and not one number
+  double excess;    // the camera's excess noise
   double threshold; // NaN to choose one for each tile
 } cs_finder;
 
@@ -19,6 +20,8 @@ typedef struct {
 typedef struct {
   int32_t row, col, frame;
 } cs_place;
+
+enum { CS_PLACE_WORDS = sizeof(cs_place) / sizeof(int32_t) };
 
 // The noise is measured in tiles of this side, and peaks are marked by bits, so many rows a word.
 enum { CS_TILE = 32, CS_MARKS_PER_WORD = 32 };

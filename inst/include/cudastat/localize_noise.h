@@ -121,12 +121,17 @@ CS_INLINE tile_levels tile_survey(const frame_view *f, tile_area area) {
 // Few photons make a long upper tail. The skewness of counts, in any unit, is their standard
 // deviation over the mean's distance from none; a window's sum has less, and Cornish and Fisher's
 // expansion says how far that moves a quantile.
-CS_INLINE real automatic_threshold(int size, tile_levels levels, real variance) {
+CS_INLINE real automatic_threshold(cs_finder finder, tile_levels levels, real variance) {
   const real normal = RL(5.5);
   real light =
       REAL_MATH(fmax)(levels.mean - levels.none, 3 * REAL_MATH(sqrt)(levels.read_variance));
-  real skewness = REAL_MATH(fmin)(REAL_MATH(fabs)(REAL_MATH(sqrt)(variance) / light), 10);
-  return normal + (normal * normal - 1) / 6 * skewness * RL(2.8) / RL(size);
+  real skewness = REAL_MATH(fabs)(REAL_MATH(sqrt)(variance) / light);
+  // Multiplied electrons have a tail that read noise does not hide.
+  real total = variance + levels.read_variance, third = RL(1.5 * finder.excess) * variance;
+  if (finder.excess > 1)
+    skewness = REAL_MATH(fmax)(skewness, third / total / REAL_MATH(sqrt)(total));
+  skewness = REAL_MATH(fmin)(skewness, 10);
+  return normal + (normal * normal - 1) / 6 * skewness * RL(2.8) / RL(finder.size);
 }
 
 CS_INLINE cs_tile_noise measure_tile(const frame_view *f, int tile) {
@@ -143,7 +148,7 @@ CS_INLINE cs_tile_noise measure_tile(const frame_view *f, int tile) {
     variance = tile_variance(f, area, variance);
     if (variance < least) variance = least;
   }
-  if (threshold != threshold) threshold = automatic_threshold(f->finder.size, levels, variance);
+  if (threshold != threshold) threshold = automatic_threshold(f->finder, levels, variance);
   cs_tile_noise noise = {(float)variance, (float)threshold};
   return noise;
 }

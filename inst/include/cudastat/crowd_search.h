@@ -1,0 +1,428 @@
+// How many spots a tile has. Each round proposes a spot at every peak of the residuals, and fits
+// each stale spot with its neighbours. It then drops that spot, or splits it in two, if the
+// deviance says so at the price of a spot.
+#ifndef CUDASTAT_CROWD_SEARCH_H
+#define CUDASTAT_CROWD_SEARCH_H
+
+#include "crowd_group.h"
+
+enum { CROWD_ROUNDS = 8, CROWD_ROUGH_STEPS = 12 };
+#define CROWD_ROUGH_TOL RL(0.1)
+
+CS_INLINE real crowd_distance2(const real *p, const real *q) {
+  return crowd_square(p[SPOT_X] - q[SPOT_X]) + crowd_square(p[SPOT_Y] - q[SPOT_Y]);
+}
+
+CS_INLINE real crowd_width2(const real *p) { return p[SPOT_WIDTH] * p[SPOT_HEIGHT]; }
+
+// What a spot's misfit adds to the price of another at `p`. The rings of a lens fade as the cube of
+// the distance.
+CS_INLINE real crowd_surcharge(const crowd_tile *t, const crowd_spot *spot, const real *p) {
+  real near = 9 * crowd_width2(spot->p),
+       share = near / REAL_MATH(fmax)(near, crowd_distance2(spot->p, p));
+  return t->plan.misfit * spot->strength * share * share * share;
+}
+
+// The price of a spot at `p`, beside all but the one numbered `other_than`.
+CS_INLINE real crowd_price(const crowd_tile *t, const real *p, int other_than) {
+  real sum = 0;
+  CROWD_EACH(k, 0, t->count) sum += k == other_than ? 0 : crowd_surcharge(t, t->spots + k, p);
+  return t->plan.price + crowd_sum(sum);
+}
+
+// Blurs an image, in place, by the Gaussian whose half is in `taps`, or by its square.
+CROWD_ROUTINE void crowd_blur(crowd_tile *t, real *image, const real *taps, int reach) {
+  const crowd_box all = t->all;
+  const int rows = all.end_row;
+  CROWD_PIXELS(i, j, all) {
+    lanes sum = lanes_of(0);
+    for (int k = crowd_max(-reach, -j); k <= crowd_min(reach, all.end_col - 1 - j); k++)
+      sum += taps[k] * lanes_load(image + crowd_at(t, i, j + k));
+    crowd_store(t->spare + crowd_at(t, i, j), i, rows, sum);
+  }
+  crowd_sync();
+  CROWD_PIXELS(i, j, all) {
+    lanes sum = lanes_of(0);
+    for (int k = crowd_max(-reach, 1 - LANES - i); k <= crowd_min(reach, rows - 1 - i); k++) {
+      lanes from = lanes_from(i + k), value = lanes_load(t->spare + crowd_at(t, i + k, j));
+      sum += taps[k] * lanes_select((from >= 0) & (from < RL(rows)), value, lanes_of(0));
+    }
+    crowd_store(image + crowd_at(t, i, j), i, rows, sum);
+  }
+  crowd_sync();
+}
+
+// Leaves in `pulls` the score of a spot at each pixel, in standard deviations, and in `weights` the
+// information on its amplitude.
+CS_INLINE void crowd_score(crowd_tile *t) {
+  const crowd_box all = t->all;
+  const int reach = crowd_min((int)(RL(2.5) * t->plan.width + RL(0.5)), t->profile_words);
+  real *taps = t->profiles + reach, *squares = taps + 2 * reach + 1;
+  CROWD_EACH(k, -reach, reach + 1) {
+    taps[k] = REAL_MATH(exp)(RL(-0.5) * crowd_square(RL(k) / t->plan.width));
+    squares[k] = crowd_square(taps[k]);
+  }
+  CROWD_PIXELS(i, j, all) {
+    int at = crowd_at(t, i, j);
+    lanes weight = crowd_inverse(crowd_variances(t, at));
+    crowd_store(t->weights + at, i, all.end_row, weight);
+    crowd_store(t->pulls + at, i, all.end_row, weight * crowd_residuals(t, at));
+  }
+  crowd_sync();
+  crowd_blur(t, t->pulls, taps, reach);
+  crowd_blur(t, t->weights, squares, reach);
+  CROWD_PIXELS(i, j, all) {
+    int at = crowd_at(t, i, j);
+    lanes information = lanes_max(lanes_load(t->weights + at), lanes_of(REAL_MIN));
+    crowd_store(t->pulls + at, i, all.end_row,
+                lanes_load(t->pulls + at) * fit_reciprocal(lanes_sqrt(information)));
+  }
+  crowd_sync();
+}
+
+// Of equal neighbours, the first in memory is the peak.
+CS_INLINE bool crowd_is_peak(const crowd_tile *t, int at) {
+  const int rows = t->all.end_row, row = at % rows, col = at / rows;
+  const int reach = crowd_max(1, (int)t->plan.width);
+  const crowd_box around = {row - reach, col - reach, row + reach + 1, col + reach + 1};
+  const crowd_box box = crowd_common(around, t->all);
+  for (int j = box.col; j < box.end_col; j++) {
+    for (int other = j * rows + box.row; other < j * rows + box.end_row; other++)
+      if (t->pulls[other] > t->pulls[at] || (t->pulls[other] == t->pulls[at] && other < at))
+        return false;
+  }
+  return true;
+}
+
+// The top of the parabola through three scores.
+CS_INLINE real crowd_vertex(const real *score, int step, int at, int end) {
+  if (at == 0 || at == end - 1) return RL(at);
+  real bend = 2 * score[0] - score[-step] - score[step];
+  return RL(at) + (bend > 0 ? (score[step] - score[-step]) / (2 * bend) : 0);
+}
+
+// The score has not been fitted, and so may fall short of what a spot will bring.
+CS_INLINE bool crowd_promises(real score, real price) {
+  return score > 0 && score * score > RL(0.55) * price;
+}
+
+CS_INLINE bool crowd_make_proposal(const crowd_tile *t, int at, int known, crowd_spot *spot) {
+  if (!crowd_promises(t->pulls[at], t->plan.price) || t->tried[at] != 0 || !crowd_is_peak(t, at))
+    return false;
+  const int rows = t->all.end_row;
+  real *p = spot->p, price = t->plan.price;
+  p[SPOT_AMPLITUDE] = t->pulls[at] / REAL_MATH(sqrt)(t->weights[at]);
+  p[SPOT_X] = crowd_vertex(t->pulls + at, rows, at / rows, t->all.end_col);
+  p[SPOT_Y] = crowd_vertex(t->pulls + at, 1, at % rows, rows);
+  p[SPOT_WIDTH] = p[SPOT_HEIGHT] = t->plan.width;
+  for (int k = 0; k < CS_CROWD_TERMS; k++)
+    if (k != SPOT_X && k != SPOT_Y)
+      p[k] = crowd_clamp(p[k], RL(t->plan.lower[k]), RL(t->plan.upper[k]));
+  for (int k = 0; k < known; k++) price += crowd_surcharge(t, t->spots + k, p);
+  return crowd_promises(t->pulls[at], price);
+}
+
+CS_INLINE crowd_spot crowd_new_spot(void) {
+  crowd_spot spot = {{0}, 0, {0}, 0, CS_FIT_LIMIT, 0, -1, 1};
+  return spot;
+}
+
+CROWD_ROUTINE void crowd_propose(crowd_tile *t) {
+  crowd_score(t);
+  const int known = t->count, most = cs_crowd_most_spots(&t->plan);
+  const int area = t->all.end_row * t->all.end_col;
+  int count = known;
+  for (int first = 0; first < area; first += CROWD_TEAM) {
+    crowd_spot spot = crowd_new_spot();
+    spot.origin = first + crowd_member();
+    bool proposed = spot.origin < area && crowd_make_proposal(t, spot.origin, known, &spot);
+    int place = crowd_place(proposed, &count);
+    if (proposed && place < most) t->spots[place] = spot;
+  }
+  count = crowd_min(count, most);
+  crowd_sync();
+  for (int k = known; k < count; k++) {
+    CROWD_EACH(term, 0, CS_CROWD_TERMS) t->group.p[0][term] = t->spots[k].p[term];
+    if (crowd_leads()) t->group.count = 1, t->count = k + 1;
+    crowd_sync();
+    crowd_shine(t, &t->group, 1);
+  }
+}
+
+CS_INLINE bool crowd_overlap(const real *p, const real *q, real widths) {
+  return 2 * crowd_distance2(p, q) < widths * widths * (crowd_width2(p) + crowd_width2(q));
+}
+
+// Lists in `members` the spots that overlap the one numbered `focus`, and then that one. Room is
+// left for a split.
+CS_INLINE int crowd_list_members(crowd_tile *t, int focus) {
+  const int most = CS_CROWD_GROUP - 2;
+  int count = 0;
+  for (int attempt = 0; attempt < 12 && (attempt == 0 || count > most); attempt++) {
+    count = 0;
+    for (int first = 0; first < t->count; first += CROWD_TEAM) {
+      int k = first + crowd_member();
+      bool near = k < t->count && k != focus &&
+                  crowd_overlap(t->spots[k].p, t->spots[focus].p, 4 - RL(0.3) * RL(attempt));
+      int place = crowd_place(near, &count);
+      if (near && place < most) t->members[place] = k;
+    }
+    crowd_sync();
+  }
+  count = crowd_min(count, most);
+  if (crowd_leads()) t->members[count] = focus;
+  crowd_sync();
+  return count + 1;
+}
+
+// Makes the group of a spot, and takes its light out of the tile's.
+CROWD_ROUTINE void crowd_gather(crowd_tile *t, int focus) {
+  crowd_group *g = &t->group;
+  const crowd_spot *spot = t->spots + focus;
+  const int count = crowd_list_members(t, focus);
+  CROWD_EACH(k, 0, count * CS_CROWD_TERMS) {
+    const int m = k / CS_CROWD_TERMS, term = k % CS_CROWD_TERMS;
+    g->p[m][term] = t->spots[t->members[m]].p[term];
+  }
+  crowd_sync();
+  if (crowd_leads()) {
+    g->count = count;
+    g->box = crowd_window(t, spot->p);
+    for (int m = 0; m < count - 1; m++) g->box = crowd_cover(g->box, crowd_window(t, g->p[m]));
+    // The offset must leave the background some variance.
+    real level = t->background[crowd_pixel_of(t, spot->p)], growth = t->plan.growth;
+    real own = growth * level + (t->plan.trusted ? 0 : t->constant);
+    real least = growth > 0 ? RL(-0.9) * REAL_MATH(fmax)(own, 0) / growth : -REAL_MAX;
+    real low = RL(t->plan.lower[CS_CROWD_BACKGROUND]) - level;
+    g->most_offset = RL(t->plan.upper[CS_CROWD_BACKGROUND]) - level;
+    g->least_offset = crowd_clamp(least, low, g->most_offset);
+    g->offset = crowd_clamp(spot->offset, g->least_offset, g->most_offset);
+  }
+  crowd_sync();
+  crowd_shine(t, g, -1);
+}
+
+// Writes a group's spots over those in `members`, and gives the tile their light. After a
+// `change`, all that overlap them are stale.
+CROWD_ROUTINE void crowd_scatter(crowd_tile *t, const crowd_group *g, bool change) {
+  CROWD_EACH(m, 0, g->count) {
+    crowd_spot *spot = t->spots + t->members[m];
+    for (int term = 0; term < CS_CROWD_TERMS; term++) spot->p[term] = g->p[m][term];
+    spot->strength = crowd_strength(t, g, m);
+    if (spot->stale) spot->offset = g->offset;
+  }
+  crowd_sync();
+  CROWD_EACH(k, 0, change ? t->count : 0) {
+    for (int m = 0; m < g->count; m++)
+      if (crowd_overlap(t->spots[k].p, g->p[m], RL(4.5))) t->spots[k].stale = 1;
+  }
+  crowd_shine(t, g, 1);
+}
+
+CS_INLINE void crowd_remove(crowd_tile *t, int k) {
+  crowd_sync();
+  if (crowd_leads()) {
+    if (t->spots[k].origin >= 0) t->tried[t->spots[k].origin] = 1;
+    t->spots[k] = t->spots[--t->count];
+  }
+  crowd_sync();
+}
+
+// The deviance of the group without its last spot, whose light goes to any that is close.
+CROWD_ROUTINE real crowd_try_without(crowd_tile *t) {
+  crowd_group *v = &t->variant;
+  crowd_copy(v, &t->group);
+  if (crowd_leads()) {
+    const real *gone = v->p[--v->count];
+    real *heir = v->p[0];
+    for (int m = 1; m < v->count; m++)
+      if (crowd_distance2(v->p[m], gone) < crowd_distance2(heir, gone)) heir = v->p[m];
+    if (v->count > 0 && crowd_overlap(heir, gone, RL(2.5))) {
+      real light = gone[SPOT_AMPLITUDE] * crowd_width2(gone) / crowd_width2(heir);
+      heir[SPOT_AMPLITUDE] += light;
+      for (int k = SPOT_X; k <= SPOT_Y; k++)
+        heir[k] += (gone[k] - heir[k]) * light / heir[SPOT_AMPLITUDE];
+      heir[SPOT_AMPLITUDE] =
+          REAL_MATH(fmin)(heir[SPOT_AMPLITUDE], RL(t->plan.upper[SPOT_AMPLITUDE]));
+    }
+  }
+  crowd_sync();
+  crowd_fit(t, v, t->plan.growth, CROWD_ROUGH_TOL, CROWD_ROUGH_STEPS);
+  return v->deviance;
+}
+
+// Two spots that are fitted as one leave it too wide, and its residuals longer one way than the
+// other. Returns the chi-square of that, and the vector from the middle to one of the two.
+CROWD_ROUTINE real crowd_elongation(const crowd_tile *t, real *along) {
+  const crowd_group *g = &t->group;
+  const int m = g->count - 1;
+  const real *p = g->p[m];
+  const crowd_box box = crowd_common(g->box, crowd_window(t, p));
+  lanes pulls[2] = {lanes_of(0), lanes_of(0)}, weights[2] = {lanes_of(0), lanes_of(0)};
+  CROWD_PIXELS(i, j, box) {
+    int at = crowd_at(t, i, j);
+    lanes light =
+        p[SPOT_AMPLITUDE] * crowd_profile(t, m, 0)[j] * lanes_load(crowd_profile(t, m, 1) + i);
+    lanes v = (lanes_from(i) - p[SPOT_Y]) / p[SPOT_HEIGHT];
+    real u = (RL(j) - p[SPOT_X]) / p[SPOT_WIDTH];
+    lanes shapes[2] = {light * (u * u - v * v), light * 2 * u * v};
+    CROWD_EACH_TERM(k, 2) {
+      pulls[k] += crowd_within(i, box.end_row, shapes[k] * lanes_load(t->pulls + at));
+      weights[k] +=
+          crowd_within(i, box.end_row, shapes[k] * shapes[k] * lanes_load(t->weights + at));
+    }
+  }
+  real score = 0, sizes[2];
+  CROWD_EACH_TERM(k, 2) {
+    real pull = crowd_total(pulls[k]);
+    sizes[k] = pull / (crowd_total(weights[k]) + REAL_MIN);
+    score += pull * sizes[k];
+  }
+  sizes[0] += (crowd_square(p[SPOT_WIDTH]) - crowd_square(p[SPOT_HEIGHT])) / (4 * crowd_width2(p));
+  real angle = REAL_MATH(atan2)(sizes[1], sizes[0]) / 2, width = REAL_MATH(sqrt)(crowd_width2(p));
+  real length =
+      width * crowd_clamp(2 * REAL_MATH(sqrt)(REAL_MATH(hypot)(sizes[0], sizes[1])), RL(0.3), 1);
+  along[0] = length * REAL_MATH(cos)(angle);
+  along[1] = length * REAL_MATH(sin)(angle);
+  return score + (width > t->plan.width ? crowd_width_penalty(t, width) : 0);
+}
+
+// The deviance of the group with its last spot in two halves.
+CROWD_ROUTINE real crowd_try_split(crowd_tile *t, const real *along) {
+  crowd_group *v = &t->variant;
+  crowd_copy(v, &t->group);
+  const real *whole = t->group.p[t->group.count - 1];
+  CROWD_EACH(half, 0, 2) {
+    real *p = v->p[t->group.count - 1 + half], sign = half ? 1 : -1;
+    for (int k = 0; k < 2; k++) {
+      p[SPOT_X + k] = whole[SPOT_X + k] + sign * along[k];
+      p[SPOT_WIDTH + k] = crowd_clamp(t->plan.width, RL(t->plan.lower[SPOT_WIDTH + k]),
+                                      RL(t->plan.upper[SPOT_WIDTH + k]));
+    }
+    p[SPOT_AMPLITUDE] =
+        crowd_clamp(whole[SPOT_AMPLITUDE] * crowd_width2(whole) / crowd_width2(p) / 2,
+                    RL(t->plan.lower[SPOT_AMPLITUDE]), RL(t->plan.upper[SPOT_AMPLITUDE]));
+  }
+  if (crowd_leads()) v->count++;
+  crowd_sync();
+  crowd_fit(t, v, t->plan.growth, CROWD_ROUGH_TOL, CROWD_ROUGH_STEPS);
+  return v->deviance;
+}
+
+// Notes what the group's fit says of its last spot, which is the one numbered `focus`.
+CROWD_ROUTINE void crowd_note_fit(crowd_tile *t, int focus, bool rough, bool unweighted) {
+  const crowd_group *g = &t->group;
+  const int terms = crowd_terms(t);
+  crowd_spot *spot = t->spots + focus;
+  crowd_factor(t, g, 0, true);
+  if (unweighted) crowd_inform_of_noise(t, g);
+  for (int term = 0; term <= (rough ? 0 : terms); term++) {
+    real variance = crowd_variance(t, g, term);
+    if (unweighted && variance <= REAL_MAX) variance = crowd_sandwich(t, g->count * terms + 1);
+    if (crowd_leads()) spot->variances[term == terms ? CS_CROWD_BACKGROUND : term] = variance;
+  }
+  if (crowd_leads()) spot->status = g->status, spot->iterations = g->iterations;
+  crowd_sync();
+}
+
+// A spot far narrower than a pixel, and than the others, is a hot pixel.
+CS_INLINE bool crowd_is_hot(const crowd_tile *t, const real *p) {
+  return crowd_width2(p) < crowd_square(REAL_MATH(fmin)(RL(0.45), RL(0.55) * t->plan.width));
+}
+
+// Takes the last spot of the group, or the one numbered `focus`, for a pixel to leave out.
+CS_INLINE void crowd_leave_out(crowd_tile *t, int focus) {
+  crowd_sync();
+  if (crowd_leads()) t->noise[crowd_pixel_of(t, t->group.p[--t->group.count])] = RL(INFINITY);
+  crowd_sync();
+  crowd_scatter(t, &t->group, true);
+  crowd_remove(t, focus);
+}
+
+// Returns whether the spot was dropped or split.
+CS_INLINE bool crowd_reconsider(crowd_tile *t, int focus, bool may_split) {
+  crowd_group *g = &t->group;
+  const real *p = g->p[g->count - 1];
+  if (crowd_is_hot(t, p)) return crowd_leave_out(t, focus), true;
+  const real price = crowd_price(t, p, focus), strength = crowd_strength(t, g, g->count - 1);
+  const real split_price = RL(1.1) * (price + t->plan.misfit * strength);
+  const real variance = t->spots[focus].variances[SPOT_AMPLITUDE];
+  real along[2];
+  may_split = may_split && t->count < cs_crowd_most_spots(&t->plan) &&
+              crowd_elongation(t, along) > RL(0.4) * split_price;
+  const bool may_drop = !(variance > 0 && crowd_square(p[SPOT_AMPLITUDE]) > 2 * price * variance);
+  if (may_drop && !(crowd_try_without(t) > g->deviance + price)) {
+    crowd_scatter(t, &t->variant, t->spots[focus].origin < 0);
+    crowd_remove(t, focus);
+    return true;
+  }
+  if (may_split && crowd_try_split(t, along) < g->deviance - split_price) {
+    if (crowd_leads()) {
+      t->spots[focus].origin = -1;
+      t->spots[t->count] = crowd_new_spot();
+      t->members[g->count] = t->count++;
+    }
+    crowd_sync();
+    crowd_scatter(t, &t->variant, true);
+    return true;
+  }
+  if (may_drop || may_split) {
+    crowd_evaluate(t, g, t->plan.growth);
+    crowd_inform(t, g);
+  }
+  return false;
+}
+
+// Whether any of the group has moved enough to matter to its neighbours.
+CS_INLINE bool crowd_has_moved(const crowd_tile *t) {
+  const crowd_group *g = &t->group;
+  real change = 0;
+  CROWD_EACH(m, 0, g->count) {
+    const real *p = g->p[m], *before = t->spots[t->members[m]].p;
+    change +=
+        crowd_strength(t, g, m) * (crowd_square(1 - before[SPOT_AMPLITUDE] / p[SPOT_AMPLITUDE]) +
+                                   crowd_distance2(p, before) / (2 * crowd_width2(p)));
+  }
+  return crowd_sum(change) > 16;
+}
+
+// A new spot gets a rough fit, and stays stale. The last round settles on what there is.
+CROWD_ROUTINE void crowd_refine(crowd_tile *t, int focus, int round) {
+  const bool last = round == CROWD_ROUNDS - 1, rough = t->spots[focus].origin >= 0;
+  crowd_gather(t, focus);
+  crowd_fit(t, &t->group, t->plan.growth, rough ? CROWD_ROUGH_TOL : t->plan.tol,
+            rough ? crowd_min(CROWD_ROUGH_STEPS, t->plan.maxit) : t->plan.maxit);
+  crowd_note_fit(t, focus, rough, false);
+  if (!last && crowd_reconsider(t, focus, true)) return;
+  crowd_scatter(t, &t->group, crowd_has_moved(t));
+  if (crowd_leads()) t->spots[focus].origin = -1, t->spots[focus].stale = rough;
+  crowd_sync();
+}
+
+CROWD_ROUTINE void crowd_refit_unweighted(crowd_tile *t, int focus) {
+  crowd_gather(t, focus);
+  crowd_fit(t, &t->group, 0, t->plan.tol, t->plan.maxit);
+  crowd_note_fit(t, focus, false, true);
+  if (crowd_leads()) t->spots[focus].offset = t->group.offset;
+  crowd_scatter(t, &t->group, false);
+}
+
+CS_INLINE void crowd_search(crowd_tile *t) {
+  bool changed = true;
+  for (int round = 0; round < CROWD_ROUNDS && changed; round++) {
+    // Later rounds change few spots, and the others keep the background that they were fitted on.
+    if (round < 3) crowd_explain_rest(t, round == 0);
+    if (round < CROWD_ROUNDS - 2) crowd_propose(t);
+    CROWD_EACH(k, 0, round < 3 ? t->count : 0) t->spots[k].stale = 1, t->spots[k].offset = 0;
+    crowd_sync();
+    // Downwards, as a spot that is dropped gives its place to the last.
+    for (int k = t->count - 1; k >= 0; k--)
+      if (t->spots[k].stale) crowd_refine(t, k, round);
+    real stale = 0;
+    CROWD_EACH(k, 0, t->count) stale += RL(t->spots[k].stale);
+    changed = crowd_sum(stale) > 0;
+  }
+  for (int k = 0; t->plan.unweighted && k < t->count; k++) crowd_refit_unweighted(t, k);
+}
+
+#endif

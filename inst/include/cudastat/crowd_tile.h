@@ -1,0 +1,321 @@
+// A tile of a frame: its photons, and their explanation as a smooth background, spots and noise.
+#ifndef CUDASTAT_CROWD_TILE_H
+#define CUDASTAT_CROWD_TILE_H
+
+#include "crowd_plan.h"
+#include "crowd_team.h"
+#include "fit_gauss_profile.h"
+#include "localize_frames.h"
+
+#ifdef CROWD_ELLIPTIC
+#define CROWD_IS_ELLIPTIC(t) CROWD_ELLIPTIC
+#else
+#define CROWD_IS_ELLIPTIC(t) (t)->plan.elliptic
+#endif
+
+enum { CROWD_MOST_PARAMETERS = CS_CROWD_GROUP * CS_CROWD_TERMS + 1 };
+
+// Pixels count from 0 within the tile. A round spot keeps its height equal to its width.
+typedef struct {
+  real p[CS_CROWD_TERMS];
+  real offset; // of the background around it, from the tile's
+  real variances[CS_CROWD_TERMS + 1];
+  real strength; // its squared signal-to-noise ratio
+  int32_t status, iterations;
+  int32_t origin; // the pixel at which it was proposed, until it has been accepted; then -1
+  int32_t stale;  // something near has changed since it was fitted
+} crowd_spot;
+
+// Spots that are fitted together on the pixels of `box`. The last is the one of interest.
+typedef struct {
+  int count;
+  crowd_box box;
+  real p[CS_CROWD_GROUP][CS_CROWD_TERMS], offset;
+  real least_offset, most_offset;
+  real deviance;
+  int status, iterations;
+} crowd_group;
+
+// A batch of frames: see cs_frames and cs_crowd.
+typedef struct {
+  const real *photons, *smoothed; // photons are NaN where a pixel is missing
+  const real *read_variance;
+  real *room, *records;
+  cs_place *places;
+  int32_t *counters;
+  cs_crowd_noise *noise;
+} crowd_batch;
+
+// What a team shares.
+typedef struct {
+  cs_crowd_plan plan;
+  crowd_batch batch;
+  int frame;
+  const real *frame_photons, *smoothed;
+  int first_row, first_col; // within the frame
+  crowd_box all, core;
+  real *photons, *background, *light;
+  real *noise;   // the variance without the spots' light; infinite at a missing pixel
+  real *weights; // in a group's box
+  real *pulls;   // there, each weight times its residual
+  real *spare, *tried;
+  real *profiles;
+  int profile_words;
+  crowd_spot *spots;
+  int count;
+  real constant, least_noise; // see cs_crowd_plan
+
+  crowd_group group, trial, variant;
+  int members[CS_CROWD_GROUP];
+  real information[CROWD_MOST_PARAMETERS * (CROWD_MOST_PARAMETERS + 1) / 2];
+  real factors[CROWD_MOST_PARAMETERS * (CROWD_MOST_PARAMETERS + 1) / 2];
+  real slope[CROWD_MOST_PARAMETERS], step[CROWD_MOST_PARAMETERS], pivots[CROWD_MOST_PARAMETERS];
+} crowd_tile;
+
+CS_INLINE int crowd_at(const crowd_tile *t, int row, int col) { return col * t->all.end_row + row; }
+
+CS_INLINE int crowd_in_frame(const crowd_tile *t, int row, int col) {
+  return (t->first_col + col) * t->plan.rows + t->first_row + row;
+}
+
+CS_INLINE real crowd_read_variance(const crowd_tile *t, int row, int col) {
+  return t->batch.read_variance[t->plan.per_pixel ? crowd_in_frame(t, row, col) : 0];
+}
+
+CS_INLINE lanes crowd_read_variances(const crowd_tile *t, int row, int col) {
+  if (!t->plan.per_pixel) return lanes_of(t->batch.read_variance[0]);
+  real values[LANES];
+  for (int k = 0; k < LANES; k++)
+    values[k] = crowd_read_variance(t, crowd_min(row + k, t->all.end_row - 1), col);
+  return lanes_load(values);
+}
+
+// The pixels within so many widths of a spot.
+CS_INLINE crowd_box crowd_reach(const crowd_tile *t, const real *p, real widths) {
+  real across = widths * p[SPOT_WIDTH] + RL(0.5), down = widths * p[SPOT_HEIGHT] + RL(0.5);
+  crowd_box box = {(int)(p[SPOT_Y] - down + 1), (int)(p[SPOT_X] - across + 1),
+                   (int)(p[SPOT_Y] + down + 1), (int)(p[SPOT_X] + across + 1)};
+  return crowd_common(box, t->all);
+}
+
+// A spot has light, and is fitted, so far.
+CS_INLINE crowd_box crowd_support(const crowd_tile *t, const real *p) {
+  return crowd_reach(t, p, RL(4.5));
+}
+CS_INLINE crowd_box crowd_window(const crowd_tile *t, const real *p) {
+  return crowd_reach(t, p, 3);
+}
+
+CS_INLINE int crowd_pixel_of(const crowd_tile *t, const real *p) {
+  return crowd_at(t, (int)crowd_clamp(p[SPOT_Y] + RL(0.5), 0, RL(t->all.end_row - 1)),
+                  (int)crowd_clamp(p[SPOT_X] + RL(0.5), 0, RL(t->all.end_col - 1)));
+}
+
+CS_INLINE lanes crowd_residuals(const crowd_tile *t, int at) {
+  return lanes_load(t->photons + at) - lanes_load(t->background + at) - lanes_load(t->light + at);
+}
+
+CS_INLINE lanes crowd_variances(const crowd_tile *t, int at) {
+  return lanes_load(t->noise + at) +
+         RL(t->plan.growth) * lanes_max(lanes_load(t->light + at), lanes_of(0));
+}
+
+CS_INLINE lanes crowd_inverse(lanes variance) {
+  return lanes_select(variance <= REAL_MAX, fit_reciprocal(variance), lanes_of(0));
+}
+
+CS_INLINE void crowd_lay_out(crowd_tile *t, int tile, int team) {
+  const cs_crowd_plan *plan = &t->plan;
+  real *room = t->batch.room + team * cs_crowd_room(plan);
+  t->frame = tile / cs_crowd_tiles(plan);
+  tile %= cs_crowd_tiles(plan);
+  t->frame_photons = t->batch.photons + (int64_t)t->frame * plan->rows * plan->cols;
+  t->smoothed = t->batch.smoothed + (int64_t)t->frame * plan->rows * plan->cols;
+  int down = cs_crowd_tiles_along(plan, plan->rows), words = cs_crowd_image_words(plan);
+  int row = tile % down * plan->core, col = tile / down * plan->core;
+  t->first_row = crowd_max(0, row - plan->halo);
+  t->first_col = crowd_max(0, col - plan->halo);
+  crowd_box all = {0, 0, crowd_min(plan->rows, row + plan->core + plan->halo) - t->first_row,
+                   crowd_min(plan->cols, col + plan->core + plan->halo) - t->first_col};
+  row -= t->first_row;
+  col -= t->first_col;
+  crowd_box core = {row, col, row + plan->core, col + plan->core};
+  t->all = all;
+  t->core = crowd_common(core, all);
+  real **images[CS_CROWD_IMAGES] = {&t->photons, &t->background, &t->light, &t->noise,
+                                    &t->weights, &t->pulls,      &t->spare, &t->tried};
+  for (int k = 0; k < CS_CROWD_IMAGES; k++) *images[k] = room + k * words + CS_CROWD_PADDING;
+  t->profiles = room + CS_CROWD_IMAGES * words;
+  t->profile_words = cs_crowd_profile_words(plan);
+  t->spots = (crowd_spot *)(t->profiles + CS_CROWD_GROUP * 6 * t->profile_words);
+  t->count = 0;
+}
+
+// The plan and the batch are already in `t`.
+CROWD_ROUTINE void crowd_load(crowd_tile *t, int tile, int team) {
+  if (crowd_leads()) crowd_lay_out(t, tile, team);
+  crowd_sync();
+  const crowd_box all = t->all;
+  real sizes = 0, count = 0;
+  for (int j = 0; j < all.end_col; j++) {
+    const real *column = t->frame_photons + crowd_in_frame(t, 0, j);
+    CROWD_EACH(i, 0, all.end_row) {
+      int at = crowd_at(t, i, j);
+      bool present = column[i] == column[i];
+      t->photons[at] = present ? column[i] : 0;
+      t->noise[at] = present ? 1 : RL(INFINITY);
+      t->background[at] = t->light[at] = t->tried[at] = 0;
+      sizes += present ? REAL_MATH(fabs)(column[i]) : 0;
+      count += present;
+    }
+  }
+  real size = crowd_sum(sizes) / REAL_MATH(fmax)(crowd_sum(count), 1);
+  // The floor keeps rounding, and lone photons in the dark, from passing for spots.
+  if (crowd_leads())
+    t->least_noise = RL(1e-9) * size * size + RL(0.05) * crowd_square(t->plan.growth) + RL(1e-18);
+  crowd_sync();
+}
+
+// Second differences along both axes leave noise, and little of a spot or its misfit.
+CS_INLINE real crowd_stencil(int k) {
+  return RL((k % 3 == 1 ? 2 : -1) * (k / 3 == 1 ? 2 : -1) / 6.0);
+}
+
+typedef struct {
+  lanes square;   // of the second differences of the residuals, with strays clipped
+  lanes expected; // infinite beside a missing pixel
+  lanes light, read_variance;
+} crowd_roughness;
+
+CS_INLINE crowd_roughness crowd_roughness_at(const crowd_tile *t, int row, int col) {
+  crowd_roughness r = {lanes_of(0), lanes_of(0), lanes_of(0), lanes_of(0)};
+  CS_UNROLL
+  for (int k = 0; k < 9; k++) {
+    int i = row + k % 3 - 1, j = col + k / 3 - 1, at = crowd_at(t, i, j);
+    real weight = crowd_stencil(k);
+    lanes light = lanes_load(t->background + at) + lanes_load(t->light + at);
+    r.square += weight * (lanes_load(t->photons + at) - light);
+    r.expected += weight * weight * crowd_variances(t, at);
+    r.light += weight * weight * light;
+    r.read_variance += weight * weight * crowd_read_variances(t, i, j);
+  }
+  r.square *= r.square;
+  return r;
+}
+
+CS_INLINE lanes crowd_clipped(const crowd_tile *t, crowd_roughness r) {
+  return lanes_min(r.square, 16 * r.expected + 4 * crowd_square(t->plan.growth));
+}
+
+CS_INLINE crowd_box crowd_interior(const crowd_tile *t) {
+  crowd_box box = {1, 1, t->all.end_row - 1, t->all.end_col - 1};
+  return box;
+}
+
+CS_INLINE void crowd_set_noise(crowd_tile *t, real growth, real constant) {
+  const crowd_box all = t->all;
+  CROWD_PIXELS(i, j, all) {
+    int at = crowd_at(t, i, j);
+    lanes read = crowd_read_variances(t, i, j), before = lanes_load(t->noise + at);
+    lanes own = growth * lanes_load(t->background + at) + constant;
+    lanes noise = lanes_max(own, t->least_noise + RL(0.02) * read) + read;
+    crowd_store(t->noise + at, i, all.end_row, lanes_select(before <= REAL_MAX, noise, before));
+  }
+  crowd_sync();
+}
+
+// The variance that `growth` times the light leaves unexplained. At `first` the noise is unknown.
+CROWD_ROUTINE void crowd_measure_noise(crowd_tile *t, real growth, bool first) {
+  const crowd_box box = crowd_interior(t);
+  lanes sum = lanes_of(0), weights = lanes_of(0);
+  real unit = first ? 1 : REAL_MATH(fmax)(t->constant, t->least_noise);
+  CROWD_PIXELS(i, j, box) {
+    crowd_roughness r = crowd_roughness_at(t, i, j);
+    lanes weight = unit * crowd_inverse(r.expected);
+    lanes square = first ? r.square : crowd_clipped(t, r);
+    weights += crowd_within(i, box.end_row, weight * weight);
+    sum += crowd_within(i, box.end_row,
+                        weight * weight * (square - r.read_variance - growth * r.light));
+  }
+  real total = crowd_total(weights), constant = crowd_total(sum) / total;
+  if (!(total > 0)) constant = 0;
+  if (crowd_leads()) t->constant = constant;
+  crowd_sync();
+  crowd_set_noise(t, growth, constant);
+}
+
+// The background is interpolated between the middles of cells, which are several spots wide.
+CS_INLINE int crowd_cells_along(const crowd_tile *t, int pixels) {
+  return crowd_max(1, (int)(RL(pixels) / REAL_MATH(fmax)(8, 6 * RL(t->plan.width)) + RL(0.5)));
+}
+
+// The mean residual of a cell, without the light of spots that have not been found.
+CS_INLINE real crowd_cell_level(const crowd_tile *t, crowd_box cell) {
+  real level = RL(INFINITY);
+  for (int round = 0; round < (t->count > 0 ? 2 : 5); round++) {
+    lanes sum = lanes_of(0), weights = lanes_of(0);
+    CROWD_OWN_PIXELS(i, j, cell) {
+      int at = crowd_at(t, i, j);
+      lanes residual = crowd_residuals(t, at), weight = crowd_inverse(crowd_variances(t, at));
+      lanes over = lanes_max(residual - (level + 2 * RL(t->plan.growth)), lanes_of(0));
+      weight = lanes_select(over * over * weight < 6, weight, lanes_of(0));
+      weights += crowd_within(i, cell.end_row, weight);
+      sum += crowd_within(i, cell.end_row, weight * residual);
+    }
+    real total = lanes_sum(weights);
+    level = total > 0 ? lanes_sum(sum) / total : 0;
+  }
+  return level;
+}
+
+// The cell before `pixel`, and the pixel's share of the way to the next.
+CS_INLINE int crowd_cell_before(int pixel, int cells, int pixels, real *share) {
+  real place = (RL(pixel) + RL(0.5)) * RL(cells) / RL(pixels) - RL(0.5);
+  int cell = crowd_max(0, crowd_min((int)place, cells - 2));
+  *share = cells > 1 ? place - RL(cell) : 0;
+  return cell;
+}
+
+CROWD_ROUTINE void crowd_update_background(crowd_tile *t) {
+  const crowd_box all = t->all;
+  const int rows = all.end_row, cols = all.end_col;
+  const int down = crowd_cells_along(t, rows), across = crowd_cells_along(t, cols);
+  real *levels = t->weights, *columns = t->pulls;
+  CROWD_EACH(k, 0, down * across) {
+    int i = k % down, j = k / down;
+    crowd_box cell = {i * rows / down, j * cols / across, (i + 1) * rows / down,
+                      (j + 1) * cols / across};
+    levels[k] = crowd_cell_level(t, cell);
+  }
+  crowd_sync();
+  CROWD_EACH(k, 0, rows * across) {
+    real share;
+    const real *pair = levels + k / rows * down + crowd_cell_before(k % rows, down, rows, &share);
+    columns[k] = pair[0] + share * (pair[down > 1] - pair[0]);
+  }
+  crowd_sync();
+  CROWD_PIXELS(i, j, all) {
+    real share;
+    const real *pair = columns + crowd_cell_before(j, across, cols, &share) * rows + i;
+    lanes left = lanes_load(pair), right = lanes_load(pair + (across > 1 ? rows : 0));
+    real *to = t->background + crowd_at(t, i, j);
+    crowd_store(to, i, rows, lanes_load(to) + left + share * (right - left));
+  }
+  crowd_sync();
+}
+
+// The background and the noise, given the spots so far.
+CROWD_ROUTINE void crowd_explain_rest(crowd_tile *t, bool first) {
+  if (first && t->plan.trusted) {
+    crowd_update_background(t);
+    crowd_set_noise(t, t->plan.growth, 0);
+  } else if (first) {
+    crowd_measure_noise(t, 0, true);
+    crowd_measure_noise(t, 0, false);
+  }
+  crowd_update_background(t);
+  if (t->plan.trusted) crowd_set_noise(t, t->plan.growth, 0);
+  if (!t->plan.trusted) crowd_measure_noise(t, t->plan.growth, false);
+}
+
+#endif
