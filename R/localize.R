@@ -58,6 +58,7 @@ gpu_localize <- function(movie, size = 7, threshold = NULL, gain = 1, baseline =
     return(localize_with_depth(calibration, c(mget(given), list(...))))
   }
   if (is_path(movie)) movie <- tiff_chunks(movie)
+  described <- !missing(gain) || !missing(baseline) || !missing(excess_noise)
   size <- check_count(size, min = spot_sides[1], max = spot_sides[2])
   threshold <- if (is.null(threshold)) NaN else check_number(threshold, above = 0)
   excess_noise <- check_number(excess_noise, min = 1, max = 100)
@@ -76,7 +77,6 @@ gpu_localize <- function(movie, size = 7, threshold = NULL, gain = 1, baseline =
   if (!is.null(search$joint)) {
     search$optics <- learn_optics(search, pieces)
     search$crowd <- crowd_plan(search, search$optics)
-    described <- !missing(gain) || !missing(baseline) || !missing(excess_noise)
     if (described || settings$estimator == "poisson") warn_of_camera(search$optics, search)
   }
   if (!is_chunks(movie)) {

@@ -61,6 +61,11 @@ CROWD_ROUTINE void crowd_shine(crowd_tile *t, const crowd_group *g, real sign) {
   crowd_sync();
 }
 
+CS_INLINE lanes crowd_floor(const crowd_tile *t, lanes noise) {
+  return lanes_select(noise <= REAL_MAX, lanes_max(RL(0.1) * noise, lanes_of(t->least_noise)),
+                      lanes_of(0));
+}
+
 // A pixel's quasi-deviance. `change` is that of the variance, from the model's to the photons'.
 CS_INLINE lanes crowd_deviance(lanes residual, lanes weight, real growth) {
   lanes change = growth * residual * weight, ratio = 1 + change;
@@ -85,6 +90,7 @@ CS_INLINE real crowd_width_penalty(const crowd_tile *t, real width) {
 CROWD_ROUTINE real crowd_evaluate(crowd_tile *t, const crowd_group *g, real growth) {
   const crowd_box box = g->box;
   crowd_make_profiles(t, g, box);
+  const real per_growth = growth > 0 ? 1 / growth : 0;
   lanes sum = lanes_of(0);
   CROWD_PIXELS(i, j, box) {
     int at = crowd_at(t, i, j);
@@ -92,11 +98,15 @@ CROWD_ROUTINE real crowd_evaluate(crowd_tile *t, const crowd_group *g, real grow
     lanes residual = lanes_load(t->photons + at) - lanes_load(t->background + at) - light;
     residual -= g->offset;
     lanes noise = lanes_load(t->noise + at);
-    lanes weight = crowd_inverse(
-        lanes_max(noise + growth * (lanes_max(light, lanes_of(0)) + g->offset), RL(0.1) * noise));
+    lanes variance = noise + growth * (lanes_max(light, lanes_of(0)) + g->offset);
+    // The variance has a floor, below which the deviance goes on as a square.
+    lanes lack = lanes_max(crowd_floor(t, noise) - variance, lanes_of(0));
+    lanes weight = crowd_inverse(variance + lack), above = residual - lack * per_growth;
     crowd_store(t->weights + at, i, box.end_row, weight);
     crowd_store(t->pulls + at, i, box.end_row, weight * residual);
-    sum += crowd_within(i, box.end_row, crowd_deviance(residual, weight, growth));
+    sum += crowd_within(i, box.end_row,
+                        crowd_deviance(above, weight, growth) +
+                            (residual - above) * (residual + above) * weight);
   }
   real penalties = 0;
   CROWD_EACH(k, 0, g->count * (crowd_terms(t) - 3)) {

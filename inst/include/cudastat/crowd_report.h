@@ -101,7 +101,7 @@ CS_INLINE crowd_misfit crowd_misfit_in(const crowd_tile *t, const crowd_spot *sp
   CROWD_OWN_PIXELS(i, j, box) {
     int at = crowd_at(t, i, j);
     lanes variance = crowd_variances(t, at), residual = crowd_residuals(t, at) - spot->offset;
-    lanes weight = crowd_inverse(lanes_max(variance + growth * spot->offset, RL(0.1) * variance));
+    lanes weight = crowd_inverse(lanes_max(variance + growth * spot->offset, crowd_floor(t, variance)));
     lanes present = lanes_select(weight > 0, lanes_of(1), lanes_of(0)),
           square = residual * residual;
     deviance += crowd_within(i, box.end_row,

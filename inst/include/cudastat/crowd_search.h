@@ -6,8 +6,10 @@
 
 #include "crowd_group.h"
 
-enum { CROWD_ROUNDS = 8, CROWD_ROUGH_STEPS = 12 };
+enum { CROWD_ROUNDS = 12, CROWD_ROUGH_STEPS = 12 };
 #define CROWD_ROUGH_TOL RL(0.1)
+// The background has settled once no cell of it changes by a chi-square of so much.
+#define CROWD_DRIFT RL(50)
 
 CS_INLINE real crowd_distance2(const real *p, const real *q) {
   return crowd_square(p[SPOT_X] - q[SPOT_X]) + crowd_square(p[SPOT_Y] - q[SPOT_Y]);
@@ -106,8 +108,9 @@ CS_INLINE bool crowd_promises(real score, real price) {
   return score > 0 && score * score > RL(0.55) * price;
 }
 
-CS_INLINE bool crowd_make_proposal(const crowd_tile *t, int at, int known, crowd_spot *spot) {
-  if (!crowd_promises(t->pulls[at], t->plan.price) || t->tried[at] != 0 || !crowd_is_peak(t, at))
+CS_INLINE bool crowd_make_proposal(const crowd_tile *t, int at, int known, real least_price,
+                                   crowd_spot *spot) {
+  if (!crowd_promises(t->pulls[at], least_price) || t->tried[at] != 0 || !crowd_is_peak(t, at))
     return false;
   const int rows = t->all.end_row;
   real *p = spot->p, price = t->plan.price;
@@ -127,15 +130,20 @@ CS_INLINE crowd_spot crowd_new_spot(void) {
   return spot;
 }
 
-CROWD_ROUTINE void crowd_propose(crowd_tile *t) {
+// What is far dimmer than the brightest may be that one's effect on the background, and so can be
+// made to `wait`. Returns whether it was.
+CROWD_ROUTINE bool crowd_propose(crowd_tile *t, bool wait) {
   crowd_score(t);
   const int known = t->count, most = cs_crowd_most_spots(&t->plan);
   const int area = t->all.end_row * t->all.end_col;
+  real top = 0;
+  CROWD_EACH(at, 0, wait ? area : 0) top = t->pulls[at] > top ? t->pulls[at] : top;
+  const real least_price = REAL_MATH(fmax)(t->plan.price, crowd_square(crowd_least(-top) / 30));
   int count = known;
   for (int first = 0; first < area; first += CROWD_TEAM) {
     crowd_spot spot = crowd_new_spot();
     spot.origin = first + crowd_member();
-    bool proposed = spot.origin < area && crowd_make_proposal(t, spot.origin, known, &spot);
+    bool proposed = spot.origin < area && crowd_make_proposal(t, spot.origin, known, least_price, &spot);
     int place = crowd_place(proposed, &count);
     if (proposed && place < most) t->spots[place] = spot;
   }
@@ -147,6 +155,7 @@ CROWD_ROUTINE void crowd_propose(crowd_tile *t) {
     crowd_sync();
     crowd_shine(t, &t->group, 1);
   }
+  return least_price > t->plan.price;
 }
 
 CS_INLINE bool crowd_overlap(const real *p, const real *q, real widths) {
@@ -189,13 +198,9 @@ CROWD_ROUTINE void crowd_gather(crowd_tile *t, int focus) {
     g->count = count;
     g->box = crowd_window(t, spot->p);
     for (int m = 0; m < count - 1; m++) g->box = crowd_cover(g->box, crowd_window(t, g->p[m]));
-    // The offset must leave the background some variance.
-    real level = t->background[crowd_pixel_of(t, spot->p)], growth = t->plan.growth;
-    real own = growth * level + (t->plan.trusted ? 0 : t->constant);
-    real least = growth > 0 ? RL(-0.9) * REAL_MATH(fmax)(own, 0) / growth : -REAL_MAX;
-    real low = RL(t->plan.lower[CS_CROWD_BACKGROUND]) - level;
+    real level = t->background[crowd_pixel_of(t, spot->p)];
+    g->least_offset = RL(t->plan.lower[CS_CROWD_BACKGROUND]) - level;
     g->most_offset = RL(t->plan.upper[CS_CROWD_BACKGROUND]) - level;
-    g->least_offset = crowd_clamp(least, low, g->most_offset);
     g->offset = crowd_clamp(spot->offset, g->least_offset, g->most_offset);
   }
   crowd_sync();
@@ -408,19 +413,20 @@ CROWD_ROUTINE void crowd_refit_unweighted(crowd_tile *t, int focus) {
 }
 
 CS_INLINE void crowd_search(crowd_tile *t) {
-  bool changed = true;
+  bool changed = true, drifting = false;
   for (int round = 0; round < CROWD_ROUNDS && changed; round++) {
     // Later rounds change few spots, and the others keep the background that they were fitted on.
-    if (round < 3) crowd_explain_rest(t, round == 0);
-    if (round < CROWD_ROUNDS - 2) crowd_propose(t);
-    CROWD_EACH(k, 0, round < 3 ? t->count : 0) t->spots[k].stale = 1, t->spots[k].offset = 0;
+    const bool anew = round < 3 || (drifting && round < CROWD_ROUNDS - 3);
+    drifting = anew && crowd_explain_rest(t, round == 0) > CROWD_DRIFT && round > 0;
+    const bool waiting = round < CROWD_ROUNDS - 2 && crowd_propose(t, round < 2 || (drifting && round < 5));
+    CROWD_EACH(k, 0, anew ? t->count : 0) t->spots[k].stale = 1, t->spots[k].offset = 0;
     crowd_sync();
     // Downwards, as a spot that is dropped gives its place to the last.
     for (int k = t->count - 1; k >= 0; k--)
       if (t->spots[k].stale) crowd_refine(t, k, round);
     real stale = 0;
     CROWD_EACH(k, 0, t->count) stale += RL(t->spots[k].stale);
-    changed = crowd_sum(stale) > 0;
+    changed = crowd_sum(stale) > 0 || waiting || drifting;
   }
   for (int k = 0; t->plan.unweighted && k < t->count; k++) crowd_refit_unweighted(t, k);
 }

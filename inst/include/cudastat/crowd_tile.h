@@ -250,7 +250,7 @@ CS_INLINE int crowd_cells_along(const crowd_tile *t, int pixels) {
 }
 
 // The mean residual of a cell, without the light of spots that have not been found.
-CS_INLINE real crowd_cell_level(const crowd_tile *t, crowd_box cell) {
+CS_INLINE real crowd_cell_level(const crowd_tile *t, crowd_box cell, real *information) {
   real level = RL(INFINITY);
   for (int round = 0; round < (t->count > 0 ? 2 : 5); round++) {
     lanes sum = lanes_of(0), weights = lanes_of(0);
@@ -262,8 +262,8 @@ CS_INLINE real crowd_cell_level(const crowd_tile *t, crowd_box cell) {
       weights += crowd_within(i, cell.end_row, weight);
       sum += crowd_within(i, cell.end_row, weight * residual);
     }
-    real total = lanes_sum(weights);
-    level = total > 0 ? lanes_sum(sum) / total : 0;
+    *information = lanes_sum(weights);
+    level = *information > 0 ? lanes_sum(sum) / *information : 0;
   }
   return level;
 }
@@ -276,16 +276,41 @@ CS_INLINE int crowd_cell_before(int pixel, int cells, int pixels, real *share) {
   return cell;
 }
 
-CROWD_ROUTINE void crowd_update_background(crowd_tile *t) {
+// The median of a cell and those around it.
+CS_INLINE real crowd_middle_level(const real *levels, int down, int across, int cell) {
+  const crowd_box around = {cell % down - 1, cell / down - 1, cell % down + 2, cell / down + 2};
+  const crowd_box all = {0, 0, down, across}, box = crowd_common(around, all);
+  const int rows = box.end_row - box.row, count = rows * (box.end_col - box.col);
+  const real *corner = levels + box.col * down + box.row;
+  real middle = REAL_MAX;
+  for (int a = 0; a < count; a++) {
+    const real level = corner[a / rows * down + a % rows];
+    int below = 0;
+    for (int j = 0; j < box.end_col - box.col; j++)
+      for (int i = 0; i < rows; i++) below += corner[j * down + i] <= level;
+    if (2 * below >= count && level < middle) middle = level;
+  }
+  return middle;
+}
+
+// Returns the largest chi-square of a cell's change. At `first`, a cell that stands above its
+// neighbours is taken to be full of spots.
+CROWD_ROUTINE real crowd_update_background(crowd_tile *t, bool first) {
   const crowd_box all = t->all;
   const int rows = all.end_row, cols = all.end_col;
   const int down = crowd_cells_along(t, rows), across = crowd_cells_along(t, cols);
-  real *levels = t->weights, *columns = t->pulls;
+  real *levels = t->weights, *columns = t->pulls, *own = t->spare, largest = 0;
   CROWD_EACH(k, 0, down * across) {
     int i = k % down, j = k / down;
     crowd_box cell = {i * rows / down, j * cols / across, (i + 1) * rows / down,
                       (j + 1) * cols / across};
-    levels[k] = crowd_cell_level(t, cell);
+    real information;
+    own[k] = crowd_cell_level(t, cell, &information);
+    largest = REAL_MATH(fmax)(largest, crowd_square(own[k]) * information);
+  }
+  crowd_sync();
+  CROWD_EACH(k, 0, down * across) {
+    levels[k] = first ? REAL_MATH(fmin)(own[k], crowd_middle_level(own, down, across, k)) : own[k];
   }
   crowd_sync();
   CROWD_EACH(k, 0, rows * across) {
@@ -302,20 +327,22 @@ CROWD_ROUTINE void crowd_update_background(crowd_tile *t) {
     crowd_store(to, i, rows, lanes_load(to) + left + share * (right - left));
   }
   crowd_sync();
+  return -crowd_least(-largest);
 }
 
-// The background and the noise, given the spots so far.
-CROWD_ROUTINE void crowd_explain_rest(crowd_tile *t, bool first) {
+// The background and the noise, given the spots so far. Returns the background's change.
+CROWD_ROUTINE real crowd_explain_rest(crowd_tile *t, bool first) {
   if (first && t->plan.trusted) {
-    crowd_update_background(t);
+    crowd_update_background(t, true);
     crowd_set_noise(t, t->plan.growth, 0);
   } else if (first) {
     crowd_measure_noise(t, 0, true);
     crowd_measure_noise(t, 0, false);
   }
-  crowd_update_background(t);
+  const real change = crowd_update_background(t, first);
   if (t->plan.trusted) crowd_set_noise(t, t->plan.growth, 0);
   if (!t->plan.trusted) crowd_measure_noise(t, t->plan.growth, false);
+  return change;
 }
 
 #endif
