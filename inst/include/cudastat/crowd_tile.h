@@ -249,10 +249,11 @@ CS_INLINE int crowd_cells_along(const crowd_tile *t, int pixels) {
   return crowd_max(1, (int)(RL(pixels) / REAL_MATH(fmax)(8, 6 * RL(t->plan.width)) + RL(0.5)));
 }
 
-// The mean residual of a cell, without the light of spots that have not been found.
+// The mean residual of a cell, without the light of spots that have not been found. Its information
+// is 0 if that leaves out most of the cell, whose spots are then not yet right.
 CS_INLINE real crowd_cell_level(const crowd_tile *t, crowd_box cell, real *information) {
-  real level = RL(INFINITY);
-  for (int round = 0; round < (t->count > 0 ? 2 : 5); round++) {
+  real level = RL(INFINITY), whole = 0;
+  for (int round = 0; round < (t->count > 0 ? 3 : 5); round++) {
     lanes sum = lanes_of(0), weights = lanes_of(0);
     CROWD_OWN_PIXELS(i, j, cell) {
       int at = crowd_at(t, i, j);
@@ -262,9 +263,14 @@ CS_INLINE real crowd_cell_level(const crowd_tile *t, crowd_box cell, real *infor
       weights += crowd_within(i, cell.end_row, weight);
       sum += crowd_within(i, cell.end_row, weight * residual);
     }
-    *information = lanes_sum(weights);
-    level = *information > 0 ? lanes_sum(sum) / *information : 0;
+    const real total = lanes_sum(weights);
+    const bool settled = round > 0 && total > RL(0.98) * *information;
+    *information = total;
+    level = total > 0 ? lanes_sum(sum) / total : 0;
+    if (round == 0) whole = total;
+    if (settled) break;
   }
+  if (*information < RL(0.75) * whole) *information = 0;
   return level;
 }
 
@@ -293,26 +299,44 @@ CS_INLINE real crowd_middle_level(const real *levels, int down, int across, int 
   return middle;
 }
 
-// Returns the largest chi-square of a cell's change. At `first`, a cell that stands above its
-// neighbours is taken to be full of spots.
+CS_INLINE crowd_box crowd_cell(const crowd_tile *t, int down, int across, int k) {
+  const int rows = t->all.end_row, cols = t->all.end_col, i = k % down, j = k / down;
+  crowd_box cell = {i * rows / down, j * cols / across, (i + 1) * rows / down,
+                    (j + 1) * cols / across};
+  return cell;
+}
+
+CS_INLINE real crowd_background_of(const crowd_tile *t, crowd_box cell) {
+  return t->background[crowd_at(t, (cell.row + cell.end_row) / 2, (cell.col + cell.end_col) / 2)];
+}
+
+// Puts each cell's change in `changes`, and returns the largest chi-square of one. A cell that says
+// nothing follows its neighbours; at `first`, one that stands above them is full of spots.
+CS_INLINE real crowd_cell_changes(crowd_tile *t, int down, int across, bool first, real *changes) {
+  real *levels = t->spare, *information = t->pulls, largest = 0;
+  CROWD_EACH(k, 0, down * across) {
+    const crowd_box cell = crowd_cell(t, down, across, k);
+    changes[k] = crowd_cell_level(t, cell, information + k);
+    levels[k] = crowd_background_of(t, cell) + (first || information[k] > 0 ? changes[k] : 0);
+    largest = REAL_MATH(fmax)(largest, crowd_square(changes[k]) * information[k]);
+  }
+  crowd_sync();
+  CROWD_EACH(k, 0, down * across) {
+    if (information[k] > 0 && !first) continue;
+    real to_middle = crowd_middle_level(levels, down, across, k) -
+                     crowd_background_of(t, crowd_cell(t, down, across, k));
+    changes[k] = first ? REAL_MATH(fmin)(changes[k], to_middle) : to_middle;
+  }
+  crowd_sync();
+  return -crowd_least(-largest);
+}
+
 CROWD_ROUTINE real crowd_update_background(crowd_tile *t, bool first) {
   const crowd_box all = t->all;
   const int rows = all.end_row, cols = all.end_col;
   const int down = crowd_cells_along(t, rows), across = crowd_cells_along(t, cols);
-  real *levels = t->weights, *columns = t->pulls, *own = t->spare, largest = 0;
-  CROWD_EACH(k, 0, down * across) {
-    int i = k % down, j = k / down;
-    crowd_box cell = {i * rows / down, j * cols / across, (i + 1) * rows / down,
-                      (j + 1) * cols / across};
-    real information;
-    own[k] = crowd_cell_level(t, cell, &information);
-    largest = REAL_MATH(fmax)(largest, crowd_square(own[k]) * information);
-  }
-  crowd_sync();
-  CROWD_EACH(k, 0, down * across) {
-    levels[k] = first ? REAL_MATH(fmin)(own[k], crowd_middle_level(own, down, across, k)) : own[k];
-  }
-  crowd_sync();
+  real *levels = t->weights, *columns = t->pulls;
+  const real change = crowd_cell_changes(t, down, across, first, levels);
   CROWD_EACH(k, 0, rows * across) {
     real share;
     const real *pair = levels + k / rows * down + crowd_cell_before(k % rows, down, rows, &share);
@@ -327,7 +351,7 @@ CROWD_ROUTINE real crowd_update_background(crowd_tile *t, bool first) {
     crowd_store(to, i, rows, lanes_load(to) + left + share * (right - left));
   }
   crowd_sync();
-  return -crowd_least(-largest);
+  return change;
 }
 
 // The background and the noise, given the spots so far. Returns the background's change.
