@@ -31,17 +31,19 @@ joint_settings <- function(overlap, settings, options, given) {
 crowd_plan <- function(search, optics, learning = FALSE) {
   joint <- search$joint
   widths <- 4:5
-  width <- min(max(optics$width, joint$lower[widths], 0.4), joint$upper[widths], spot_sides[2] / 4)
+  width <- min(max(optics$width, joint$lower[widths], 0.5), joint$upper[widths], spot_sides[2] / 4)
   widest <- max(3 * width, search$form$rows / 2, 1.1 * joint$lower[widths])
   lower <- replace(joint$lower, widths, pmin(pmax(joint$lower[widths], 0.25), joint$upper[widths]))
   lower[1] <- min(max(lower[1], 1e-15), joint$upper[1])
   # Depth changes the two widths of an elliptic spot by far more than the first frames may show.
   spread <- if (search$form$model == "elliptic") 0.5 * width else optics$spread
-  halo <- ceiling(7 * width)
+  # Amplified noise has a longer tail than that of counted photons.
+  automatic <- if (optics$trusted && search$excess_noise == 1) 5.25 else 5.6
+  halo <- ceiling(max(7 * width, search$form$rows / 2 + 1))
   c(optics[c("growth", "trusted", "misfit")], list(
     width = width, spread = spread, widest = widest, lower = lower,
     upper = replace(joint$upper, widths, pmin(joint$upper[widths], widest)),
-    price = if (is.na(search$threshold)) 5.25^2 else search$threshold^2,
+    price = (if (is.na(search$threshold)) automatic else search$threshold)^2,
     core = max(64, 32 * ceiling(halo / 8)), halo = halo, unweighted = joint$unweighted && !learning,
     learning = learning
   ))

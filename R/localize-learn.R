@@ -33,6 +33,12 @@ learn_optics <- function(search, pieces) {
     frames <- c(frames, frame_vectors(pieces, more, shape))
     seen <- observe_optics(search, optics, frames)
   }
+  # A few faint spots may be the tail of the noise, and must not teach what a spot looks like.
+  strengths <- seen$spots$strength
+  if (length(strengths) < sum(lengths(frames)) / 2e4 && !isTRUE(mean(strengths > 100) > 0.25)) {
+    camera <- learn_camera(seen$noise, optics, search$excess_noise, has_spots = FALSE)
+    return(replace(optics, names(camera), camera))
+  }
   frames <- frames[union(seq_len(least), seen$spots$frame)]
   for (pass in 1:6) {
     before <- optics
@@ -57,10 +63,14 @@ first_optics <- function(search, frames) {
   rough <- diff(diff(photons, differences = 2), search$rows, 2) / 6
   rough <- rough[is.finite(rough)]
   above <- photons[is.finite(photons)] - min(photons[is.finite(photons)], Inf)
-  is_counted <- mean(above == 0) > 0.3 && any(above > 0) && all(above[above > 0] >= max(above) / 1e3)
-  unit <- max(stats::median(abs(rough)) * 1.5, if (isTRUE(is_counted)) min(above[above > 0]), 0, na.rm = TRUE)
-  rough <- pmin(pmax(rough, -8 * unit), 8 * unit)
-  skewed <- min(max(6 * sum(rough^3) / sum(rough^2), 0, na.rm = TRUE), 4 * unit)
+  is_counted <- any(above > 0) && mean(above == 0) > 0.3 && all(above == 0 | above > max(above) / 1e3)
+  quantum <- if (is_counted) min(above[above > 0])
+  unit <- max(stats::median(abs(rough)) * 1.5, quantum, 0, na.rm = TRUE)
+  skewed <- 0
+  for (round in 1:3) {
+    clipped <- pmin(pmax(rough, -8 * (unit + skewed)), 8 * (unit + skewed))
+    skewed <- min(max(6 * sum(clipped^3) / sum(clipped^2), 0, na.rm = TRUE), 4 * unit)
+  }
   width <- search$joint$width %||% (search$form$rows / 6)
   list(
     width = width, spread = 0.3 * width, misfit = 0.05, growth = skewed, skewed = skewed,
@@ -128,7 +138,7 @@ learn_misfit <- function(spots, width) {
 }
 
 # The camera's settings are `trusted` if the noise is as large as they say, and grows as fast.
-learn_camera <- function(noise, optics, excess) {
+learn_camera <- function(noise, optics, excess, has_spots = TRUE) {
   # Neighbouring second differences are correlated: about a quarter as many would say as much.
   error_of <- function(information) sqrt(2 * 3.8 / information)
   slope <- sum(noise$light_roughness) / sum(noise$light_light)
@@ -137,8 +147,8 @@ learn_camera <- function(noise, optics, excess) {
   ratio <- seen / sum(noise$weight * (excess * pmax(noise$light, 0) + noise$read))
   ratio_error <- error_of(sum(noise$weight * (noise$roughness + noise$read)^2))
   is_as_large <- isTRUE(abs(log(ratio)) < 0.1 + 3 * ratio_error)
-  grows_as_fast <- !isTRUE(abs(slope - excess) > 0.2 * excess + 4 * slope_error)
-  is_measured <- isTRUE(slope_error < max(slope, optics$skewed) / 4)
+  grows_as_fast <- !has_spots || !isTRUE(abs(slope - excess) > 0.2 * excess + 4 * slope_error)
+  is_measured <- has_spots && isTRUE(slope_error < max(slope, optics$skewed) / 4)
   growth <- if (is_measured) max(slope, 0) else optics$skewed
   trusted <- is_as_large && grows_as_fast
   if (trusted || (is_measured && grows_as_fast)) growth <- excess

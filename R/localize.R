@@ -79,12 +79,8 @@ gpu_localize <- function(movie, size = 7, threshold = NULL, gain = 1, baseline =
     search$crowd <- crowd_plan(search, search$optics)
     if (described || settings$estimator == "poisson") warn_of_camera(search$optics, search)
   }
-  if (!is_chunks(movie)) {
-    return(localize_frames(movie, search, collect, cl))
-  }
-  chunks <- if (is.null(cl)) with_pieces_read(movie, opening) else movie
-  arguments <- list(search = search, collect = collect)
-  with_movie_file(fit_chunks(chunks, cl, "localize_frames", "movie", arguments, "frame"), movie)
+  if (is_chunks(movie) && is.null(cl)) movie <- with_pieces_read(movie, opening)
+  localize_frames(movie, search, collect, cl)
 }
 
 # The first pieces of a movie in chunks, as far as the sample of learn_optics() can go. With a
@@ -99,6 +95,9 @@ read_opening <- function(chunks) {
   while (length(opening) < chunks$n && pixels < sample_pixels[["most"]]) {
     i <- length(opening) + 1
     opening[i] <- each_piece(list(read = chunks$read, pieces = i), function(piece) {
+      if (is_path(piece)) {
+        piece <- structure(do.call(c, read_opening(tiff_chunks(piece))), partial = TRUE)
+      }
       shape <- movie_shape(movie_pieces(piece))
       if (i > 1) check_frame_size(shape, movie_shape(movie_pieces(opening[[1]])))
       pixels <<- pixels + prod(shape)
@@ -114,11 +113,20 @@ check_frame_size <- function(shape, first) {
 
 # The same chunks, without reading their `opening` again.
 with_pieces_read <- function(chunks, opening) {
-  gpu_chunks(function(i) if (i <= length(opening)) opening[[i]] else chunks$read(i), chunks$n)
+  is_whole <- vapply(opening, function(piece) is.null(attr(piece, "partial")), NA)
+  read <- chunks$read
+  chunks$read <- function(i) if (isTRUE(is_whole[i])) opening[[i]] else read(i)
+  chunks
 }
 
-# The table of a movie in memory.
+# The table of a movie in any form, once the `search` is settled.
 localize_frames <- function(movie, search, collect, cl = NULL) {
+  if (is_path(movie)) movie <- tiff_chunks(movie)
+  if (is_chunks(movie)) {
+    arguments <- list(search = search, collect = collect)
+    spots <- fit_chunks(movie, cl, "localize_frames", "movie", arguments, "frame")
+    return(with_movie_file(spots, movie))
+  }
   pieces <- movie_pieces(movie)
   shape <- movie_shape(pieces)
   check_frame_size(shape, c(search$rows, search$cols))

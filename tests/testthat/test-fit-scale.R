@@ -44,7 +44,7 @@ test_on_devices("data in pieces give the fits of the whole", {
 
 test_on_devices("a limit of a tenth of the data changes no result", {
   spots <- with_poisson_noise(draw_spots(scattered_spots(200)))
-  movie <- with_poisson_noise(draw_spots(scattered_spots(100, 20), 20))
+  movie <- with_poisson_noise(draw_spots(scattered_spots(400, 20), 20))
   y <- matrix(rnorm(12 * 300, 1:12), 12)
   calls <- list(
     list(spots, function() gpu_fit_gauss2d(spots)), list(movie, function() gpu_localize(movie)),

@@ -50,7 +50,7 @@ test_on_devices("every form of a movie gives the same table", {
   expect_close(as.matrix(gpu_localize(movie, collect = FALSE)), data.matrix(expected), 1e-6)
 
   before <- gpu_memory()$uploaded
-  table(forms[[2]])
+  gpu_localize(forms[[2]], overlap = FALSE)
   expect_lt(gpu_memory()$uploaded - before, 1.1 * length(movie))
 })
 

@@ -18,7 +18,7 @@ enum { CS_CROWD_TERMS = 5, CS_CROWD_BACKGROUND = CS_CROWD_TERMS, CS_CROWD_GROUP 
 
 typedef struct {
   int rows, cols; // of a frame
-  int size;       // of the window over which a spot's deviance is summed
+  int size;       // of the least window of a fit, over which its deviance is summed
   bool per_pixel; // the read variance is a map, and not one number
   bool elliptic, integrate;
   bool unweighted; // the last fit is by plain least squares

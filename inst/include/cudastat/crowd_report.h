@@ -145,10 +145,9 @@ CS_INLINE void crowd_record(const crowd_tile *t, const crowd_spot *spot) {
   to += terms + 1;
   for (int k = 0; k <= terms && t->plan.errors; k++)
     *to++ = REAL_MATH(sqrt)(spot->variances[k == terms ? CS_CROWD_BACKGROUND : k]);
-  const crowd_box window = {row - margin, col - margin, row - margin + size, col - margin + size};
   const crowd_misfit misfit = crowd_misfit_in(t, spot, crowd_window(t, p));
   to[CS_TAIL_SIZE] = RL(2 * CS_PI) * p[SPOT_AMPLITUDE] * crowd_width2(p);
-  to[CS_TAIL_DEVIANCE] = crowd_misfit_in(t, spot, crowd_common(window, t->all)).deviance;
+  to[CS_TAIL_DEVIANCE] = crowd_misfit_in(t, spot, crowd_least_window(t, p)).deviance;
   to[CS_TAIL_ITERATIONS] = RL(spot->iterations);
   to[CS_TAIL_STATUS] = RL(crowd_status(t, spot, misfit));
   to[CS_TAIL_COLUMNS + CS_RECORD_STRENGTH] = spot->strength;
@@ -167,27 +166,29 @@ CROWD_ROUTINE void crowd_report(const crowd_tile *t) {
 
 CROWD_ROUTINE cs_crowd_noise crowd_noise_sums(const crowd_tile *t) {
   const crowd_box box = crowd_common(t->core, crowd_interior(t));
-  real unit = REAL_MAX, means[3] = {0, 0, 0}, products[2] = {0, 0}, total = 0;
+  real unit = REAL_MAX, means[4] = {0, 0, 0, 0}, products[2] = {0, 0}, total = 0;
   CROWD_EACH(k, 0, t->all.end_row * t->all.end_col) unit = REAL_MATH(fmin)(unit, t->noise[k]);
   unit = crowd_least(unit);
   // The second pass has the mean light to count from.
   for (int pass = 0; pass < 2; pass++) {
-    lanes sums[6] = {lanes_of(0)};
+    lanes sums[7] = {lanes_of(0)};
     const real level = means[0];
     CROWD_PIXELS(i, j, box) {
       crowd_roughness r = crowd_roughness_at(t, i, j);
-      lanes weight = unit * crowd_inverse(r.expected),
-            rough = crowd_clipped(t, r) - r.read_variance;
+      // In the dark, the error of the background outweighs the noise.
+      lanes weight = unit * crowd_inverse(r.expected + RL(0.5) * crowd_square(t->plan.growth));
+      lanes rough = crowd_clipped(t, r) - r.read_variance;
       lanes light = r.light - level;
-      lanes terms[6] = {r.light, rough, r.read_variance, light * light, light * rough, lanes_of(1)};
-      CROWD_EACH_TERM(k, 6) sums[k] += crowd_within(i, box.end_row, weight * weight * terms[k]);
+      lanes terms[7] = {r.light,       rough,         r.read_variance, r.photons,
+                        light * light, light * rough, lanes_of(1)};
+      CROWD_EACH_TERM(k, 7) sums[k] += crowd_within(i, box.end_row, weight * weight * terms[k]);
     }
-    total = crowd_total(sums[5]);
-    CROWD_EACH_TERM(k, 3) means[k] = crowd_total(sums[k]) / (total + REAL_MIN);
-    CROWD_EACH_TERM(k, 2) products[k] = crowd_total(sums[3 + k]);
+    total = crowd_total(sums[6]);
+    CROWD_EACH_TERM(k, 4) means[k] = crowd_total(sums[k]) / (total + REAL_MIN);
+    CROWD_EACH_TERM(k, 2) products[k] = crowd_total(sums[4 + k]);
   }
   const double scale = 1 / ((double)unit * unit);
-  cs_crowd_noise noise = {total * scale,       means[0],           means[1], means[2],
+  cs_crowd_noise noise = {total * scale,       means[3],           means[1], means[2],
                           products[0] * scale, products[1] * scale};
   return noise;
 }

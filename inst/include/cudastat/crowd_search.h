@@ -196,7 +196,7 @@ CROWD_ROUTINE void crowd_gather(crowd_tile *t, int focus) {
   crowd_sync();
   if (crowd_leads()) {
     g->count = count;
-    g->box = crowd_window(t, spot->p);
+    g->box = crowd_cover(crowd_window(t, spot->p), crowd_least_window(t, spot->p));
     for (int m = 0; m < count - 1; m++) g->box = crowd_cover(g->box, crowd_window(t, g->p[m]));
     real level = t->background[crowd_pixel_of(t, spot->p)];
     g->least_offset = RL(t->plan.lower[CS_CROWD_BACKGROUND]) - level;

@@ -111,6 +111,14 @@ CS_INLINE int crowd_pixel_of(const crowd_tile *t, const real *p) {
                   (int)crowd_clamp(p[SPOT_X] + RL(0.5), 0, RL(t->all.end_col - 1)));
 }
 
+// The `size` by `size` pixels around a spot.
+CS_INLINE crowd_box crowd_least_window(const crowd_tile *t, const real *p) {
+  const int size = t->plan.size, at = crowd_pixel_of(t, p), margin = cs_window_margin(size);
+  const int row = at % t->all.end_row - margin, col = at / t->all.end_row - margin;
+  crowd_box box = {row, col, row + size, col + size};
+  return crowd_common(box, t->all);
+}
+
 CS_INLINE lanes crowd_residuals(const crowd_tile *t, int at) {
   return lanes_load(t->photons + at) - lanes_load(t->background + at) - lanes_load(t->light + at);
 }
@@ -184,11 +192,11 @@ CS_INLINE real crowd_stencil(int k) {
 typedef struct {
   lanes square;   // of the second differences of the residuals, with strays clipped
   lanes expected; // infinite beside a missing pixel
-  lanes light, read_variance;
+  lanes light, photons, read_variance;
 } crowd_roughness;
 
 CS_INLINE crowd_roughness crowd_roughness_at(const crowd_tile *t, int row, int col) {
-  crowd_roughness r = {lanes_of(0), lanes_of(0), lanes_of(0), lanes_of(0)};
+  crowd_roughness r = {lanes_of(0), lanes_of(0), lanes_of(0), lanes_of(0), lanes_of(0)};
   CS_UNROLL
   for (int k = 0; k < 9; k++) {
     int i = row + k % 3 - 1, j = col + k / 3 - 1, at = crowd_at(t, i, j);
@@ -197,6 +205,7 @@ CS_INLINE crowd_roughness crowd_roughness_at(const crowd_tile *t, int row, int c
     r.square += weight * (lanes_load(t->photons + at) - light);
     r.expected += weight * weight * crowd_variances(t, at);
     r.light += weight * weight * light;
+    r.photons += weight * weight * lanes_load(t->photons + at);
     r.read_variance += weight * weight * crowd_read_variances(t, i, j);
   }
   r.square *= r.square;
