@@ -15,6 +15,8 @@ gpu_localize(
   baseline = 0,
   read_variance = 0,
   ...,
+  overlap = TRUE,
+  excess_noise = 1,
   calibration = NULL,
   cl = NULL
 )
@@ -38,13 +40,19 @@ thousand across.}
 spots. In them, and in bounds, \code{x} and \code{y} count within the window. For \code{plot()},
 graphical parameters.}
 
-\item{size}{The side of a spot's window, from 3 to 128 pixels: about six times its width.}
+\item{size}{The side of a spot's window, from 3 to 128 pixels: about six times its width. The
+joint fit starts from that width, and enlarges the window as the spots need.}
 
 \item{threshold}{A positive number of standard deviations of the local noise, or \code{NULL} for the
-automatic one.}
+automatic one. That is a little over 5, and passes under one false spot in a million pixels.}
 
 \item{gain, baseline, read_variance}{The camera's photons per count, its count in the dark, and the
 variance of that count. Each is one number, or a matrix like a frame.}
+
+\item{overlap}{\code{TRUE} or \code{FALSE}: whether spots that overlap are fitted together.}
+
+\item{excess_noise}{A number from 1 to 100 that multiplies the variance of the photons: 2 for an
+EMCCD.}
 
 \item{calibration}{A result of \code{\link[=gpu_calibrate_z]{gpu_calibrate_z()}}, which adds the columns \code{z} and \code{se_z}, or
 \code{NULL}. The model is then \code{"elliptic"}, and the defaults are the calibration's \code{size} and
@@ -57,23 +65,42 @@ A data frame of class \code{gpu_localizations}, with \code{frame}, the columns o
 \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}} in photons, and \code{peak_x} and \code{peak_y}, the pixel at which each spot was
 found. \code{x} and \code{y} count within the frame, from 1. Fits that failed keep their rows, so filter
 on \code{status}. For \code{plot()}, the table keeps the path of a file, or a movie of up to a million
-pixels; give it a larger one as \code{movie}.
+pixels; give it a larger one as \code{movie}. \code{residuals()} takes a spot alone out of its window, and
+so shows its neighbours; \code{deviance} is what is left without them too.
 }
 \description{
-Calibrates each frame, finds its bright spots, cuts a window around each and fits it as
-\code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}} does. All of that happens on the device, a batch of frames at a time.
+Finds the bright spots of each frame and fits Gaussians to them, on the device, a batch of frames
+at a time. Spots that overlap are fitted together.
 }
-\details{
-The noise is measured in tiles of 32 pixels of each frame. A spot is a peak of the smoothed frame
-where a Gaussian of width \code{size / 6} stands \code{threshold} standard deviations above a constant. The
-automatic threshold is 5.5, and more where few photons give the noise a long tail; it passes
-under one false spot in a million pixels. Peaks nearer than \code{size / 3} pixels count as one.
+\section{Overlapping spots}{
+A frame is taken to be a smooth background plus spots. A spot is added, or split in two, if that
+lowers the deviance by \code{threshold} squared, and dropped if it no longer does. Its standard errors
+allow for its neighbours. Ridges and hot pixels are not reported. A spot has the status
+\code{"unresolved"} if its neighbours leave its position unknown, or its pixels are still badly
+fitted. Two spots less than about one width apart look like one bright spot.
 
+The usual width of the spots, and how the noise grows with the light, are learnt from the first
+frames that have a hundred spots, within the first four million pixels. A width is drawn to the
+usual one as far as the spots are alike. Pixels are weighted by their noise, unless you ask for
+\code{estimator = "ls"}, and both kinds of \code{se} come from that noise. If you describe the camera, or ask
+for \code{estimator = "poisson"}, and the noise says otherwise, there is a warning.
+}
+
+\section{Lone spots}{
+With \code{overlap = FALSE}, a window around each spot is fitted as by \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}. That is
+quicker, and biased by any neighbour in the window. A spot is then a peak of the smoothed frame
+where a Gaussian of width \code{size / 6} stands \code{threshold} standard deviations above a constant.
+Peaks nearer than \code{size / 3} pixels count as one. Spots are also fitted alone if you ask for
+\code{model = "rotated"}, bound or fix \code{x} or \code{y}, or give a start for anything but a width.
+}
+
+\section{The camera}{
 Photons are \code{(count - baseline) * gain}. A pixel with much read noise counts for less, in the
-search and in the fit. A Poisson fit adds the read variance to both the photons and the model,
-and takes a sum that is still negative as 0. Pixels that are not finite, that have \code{NA} in a
+search and in the fit. A lone Poisson fit adds the read variance to both the photons and the
+model, and takes a sum that is still negative as 0. Pixels that are not finite, that have \code{NA} in a
 camera term, or that lie past the frame's edge are left out.
 }
+
 \examples{
 light <- outer(1:40, 1:60, function(y, x) {
   20 + 300 * exp(-((x - 15.2)^2 + (y - 20.7)^2) / 3) + 200 * exp(-((x - 44)^2 + (y - 9.5)^2) / 3)

@@ -127,7 +127,8 @@ CS_INLINE real automatic_threshold(cs_finder finder, tile_levels levels, real va
       REAL_MATH(fmax)(levels.mean - levels.none, 3 * REAL_MATH(sqrt)(levels.read_variance));
   real skewness = REAL_MATH(fabs)(REAL_MATH(sqrt)(variance) / light);
   // Multiplied electrons have a tail that read noise does not hide.
-  real total = variance + levels.read_variance, third = RL(1.5 * finder.excess) * variance;
+  real total = variance + levels.read_variance;
+  real third = RL(1.5 * finder.excess) * REAL_MATH(fmax)(variance, total / 2);
   if (finder.excess > 1)
     skewness = REAL_MATH(fmax)(skewness, third / total / REAL_MATH(sqrt)(total));
   skewness = REAL_MATH(fmin)(skewness, 10);
