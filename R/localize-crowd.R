@@ -37,16 +37,26 @@ crowd_plan <- function(search, optics, learning = FALSE) {
   lower[1] <- min(max(lower[1], 1e-15), joint$upper[1])
   # Depth changes the two widths of an elliptic spot by far more than the first frames may show.
   spread <- if (search$form$model == "elliptic") 0.5 * width else optics$spread
-  # Amplified noise has a longer tail than that of counted photons.
-  automatic <- if (optics$trusted && search$excess_noise == 1) 5.25 else 5.6
   halo <- ceiling(max(7 * width, search$form$rows / 2 + 1))
   c(optics[c("growth", "trusted", "misfit")], list(
     width = width, spread = spread, widest = widest, lower = lower,
     upper = replace(joint$upper, widths, pmin(joint$upper[widths], widest)),
-    price = (if (is.na(search$threshold)) automatic else search$threshold)^2,
+    price = crowd_threshold(search, optics)^2,
     core = max(64, 32 * ceiling(halo / 8)), halo = halo, unweighted = joint$unweighted && !learning,
     learning = learning
   ))
+}
+
+# Amplified noise has a longer tail than that of counted photons, and in the dark a longer one than
+# its skewness says.
+crowd_threshold <- function(search, optics) {
+  if (!is.na(search$threshold)) {
+    return(search$threshold)
+  }
+  if (optics$trusted) {
+    return(if (search$excess_noise == 1) 5.25 else 5.6)
+  }
+  5.5 + 0.2 * min(optics$growth / (optics$noise + .Machine$double.xmin), 4)
 }
 
 # A user who has described the camera should hear if the movie says otherwise.

@@ -74,7 +74,7 @@ first_optics <- function(search, frames) {
   width <- search$joint$width %||% (search$form$rows / 6)
   list(
     width = width, spread = 0.3 * width, misfit = 0.05, growth = skewed, skewed = skewed,
-    trusted = FALSE, noise_ratio = NA
+    noise = unit, trusted = FALSE, noise_ratio = NA
   )
 }
 

@@ -30,7 +30,8 @@ CROWD_ROUTINE void crowd_make_profiles(const crowd_tile *t, const crowd_group *g
     real *to = crowd_profile(t, k / 2, axis);
     for (int i = (axis ? box.row : box.col) + crowd_member() % half; i < end; i += half * LANES) {
       lanes at = lanes_from(i);
-      spot_profile f = spot_profile_at(t->plan.integrate, at - p[SPOT_X + axis], lanes_of(per_width));
+      spot_profile f =
+          spot_profile_at(t->plan.integrate, at - p[SPOT_X + axis], lanes_of(per_width));
       lanes_mask lit = (at >= low) & (at < high);
       crowd_store(to + i, 0, LANES, lanes_select(lit, f.value, lanes_of(0)));
       crowd_store(to + words + i, 0, LANES, lanes_select(lit, f.by_centre, lanes_of(0)));

@@ -49,7 +49,7 @@ enum { CROWD_RIDGE_STEPS = 10 };
 
 // The steps that one can take along the crest, while its height is between `low` and `high`. What
 // leaves the frame may well go on.
-CS_INLINE int crowd_walk(const crowd_tile *t, crowd_walker w, real low, real high) {
+CROWD_ROUTINE int crowd_walk(const crowd_tile *t, crowd_walker w, real low, real high) {
   for (int steps = 0; steps < CROWD_RIDGE_STEPS; steps++) {
     crowd_walker best = w;
     real height = crowd_height(t, w.x + w.dx, w.y + w.dy);
@@ -73,14 +73,17 @@ CS_INLINE bool crowd_is_on_ridge(const crowd_tile *t, const crowd_spot *spot) {
   const real *p = spot->p;
   const int at = crowd_pixel_of(t, p);
   const real width = REAL_MATH(fmax)(REAL_MATH(sqrt)(crowd_width2(p)), t->plan.width);
-  const real top = crowd_height(t, p[SPOT_X], p[SPOT_Y]);
+  // At the frame's edge, a ridge looks higher than it is.
+  const real x = crowd_clamp(p[SPOT_X], RL(1 - t->first_col), RL(t->plan.cols - 2 - t->first_col));
+  const real y = crowd_clamp(p[SPOT_Y], RL(1 - t->first_row), RL(t->plan.rows - 2 - t->first_row));
+  const real top = crowd_height(t, x, y);
   const real rise = top - t->background[at] - spot->offset;
   // The smoothed frame has 0.375 of the noise, and two of its heights are compared.
   const real noise = RL(0.53) * REAL_MATH(sqrt)(t->noise[at] + t->plan.growth * t->light[at]);
   const real slack = RL(0.15) * rise + 3 * noise;
   const real low = top - REAL_MATH(fmin)(slack, RL(0.55) * rise),
              high = top + slack + RL(0.1) * rise;
-  crowd_walker w = {p[SPOT_X], p[SPOT_Y], width, 0};
+  crowd_walker w = {x, y, width, 0};
   for (int k = 0; k < 12 && rise > 0; k++) {
     w = crowd_turned(w, RL(0.9659258), RL(0.258819));
     if (crowd_walk(t, w, low, high) + crowd_walk(t, crowd_turned(w, -1, 0), low, high) >=
@@ -95,13 +98,15 @@ typedef struct {
   real deviance, excess, pixels;
 } crowd_misfit;
 
-CS_INLINE crowd_misfit crowd_misfit_in(const crowd_tile *t, const crowd_spot *spot, crowd_box box) {
+CROWD_ROUTINE crowd_misfit crowd_misfit_in(const crowd_tile *t, const crowd_spot *spot,
+                                           crowd_box box) {
   const real growth = t->plan.growth;
   lanes deviance = lanes_of(0), squares = lanes_of(0), pixels = lanes_of(0);
   CROWD_OWN_PIXELS(i, j, box) {
     int at = crowd_at(t, i, j);
     lanes variance = crowd_variances(t, at), residual = crowd_residuals(t, at) - spot->offset;
-    lanes weight = crowd_inverse(lanes_max(variance + growth * spot->offset, crowd_floor(t, variance)));
+    lanes weight =
+        crowd_inverse(lanes_max(variance + growth * spot->offset, crowd_floor(t, variance)));
     lanes present = lanes_select(weight > 0, lanes_of(1), lanes_of(0)),
           square = residual * residual;
     deviance += crowd_within(i, box.end_row,
@@ -120,8 +125,12 @@ CS_INLINE int crowd_status(const crowd_tile *t, const crowd_spot *spot, crowd_mi
   if (x < RL(-0.5) || y < RL(-0.5) || x > RL(t->plan.cols) - RL(0.5) ||
       y > RL(t->plan.rows) - RL(0.5))
     return CS_FIT_OUTSIDE;
-  const real allowed = 8 * REAL_MATH(sqrt)(2 * misfit.pixels) + misfit.pixels / 2 +
-                       4 * t->plan.misfit * spot->strength;
+  // A spot that is far wider than the others must fit all the better.
+  const real noise = REAL_MATH(sqrt)(2 * misfit.pixels);
+  const bool is_wide = crowd_width2(p) > crowd_square(RL(1.1) * t->plan.width + 5 * t->plan.spread);
+  const real allowed = is_wide
+                           ? 3 * noise + t->plan.misfit * spot->strength / 2
+                           : 8 * noise + misfit.pixels / 2 + 4 * t->plan.misfit * spot->strength;
   if (!(variances[SPOT_X] + variances[SPOT_Y] < crowd_width2(p) / 2) || misfit.excess > allowed)
     return CS_FIT_UNRESOLVED;
   return spot->status;

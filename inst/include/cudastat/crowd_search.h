@@ -143,7 +143,8 @@ CROWD_ROUTINE bool crowd_propose(crowd_tile *t, bool wait) {
   for (int first = 0; first < area; first += CROWD_TEAM) {
     crowd_spot spot = crowd_new_spot();
     spot.origin = first + crowd_member();
-    bool proposed = spot.origin < area && crowd_make_proposal(t, spot.origin, known, least_price, &spot);
+    bool proposed =
+        spot.origin < area && crowd_make_proposal(t, spot.origin, known, least_price, &spot);
     int place = crowd_place(proposed, &count);
     if (proposed && place < most) t->spots[place] = spot;
   }
@@ -418,7 +419,8 @@ CS_INLINE void crowd_search(crowd_tile *t) {
     // Later rounds change few spots, and the others keep the background that they were fitted on.
     const bool anew = round < 3 || (drifting && round < CROWD_ROUNDS - 3);
     drifting = anew && crowd_explain_rest(t, round == 0) > CROWD_DRIFT && round > 0;
-    const bool waiting = round < CROWD_ROUNDS - 2 && crowd_propose(t, round < 2 || (drifting && round < 5));
+    const bool waiting =
+        round < CROWD_ROUNDS - 2 && crowd_propose(t, round < 2 || (drifting && round < 5));
     CROWD_EACH(k, 0, anew ? t->count : 0) t->spots[k].stale = 1, t->spots[k].offset = 0;
     crowd_sync();
     // Downwards, as a spot that is dropped gives its place to the last.
