@@ -25,12 +25,14 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
 
 #' @export
 cbind.gpu_array <- function(..., deparse.level = level_in(parent.frame())) {
-  bind_matrices(list(...), argument_labels(substitute(list(...)), deparse.level), along = 2)
+  .Call(ffi_quick_bind, list(parts = list(...), by_row = FALSE)) %||%
+    bind_matrices(list(...), argument_labels(substitute(list(...)), deparse.level), along = 2)
 }
 
 #' @export
 rbind.gpu_array <- function(..., deparse.level = level_in(parent.frame())) {
-  bind_matrices(list(...), argument_labels(substitute(list(...)), deparse.level), along = 1)
+  .Call(ffi_quick_bind, list(parts = list(...), by_row = TRUE)) %||%
+    bind_matrices(list(...), argument_labels(substitute(list(...)), deparse.level), along = 1)
 }
 
 # R 4.2 does not hand this argument to a method.

@@ -110,6 +110,11 @@ element_place <- function(x, subscripts) {
 `[<-.gpu_array` <- function(x, ..., value = ...elt(...length())) {
   subscripts <- subscripts_of(...)
   if (missing(value)) subscripts <- subscripts[-length(subscripts)]
+  .Call(ffi_quick_assign, list(x = x, subscripts = subscripts, value = value)) %||%
+    assign_array(x, subscripts, value)
+}
+
+assign_array <- function(x, subscripts, value) {
   if (!is_numbers(x) || !is_bare_numbers(value)) {
     return(index_on_host(`[<-`, x, subscripts, value = host_copy(value)))
   }

@@ -31,7 +31,8 @@
 #'   logical vectors, matrices or arrays. Each length must divide the longest, and arrays of that
 #'   length must have the same dimensions.
 #' @return A `gpu_array` with the dimensions and names of the first of the longest arguments that
-#'   has them. It is in single if the real arrays among the arguments all are.
+#'   has them. It is in single if the real arrays among the arguments all are. If `f` ends in a call
+#'   of `list()`, with up to 8 elements, the result is such a list of arrays, all from one pass.
 #' @seealso [gpu_fuse()] to compile a function once for many calls.
 #' @examples
 #' huber <- function(r, k = 1.345) if (abs(r) <= k) r^2 / 2 else k * (abs(r) - k / 2)
@@ -54,8 +55,9 @@ gpu_map <- function(f, ...) {
   is_flag <- vapply(operands, function(x) identical(x, TRUE) || identical(x, FALSE), NA) &
     nzchar(names(operands) %||% "") & seq_along(operands) > 1
   types <- vapply(operands[!is_flag], typeof, "")
-  program <- compile_function(f, types, operands[is_flag], label = label)
-  elementwise(program, operands[!is_flag], named = named[!is_flag])
+  results <- result_functions(f)
+  program <- compile_function(f, types, operands[is_flag], label = label, results = results)
+  as_results(elementwise(program, operands[!is_flag], named = named[!is_flag]), results)
 }
 
 check_map_operands <- function(operands) {

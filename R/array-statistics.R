@@ -66,14 +66,17 @@ check_statistics <- function(stats, extents) {
   }
 }
 
+# `x`, which is `X` or `Y`, on the device. R's outer product of integers is real.
+outer_operand <- function(x, X, Y, FUN) {
+  if (!is_gpu_array(x)) x <- gpu_array(x, if (is.double(x)) check_precision(NULL, X, Y))
+  if (identical(FUN, "*") && !is.double(x)) gpu_array(x, check_precision(NULL, X, Y)) else x
+}
+
 outer <- mask("outer", c("X", "Y"), function(X, Y, FUN, ..., .f = match.fun(FUN)) {
   if (!is_bare_numbers(X) || !is_bare_numbers(Y)) {
     return(base::outer(host_copy(X), host_copy(Y), if (identical(FUN, "*")) FUN else .f, ...))
   }
-  side <- function(x) {
-    if (!is_gpu_array(x)) x <- gpu_array(x, if (is.double(x)) check_precision(NULL, X, Y))
-    if (identical(FUN, "*") && !is.double(x)) gpu_array(x, check_precision(NULL, X, Y)) else x
-  }
+  side <- function(x) outer_operand(x, X, Y, FUN)
   size <- as.double(length(X)) * length(Y)
   values <- .f(
     broadcast(side(X), length = size), broadcast(side(Y), max(1, length(X)), length = size), ...

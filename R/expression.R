@@ -31,8 +31,9 @@ compile_expression <- function(expr, inputs, numbers = numeric(), wrt = characte
 
 # Compiles a call of `f` on one input for each of `types`, whose names, if any, name its arguments,
 # and then on the list `constants`. `f` may also be the name of a function that the compiler knows.
-# `label` is the code that the user wrote for it.
-compile_function <- function(f, types, constants = NULL, arg = "f", label = as.name(arg)) {
+# `label` is the code that the user wrote for it. `results` are from result_functions().
+compile_function <- function(f, types, constants = NULL, arg = "f", label = as.name(arg),
+                             results = NULL) {
   graph <- new_graph(arg)
   inputs <- sprintf("input%d", seq_along(types))
   terms <- setNames(input_terms(graph, inputs, types), names(types))
@@ -42,8 +43,10 @@ compile_function <- function(f, types, constants = NULL, arg = "f", label = as.n
   if (is.null(name) && !is_users_function(f)) {
     cannot_compile(graph, short_code(label), " is not supported. See `?gpu_map` for what is")
   }
-  value <- if (is.null(name)) inline(f, arg, terms, scope) else apply_known(name, terms, scope)
-  as_program(graph, list(value), inputs)
+  walk_one <- function(f) {
+    if (is.null(name)) inline(f, arg, terms, scope) else apply_known(name, terms, scope)
+  }
+  as_program(graph, lapply(results %||% list(f), walk_one), inputs)
 }
 
 # A program's outputs as the columns of a matrix, computed on the host. `x` is a matrix with a

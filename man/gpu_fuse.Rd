@@ -11,7 +11,7 @@ gpu_fuse(f)
 }
 \value{
 A function with the arguments of \code{f}. They are device arrays or plain numbers, recycled
-as by \code{gpu_map()}, and the result is a \code{gpu_array}.
+as by \code{gpu_map()}, and the result is a \code{gpu_array}, or a list of them if \code{f} ends in \code{list()}.
 }
 \description{
 \code{\link[=gpu_map]{gpu_map()}} reads \code{f} afresh at each call, which takes a fraction of a millisecond. For the steps
@@ -27,4 +27,7 @@ shrink <- gpu_fuse(function(x, by) sign(x) * pmax(abs(x) - by, 0))
 x <- gpu_array(-3:3)
 for (i in 1:4) x <- shrink(x, 0.5)
 x
+
+polar <- gpu_fuse(function(x, y) list(radius = sqrt(x^2 + y^2), angle = atan2(y, x)))
+polar(x, 1)
 }

@@ -15,7 +15,8 @@ length must have the same dimensions.}
 }
 \value{
 A \code{gpu_array} with the dimensions and names of the first of the longest arguments that
-has them. It is in single if the real arrays among the arguments all are.
+has them. It is in single if the real arrays among the arguments all are. If \code{f} ends in a call
+of \code{list()}, with up to 8 elements, the result is such a list of arrays, all from one pass.
 }
 \description{
 \code{gpu_map()} compiles \code{f} and applies it to each element of its arguments, which are recycled. The

@@ -1,4 +1,5 @@
-// A fused elementwise pass, which stores its result as `stored_t` or reduces it by REDUCTION.
+// A fused elementwise pass, which stores its results as STORED says or reduces its one by
+// REDUCTION.
 #include "pass.cuh" // which includes generated.cuh
 
 #include "cudastat/total.h"
@@ -12,21 +13,31 @@ CS_INLINE void for_each_result(const cs_pass_sources &sources, const cs_numbers 
   index_t at = first + blockIdx.x * tile + threadIdx.x;
 #pragma unroll 1
   for (; at + (tile - CS_PASS_THREADS) < end; at += gridDim.x * tile)
-    take<UNROLL>(sources, numbers, at, use);
+    take_outputs<UNROLL>(sources, numbers, at, use);
 #pragma unroll 1
-  for (; UNROLL > 1 && at < end; at += CS_PASS_THREADS) take<1>(sources, numbers, at, use);
+  for (; UNROLL > 1 && at < end; at += CS_PASS_THREADS) take_outputs<1>(sources, numbers, at, use);
 }
 
 #ifndef REDUCTION
 
-template <typename T> CS_INLINE void put(T *to, real x) { *to = (T)x; }
-CS_INLINE void put(int32_t *to, real x) { *to = x != x ? CS_NA_INTEGER : (int32_t)x; }
+// The hexadecimal digits of STORED, from the last, give the type of each output.
+enum { AS_DOUBLE, AS_FLOAT, AS_INTEGER };
+
+CS_INLINE void put(void *to, int64_t i, real x, int type) {
+  if (type == AS_DOUBLE) ((double *)to)[i] = x;
+  if (type == AS_FLOAT) ((float *)to)[i] = (float)x;
+  if (type == AS_INTEGER) ((int32_t *)to)[i] = x != x ? CS_NA_INTEGER : (int32_t)x;
+}
 
 // A block for each tile. Memory bandwidth bounds it, up to a few dozen operations an element.
 KERNEL __launch_bounds__(CS_PASS_THREADS)
     store(const cs_pass_sources sources, const cs_numbers numbers, int64_t first, int64_t end,
-          stored_t *__restrict__ to) {
-  for_each_result(sources, numbers, first, end, [&](int64_t i, real x) { put(to + i, x); });
+          const cs_pass_targets to) {
+  for_each_result(sources, numbers, first, end, [&](int64_t i, const real *out) {
+    CS_UNROLL
+    for (int k = 0; k < expression_outputs; k++)
+      put(to.outputs[k], i, out[k], STORED >> 4 * k & 15);
+  });
 }
 
 #else
@@ -52,7 +63,8 @@ KERNEL __launch_bounds__(CS_PASS_THREADS)
   cs_total total = cs_total_empty(kind);
   uint32_t missing = 0;
   bool has_na = false;
-  for_each_result(sources, numbers, first, end, [&](int64_t, real x) {
+  for_each_result(sources, numbers, first, end, [&](int64_t, const real *out) {
+    real x = out[0];
     if (x != x) {
       missing++;
       has_na |= CS_BITS == 64 && cs_is_na_real(x);

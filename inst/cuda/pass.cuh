@@ -1,6 +1,7 @@
-// Evaluates elements of a fused pass. "generated.cuh" defines expression(), and INPUTS(X) with an
-// X(position, type, access) for each input. `index_t` is 32 bits wide where that will do, since it
-// makes recycling much cheaper.
+// Evaluates elements of a fused pass. "generated.cuh" defines expression() and two lists:
+// * LAYOUTS(X), with an X(layout, rank, is_shifted) for each layout;
+// * INPUTS(X), with an X(position, type, access, layout, boundary, index_type) for each input.
+// `index_t` is 32 bits wide where that will do, since it makes division much cheaper.
 #pragma once
 
 #include "prelude.cuh"
@@ -11,35 +12,119 @@
 template <typename T> CS_INLINE real as_real(T x) { return (real)x; }
 CS_INLINE real as_real(int32_t x) { return x == CS_NA_INTEGER ? cs_missing() : (real)x; }
 
-template <typename T, int access>
-CS_INLINE real load(const cs_pass_source &input, index_t at, int offset) {
-  const T *data = (const T *)input.data;
+// Signed, and as wide as `index_t`.
+template <typename T> struct signed_of { typedef T type; };
+template <> struct signed_of<uint32_t> { typedef int32_t type; };
+typedef signed_of<index_t>::type offset_t;
+
+// Where an element lies in a layout, before any shift.
+struct location {
+  int rank;
+  offset_t steps[CS_MAX_VIEW_AXES], offset;
+  bool is_inner; // no shift takes it past a boundary
+};
+
+template <int rank> CS_INLINE location locate(const cs_layout &layout, index_t i) {
+  location at = {rank, {}, 0, true};
+  CS_UNROLL
+  for (int k = 0; k < rank; k++) {
+    const cs_layout_axis &axis = layout.axes[k];
+    index_t rest = k + 1 < rank ? cs_divide(i, axis.count, axis.divisor) : 0;
+    at.steps[k] = (offset_t)(i - rest * (index_t)axis.count);
+    at.offset += at.steps[k] * (offset_t)axis.stride;
+    at.is_inner &=
+        at.steps[k] >= (offset_t)axis.inner_first && at.steps[k] < (offset_t)axis.inner_end;
+    i = rest;
+  }
+  return at;
+}
+
+template <typename T, int boundary>
+CS_INLINE real load_folded(const cs_pass_source &input, const cs_layout &layout,
+                           const location &at) {
+  offset_t offset = 0;
+  bool is_outside = false;
+  CS_UNROLL
+  for (int k = 0; k < CS_MAX_VIEW_AXES; k++) {
+    if (k >= at.rank) break;
+    offset_t place = cs_fold<offset_t>(at.steps[k] + (offset_t)input.shifts[k],
+                                       (offset_t)layout.axes[k].count, (cs_boundary)boundary);
+    is_outside |= boundary == CS_BOUNDARY_FILL && place < 0;
+    offset += place * (offset_t)layout.axes[k].stride;
+  }
+  return is_outside ? (real)input.fill : as_real(((const T *)input.data)[offset]);
+}
+
+// No index is below 1, but for NA.
+template <typename T, typename Index> CS_INLINE real look_up(const cs_pass_source &input, Index i) {
+  int64_t place = i >= 1 ? (int64_t)i - 1 : input.length; // the conversion saturates
+  return place < input.length ? as_real(((const T *)input.data)[place]) : cs_missing();
+}
+
+template <typename T, int access, typename Index>
+CS_INLINE real load(const cs_pass_source &input, const location &place, index_t at, int offset) {
+  const T *data = (const T *)(access == CS_ACCESS_SHIFTED ? input.shifted_data : input.data);
   if (access == CS_ACCESS_DIRECT) return as_real((data + at)[offset]);
   if (access == CS_ACCESS_SINGLE) return as_real(data[0]);
+  if (access == CS_ACCESS_STRIDED || access == CS_ACCESS_SHIFTED)
+    return as_real(data[place.offset]);
+  if (access == CS_ACCESS_LOOKUP)
+    return look_up<T>(input, ((const Index *)input.index + at)[offset]);
   index_t i = at + offset;
   if (access == CS_ACCESS_REPEATED) i /= (index_t)input.each;
   return as_real(data[i % (index_t)input.length]);
 }
 
-// Takes `count` elements, CS_PASS_THREADS apart, and loads all before it computes any, to keep
-// memory busy.
-template <int count, typename Use>
-CS_INLINE void take(const cs_pass_sources &sources, const cs_numbers &numbers, index_t at,
-                    Use use) {
-  real in[count][expression_inputs + 1];
+template <int count, bool is_inner>
+CS_INLINE void load_inputs(real (*in)[expression_inputs + 1], const cs_pass_sources &sources,
+                           const location (*places)[CS_MAX_PASS_LAYOUTS], index_t at) {
   CS_UNROLL
   for (int u = 0; u < count; u++) {
-#define X(position, type, access)                                                                  \
-  in[u][position] = load<type, access>(sources.inputs[position], at, u * CS_PASS_THREADS);
+#define X(position, type, access, layout, boundary, index_type)                                    \
+  if (access == CS_ACCESS_SHIFTED && !is_inner)                                                    \
+    in[u][position] = load_folded<type, boundary>(sources.inputs[position],                        \
+                                                  sources.layouts[layout], places[u][layout]);     \
+  else                                                                                             \
+    in[u][position] = load<type, access, index_type>(sources.inputs[position], places[u][layout],  \
+                                                     at, u * CS_PASS_THREADS);
     INPUTS(X)
 #undef X
   }
+}
+
+// Takes `count` elements, CS_PASS_THREADS apart, and loads all before it computes any, to keep
+// memory busy. Only a warp that touches a boundary pays for its rule. `use` gets all the outputs.
+template <int count, typename Use>
+CS_INLINE void take_outputs(const cs_pass_sources &sources, const cs_numbers &numbers, index_t at,
+                            Use use) {
+  real in[count][expression_inputs + 1];
+  location places[count][CS_MAX_PASS_LAYOUTS] = {};
+  bool has_shifts = false, is_inner = true;
   CS_UNROLL
   for (int u = 0; u < count; u++) {
-    real result;
-    expression(numbers, in[u], &result);
-    use((int64_t)at + u * CS_PASS_THREADS, result);
+#define X(layout, rank, is_shifted)                                                                \
+  places[u][layout] = locate<rank>(sources.layouts[layout], at + u * CS_PASS_THREADS);             \
+  if (is_shifted) has_shifts = true, is_inner &= places[u][layout].is_inner;
+    LAYOUTS(X)
+#undef X
   }
+  if (!has_shifts || __all_sync(__activemask(), is_inner))
+    load_inputs<count, true>(in, sources, places, at);
+  else
+    load_inputs<count, false>(in, sources, places, at);
+  CS_UNROLL
+  for (int u = 0; u < count; u++) {
+    real out[expression_outputs];
+    expression(numbers, in[u], out);
+    use((int64_t)at + u * CS_PASS_THREADS, out);
+  }
+}
+
+// The same for a pass with one output.
+template <int count, typename Use>
+CS_INLINE void take(const cs_pass_sources &sources, const cs_numbers &numbers, index_t at,
+                    Use use) {
+  take_outputs<count>(sources, numbers, at, [&](int64_t i, const real *out) { use(i, out[0]); });
 }
 
 // Any one element, for functions that walk a pass in an order of their own.

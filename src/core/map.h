@@ -7,12 +7,14 @@
 // Fills `to` with `expression` of the `count` `inputs`, recycled. All are packed and on the device.
 static inline cs_status cs_map(cs_device *device, cs_array to, cs_expression expression,
                                const cs_array *inputs, int count) {
-  if (expression.input_count != count)
-    return cs_fail(CS_ERROR_INTERNAL, "An expression has the wrong number of inputs.");
+  if (expression.input_count != count || expression.output_count != 1)
+    return cs_fail(CS_ERROR_INTERNAL, "An expression has the wrong number of inputs or outputs.");
   cs_pass pass = {.expression = expression, .type = to.type, .length = cs_length(to)};
   for (int i = 0; i < count; i++)
-    pass.inputs[i] = (cs_pass_input){cs_reshape(inputs[i], cs_length(inputs[i]), 1), 1};
-  return cs_pass_store(device, &pass, cs_reshape(to, pass.length, 1));
+    pass.inputs[i] =
+        (cs_pass_input){.array = cs_reshape(inputs[i], cs_length(inputs[i]), 1), .each = 1};
+  to = cs_reshape(to, pass.length, 1);
+  return cs_pass_store(device, &pass, &to);
 }
 
 #define CS_MAP(device, to, expression, ...)                                                        \

@@ -1,6 +1,7 @@
 #include "core/memory.h"
 
 #include "core/host.h"
+#include "core/view.h"
 
 #include <stdio.h>
 
@@ -21,6 +22,7 @@ static double next_full_collection;
 static cs_status collect(cs_device *device, bool full) {
   double started = cs_seconds();
   CS_TRY(cs_host.collect(full));
+  CS_TRY(cs_free_parents(device));
   device->settled = held_by_r(device);
   if (full) {
     device->live = device->settled;

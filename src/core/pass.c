@@ -16,7 +16,7 @@ cs_pass cs_pass_over(cs_array x) {
                                   .outputs = &output},
                    .type = x.type == CS_F32 ? CS_F32 : CS_F64,
                    .length = cs_length(x),
-                   .inputs = {{cs_reshape(x, cs_length(x), 1), 1}}};
+                   .inputs = {{.array = cs_reshape(x, cs_length(x), 1), .each = 1}}};
 }
 
 int64_t cs_pass_slice(cs_device *device, const cs_pass *pass) {
@@ -24,7 +24,7 @@ int64_t cs_pass_slice(cs_device *device, const cs_pass *pass) {
   return cs_round_up(CS_OPS(device, pass)->slice_cost / cost, SLICE_UNIT);
 }
 
-cs_status cs_pass_store(cs_device *device, const cs_pass *pass, cs_array to) {
+cs_status cs_pass_store(cs_device *device, const cs_pass *pass, const cs_array *to) {
   int64_t slice = cs_pass_slice(device, pass);
   for (int64_t first = 0; first < pass->length; first += slice) {
     if (first > 0) CS_TRY(cs_end_slice(device));

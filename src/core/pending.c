@@ -14,38 +14,57 @@ enum { MOST_OPERATIONS = 96, MOST_ARRAYS = 16 };
 // products do not count, since memory hides them and a loop's chain should not be cut short.
 enum { COSTLY = 24 };
 
-// The pending values that one pass would compute, operands first, and the arrays that it would
-// read.
+// The pending values that one pass would compute, operands first; the inputs that it would read,
+// which are `arrays` distinct values; and the members besides the last that it would store.
 typedef struct {
-  cs_value *members[MOST_OPERATIONS];
-  cs_operand arrays[CS_MAX_PASS_INPUTS];
-  int member_count, array_count, nodes, numbers, operations, cost;
+  cs_value *members[MOST_OPERATIONS], *shared[CS_MAX_PASS_OUTPUTS];
+  cs_operand inputs[CS_MAX_PASS_INPUTS];
+  int member_count, shared_count, input_count, arrays, layouts, nodes, numbers, operations, cost;
   int64_t bytes;
   bool overflowed;
 } graph;
 
-// Otherwise the result would depend on whether the operand was stored.
-static bool can_fuse(const cs_value *consumer, cs_operand operand) {
-  const cs_value *x = operand.value;
-  return x && x->pending && operand.each == 1 && x->array.rows == consumer->array.rows &&
-         x->pending->type == consumer->pending->type &&
-         (x->array.type == CS_I32 || x->array.type == x->pending->type);
+static const cs_viewer *viewer_of(const cs_pending *pending) {
+  return pending->expression.input_count == 1 ? pending->operands[0].viewer : NULL;
 }
 
-static int find_array(const graph *g, cs_operand operand) {
+// Otherwise the result would depend on whether the operand was stored. A view rounds nothing.
+static bool can_fuse(const cs_value *consumer, cs_operand operand) {
+  const cs_value *x = operand.value;
+  if (!x || !x->pending || operand.each != 1 || x->array.rows != consumer->array.rows) return false;
+  return viewer_of(x->pending) || (x->pending->type == consumer->pending->type &&
+                                   (x->array.type == CS_I32 || x->array.type == x->pending->type));
+}
+
+static int find_input(const graph *g, cs_operand operand) {
   int i = 0;
-  while (i < g->array_count &&
-         (g->arrays[i].value != operand.value || g->arrays[i].each != operand.each))
+  while (i < g->input_count &&
+         (g->inputs[i].value != operand.value || g->inputs[i].each != operand.each ||
+          g->inputs[i].viewer != operand.viewer))
     i++;
   return i;
 }
 
-static void add_array(graph *g, cs_operand operand) {
-  if (find_array(g, operand) < g->array_count) return;
-  g->overflowed |= g->array_count == CS_MAX_PASS_INPUTS;
+// The view of an operand that needs a layout, or NULL.
+static const cs_view *laid_out(cs_operand operand) {
+  const cs_view *view = operand.viewer ? &operand.viewer->view : NULL;
+  return view && view->rank > 0 && !cs_is_run(view) ? view : NULL;
+}
+
+static void add_input(graph *g, cs_operand operand) {
+  if (find_input(g, operand) < g->input_count) return;
+  g->overflowed |= g->input_count == CS_MAX_PASS_INPUTS;
   if (g->overflowed) return;
-  g->arrays[g->array_count++] = operand;
-  g->bytes += cs_bytes(operand.value->array);
+  bool new_array = true, new_layout = laid_out(operand);
+  for (int i = 0; i < g->input_count && (new_array || new_layout); i++) {
+    const cs_view *view = laid_out(g->inputs[i]);
+    new_array &= g->inputs[i].value != operand.value;
+    if (new_layout && view) new_layout = !cs_have_same_layout(view, laid_out(operand));
+  }
+  g->inputs[g->input_count++] = operand;
+  g->arrays += new_array;
+  g->layouts += new_layout;
+  if (new_array) g->bytes += cs_bytes(operand.value->array);
 }
 
 static void visit(graph *g, cs_value *value, uint64_t walk) {
@@ -66,7 +85,7 @@ static void visit(graph *g, cs_value *value, uint64_t walk) {
     else if (can_fuse(value, operand))
       visit(g, operand.value, walk);
     else
-      add_array(g, operand);
+      add_input(g, operand);
   }
   g->overflowed |= g->member_count == MOST_OPERATIONS;
   if (!g->overflowed) g->members[g->member_count++] = value;
@@ -74,30 +93,33 @@ static void visit(graph *g, cs_value *value, uint64_t walk) {
 
 static void survey(graph *g, cs_value *root) {
   static uint64_t walks;
-  g->member_count = g->array_count = g->nodes = g->numbers = g->operations = g->cost = 0;
+  g->member_count = g->shared_count = g->input_count = g->arrays = g->layouts = 0;
+  g->nodes = g->numbers = g->operations = g->cost = 0;
   g->bytes = 0;
   g->overflowed = false;
   visit(g, root, ++walks);
 }
 
 static bool can_run(const graph *g) {
-  return !g->overflowed && g->nodes <= CS_MAX_NODES && g->numbers <= CS_MAX_NUMBERS;
+  return !g->overflowed && g->nodes <= CS_MAX_NODES && g->numbers <= CS_MAX_NUMBERS &&
+         g->layouts <= CS_MAX_PASS_LAYOUTS;
 }
 
 // A graph keeps its arrays alive, which must not cost much of the memory that there is.
 static bool is_small(const graph *g, const cs_device *device) {
   int64_t room = cs_min(device->capacity, cs_host.memory_limit);
-  return can_run(g) && g->operations <= MOST_OPERATIONS && g->array_count <= MOST_ARRAYS &&
-         (g->array_count <= 3 || g->bytes <= room / 4);
+  return can_run(g) && g->operations <= MOST_OPERATIONS && g->arrays <= MOST_ARRAYS &&
+         (g->arrays <= 3 || g->bytes <= room / 4);
 }
 
-// The fused operand with most work behind it, or NULL.
-static cs_value *largest_operand(const cs_value *value) {
+// The fused operand with most work behind it, or NULL. Storing a view would not lessen the inputs,
+// so a view counts only `if_view`.
+static cs_value *largest_operand(const cs_value *value, bool if_view) {
   cs_value *largest = NULL;
   int most = 0;
   for (int i = 0; i < value->pending->expression.input_count; i++) {
     cs_operand operand = value->pending->operands[i];
-    if (!can_fuse(value, operand)) continue;
+    if (!can_fuse(value, operand) || (viewer_of(operand.value->pending) && !if_view)) continue;
     graph g;
     survey(&g, operand.value);
     if (g.operations > most) largest = operand.value, most = g.operations;
@@ -108,7 +130,8 @@ static cs_value *largest_operand(const cs_value *value) {
 // Computes operands until the graph of `value`, which it leaves in `g`, is small.
 static cs_status trim(graph *g, cs_value *value) {
   for (survey(g, value); !is_small(g, value->device); survey(g, value)) {
-    cs_value *largest = largest_operand(value);
+    cs_value *largest = largest_operand(value, false);
+    if (!largest && !can_run(g)) largest = largest_operand(value, true);
     if (largest) {
       CS_TRY(cs_pending_store(largest));
     } else if (can_run(g)) {
@@ -122,27 +145,65 @@ static cs_status trim(graph *g, cs_value *value) {
   return CS_OK;
 }
 
-// A mere view, such as a broadcast vector, is cheaper to read again than to store.
-static bool is_view(const cs_value *value) {
-  const cs_pending *pending = value->pending;
-  return pending->expression.node_count == 1 && pending->expression.input_count == 1 &&
-         !can_fuse(value, pending->operands[0]);
+static cs_value *index_of(cs_operand operand) {
+  return operand.viewer ? operand.viewer->index : NULL;
 }
 
-// A member that something outside the graph also needs, or NULL.
-static cs_value *shared_member(const graph *g) {
-  for (int i = g->member_count - 2; i >= 0; i--) {
-    const cs_pending *member = g->members[i]->pending;
-    if ((member->keep || member->consumers > member->uses) && !is_view(g->members[i]))
-      return g->members[i];
+// R code that runs in a collection or a poll could compute a member, and so free its operands.
+static cs_status hold_inputs(const graph *g) {
+  for (int i = 0; i < g->input_count; i++) {
+    CS_TRY(cs_hold(g->inputs[i].value));
+    if (index_of(g->inputs[i])) CS_TRY(cs_hold(index_of(g->inputs[i])));
+  }
+  return CS_OK;
+}
+
+// An input whose memory an assignment has taken, or NULL.
+static cs_value *overwritten_input(const graph *g) {
+  for (int i = 0; i < g->input_count; i++) {
+    cs_value *index = index_of(g->inputs[i]);
+    if (g->inputs[i].value->undo) return g->inputs[i].value;
+    if (index && index->undo) return index;
   }
   return NULL;
 }
 
-static cs_status settle(graph *g, cs_value *value) {
+// As trim(), and makes sure that each input has its elements.
+static cs_status make_ready(graph *g, cs_value *value) {
   for (;;) {
     CS_TRY(trim(g, value));
-    cs_value *shared = shared_member(g);
+    cs_value *input = overwritten_input(g);
+    if (!input) return CS_OK;
+    CS_TRY(hold_inputs(g));
+    CS_TRY(cs_value_force(input));
+  }
+}
+
+// Most views, and a broadcast vector, are cheaper to read again than to store.
+static bool is_cheap(const cs_value *value) {
+  const cs_pending *pending = value->pending;
+  if (viewer_of(pending)) return !cs_is_scattered(viewer_of(pending));
+  return pending->expression.node_count == 1 && pending->expression.input_count == 1 &&
+         !can_fuse(value, pending->operands[0]);
+}
+
+// Notes, as further outputs, up to `room` members that something outside the graph also needs. It
+// gives one that must be stored by a pass of its own, or NULL.
+static cs_value *find_shared(graph *g, int room) {
+  cs_type type = g->members[g->member_count - 1]->pending->type;
+  for (int i = g->member_count - 2; i >= 0; i--) {
+    const cs_pending *member = g->members[i]->pending;
+    if ((!member->keep && member->consumers <= member->uses) || is_cheap(g->members[i])) continue;
+    if (g->shared_count == room || member->type != type) return g->members[i];
+    g->shared[g->shared_count++] = g->members[i];
+  }
+  return NULL;
+}
+
+static cs_status settle(graph *g, cs_value *value, int room) {
+  for (;;) {
+    CS_TRY(make_ready(g, value));
+    cs_value *shared = find_shared(g, room);
     if (!shared) return CS_OK;
     CS_TRY(cs_pending_store(shared));
   }
@@ -158,16 +219,17 @@ static int append_number(cs_expression *to, double number) {
   return append(to, (cs_node){.op = CS_OP_NUMBER, .index = to->number_count++});
 }
 
-// `inputs` has the node of each of the graph's arrays, or -1 before its first use.
+// `inputs` has the node of each of the graph's inputs, or -1 before its first use.
 static int append_operand(cs_expression *to, const graph *g, int *inputs, const cs_value *consumer,
                           cs_operand operand) {
   if (!operand.value) return append_number(to, operand.number);
   if (can_fuse(consumer, operand)) return operand.value->pending->node;
-  int i = find_array(g, operand);
+  int i = find_input(g, operand);
   if (inputs[i] < 0) inputs[i] = append(to, (cs_node){.op = CS_OP_INPUT, .index = i});
   return inputs[i];
 }
 
+// It sets the leading outputs of `to` to those of `member`.
 static void append_member(cs_expression *to, const graph *g, int *inputs, const cs_value *member) {
   cs_pending *pending = member->pending;
   const cs_expression *from = &pending->expression;
@@ -181,81 +243,129 @@ static void append_member(cs_expression *to, const graph *g, int *inputs, const 
       moved[i] = append_number(to, from->numbers[node.index]);
     else
       moved[i] = append(to, node);
-    if (i == from->outputs[0]) pending->node = moved[i];
   }
+  for (int k = 0; k < cs_min(from->output_count, to->output_count); k++)
+    to->outputs[k] = moved[from->outputs[k]];
+  pending->node = to->outputs[0];
   pending->keep = true;
 }
 
-static void release_value(void *value) { cs_value_release(value); }
+static cs_pass_input pass_input(cs_operand operand) {
+  cs_pass_input input = {.array = operand.value->array, .each = operand.each};
+  if (index_of(operand)) {
+    input.index = index_of(operand)->array;
+  } else if (laid_out(operand)) {
+    input.view = *laid_out(operand);
+  } else if (operand.viewer) {
+    const cs_view *run = &operand.viewer->view;
+    input.array = cs_rows(input.array, run->origin, run->axes[0].stride ? run->axes[0].count : 1);
+  }
+  return input;
+}
 
-// Joins `g`, the graph of `value`, into one pass, which lives in the scope.
+// Joins `g`, the graph of `value`, into one pass, which lives in the scope. Its outputs are those
+// of `value`, and then the shared members.
 static cs_status join(const graph *g, const cs_value *value, cs_pass *pass) {
   cs_expression *joined = &pass->expression;
-  CS_TRY(cs_expression_scratch(g->nodes, g->numbers, 1, joined));
+  int own = value->pending->expression.output_count;
+  CS_TRY(cs_expression_scratch(g->nodes, g->numbers, own + g->shared_count, joined));
   joined->node_count = joined->number_count = 0;
-  joined->input_count = g->array_count;
+  joined->input_count = g->input_count;
   pass->type = value->pending->type;
   pass->length = value->array.rows;
 
+  CS_TRY(hold_inputs(g));
   int inputs[CS_MAX_PASS_INPUTS];
-  for (int i = 0; i < g->array_count; i++) {
+  for (int i = 0; i < g->input_count; i++) {
     inputs[i] = -1;
-    pass->inputs[i] = (cs_pass_input){g->arrays[i].value->array, g->arrays[i].each};
-    // R code that runs in a collection or a poll could compute a member, and so free its operands.
-    CS_TRY(cs_defer(release_value, cs_value_retain(g->arrays[i].value)));
+    pass->inputs[i] = pass_input(g->inputs[i]);
   }
   for (int i = 0; i < g->member_count; i++) append_member(joined, g, inputs, g->members[i]);
-  joined->outputs[0] = value->pending->node;
+  for (int i = 0; i < g->shared_count; i++) joined->outputs[own + i] = g->shared[i]->pending->node;
   cs_assign_slots(joined);
   return CS_OK;
 }
 
-static cs_status make_pass(cs_value *value, cs_pass *pass) {
-  graph g;
-  CS_TRY(settle(&g, value));
-  return join(&g, value, pass);
+static cs_status download(cs_device *device, cs_array *x) {
+  cs_array from = *x;
+  if (!from.data.raw || cs_is_cpu(device)) return CS_OK;
+  CS_TRY(cs_host_scratch(from.type, from.rows, 1, x));
+  return cs_copy(device, *x, from);
 }
 
 cs_status cs_pending_on_host(cs_value *value, cs_array to) {
   graph g;
   cs_pass pass;
-  CS_TRY(trim(&g, value));
+  CS_TRY(make_ready(&g, value));
   CS_TRY(join(&g, value, &pass));
-  for (int i = 0; i < g.array_count && !cs_is_cpu(value->device); i++) {
-    cs_array from = pass.inputs[i].array;
-    CS_TRY(cs_host_scratch(from.type, from.rows, 1, &pass.inputs[i].array));
-    CS_TRY(cs_copy(value->device, pass.inputs[i].array, from));
+  const cs_pass remote = pass;
+  for (int i = 0; i < g.input_count; i++) {
+    cs_array from = remote.inputs[i].array;
+    int first = 0;
+    while (remote.inputs[first].array.data.raw != from.data.raw ||
+           remote.inputs[first].array.rows != from.rows)
+      first++;
+    if (first == i) CS_TRY(download(value->device, &pass.inputs[i].array));
+    pass.inputs[i].array = pass.inputs[first].array;
+    CS_TRY(download(value->device, &pass.inputs[i].index));
   }
   cs_array result;
   CS_TRY(cs_host_scratch(value->array.type, value->array.rows, 1, &result));
-  CS_TRY(cs_pass_store(cs_cpu_device(), &pass, result));
+  CS_TRY(cs_pass_store(cs_cpu_device(), &pass, &result));
   return cs_copy(cs_cpu_device(), to, result);
+}
+
+// Gives `value` the memory of `result`, unless R code has had it computed meanwhile.
+static void adopt(cs_value *value, cs_value *result) {
+  cs_pending *pending = value->pending;
+  if (!pending) return;
+  value->array.data = result->array.data;
+  result->array.data.raw = NULL;
+  value->pending = NULL;
+  cs_pending_free(pending);
+}
+
+cs_status cs_pending_results(cs_value *value, const cs_type *types, cs_value **results) {
+  int own = value->pending->expression.output_count;
+  if (own < 1 || own > CS_MAX_PASS_OUTPUTS)
+    return cs_fail(CS_ERROR_ARGUMENT, "One pass gives 1 to %d results.", CS_MAX_PASS_OUTPUTS);
+  graph g;
+  cs_pass pass;
+  CS_TRY(cs_hold(value));
+  CS_TRY(settle(&g, value, CS_MAX_PASS_OUTPUTS - own));
+  CS_TRY(join(&g, value, &pass));
+  for (int i = 0; i < g.shared_count; i++) CS_TRY(cs_hold(g.shared[i]));
+  cs_value *all[CS_MAX_PASS_OUTPUTS];
+  cs_array to[CS_MAX_PASS_OUTPUTS];
+  for (int k = 0; k < own + g.shared_count; k++) {
+    cs_type type = k < own ? types[k] : g.shared[k - own]->array.type;
+    CS_TRY(cs_scratch_value(value->device, type, pass.length, &all[k]));
+    to[k] = all[k]->array;
+  }
+  memcpy(results, all, (size_t)own * sizeof(cs_value *));
+  CS_TRY(cs_pass_store(value->device, &pass, to));
+  for (int i = 0; i < g.shared_count; i++) adopt(g.shared[i], all[own + i]);
+  return CS_OK;
 }
 
 cs_status cs_pending_store(cs_value *value) {
   cs_scope scope = cs_scope_open();
-  cs_pass pass;
   cs_value *result;
-  CS_TRY(make_pass(value, &pass));
-  CS_TRY(cs_scratch_value(value->device, value->array.type, value->array.rows, &result));
-  CS_TRY(cs_pass_store(value->device, &pass, result->array));
-  if (value->pending) {
-    value->array.data = result->array.data;
-    result->array.data.raw = NULL;
-    cs_pending *pending = value->pending;
-    value->pending = NULL;
-    cs_pending_free(pending);
-  }
+  CS_TRY(cs_pending_results(value, &value->array.type, &result));
+  adopt(value, result);
   cs_scope_close(scope);
   return CS_OK;
 }
 
 cs_status cs_value_pass(cs_value *value, cs_pass *pass) {
   cs_pending *pending = value->pending;
-  if (pending && (pending->keep || pending->consumers > 0) && !is_view(value))
-    CS_TRY(cs_pending_store(value));
+  if (!pending || ((pending->keep || pending->consumers > 0) && !is_cheap(value)))
+    CS_TRY(cs_value_force(value));
   *pass = cs_pass_over(value->array);
-  return value->pending ? make_pass(value, pass) : CS_OK;
+  if (!value->pending) return CS_OK;
+  graph g;
+  CS_TRY(settle(&g, value, 0));
+  return join(&g, value, pass);
 }
 
 cs_status cs_value_reduce(cs_value *value, cs_reduction kind, cs_total *total) {
@@ -312,6 +422,7 @@ void cs_pending_free(cs_pending *pending) {
   for (int i = 0; i < pending->expression.input_count; i++) {
     cs_value *x = pending->operands[i].value;
     if (x && x->pending) x->pending->consumers--;
+    if (pending->operands[i].viewer) cs_viewer_free(pending->operands[i].viewer);
     if (x) cs_value_release(x);
   }
   free(pending);
@@ -322,7 +433,6 @@ cs_status cs_pending_value(cs_device *device, const cs_expression *expression,
                            int64_t length, cs_value **out) {
   CS_TRY(cs_value_blank(device, stored, length, out));
   cs_value *value = *out;
-  CS_TRY(cs_defer(release_value, value));
   value->pending = new_pending(expression, operands);
   if (!value->pending) return cs_fail(CS_ERROR_MEMORY, "The host is out of memory.");
   value->pending->type = arithmetic;

@@ -6,15 +6,17 @@
 #include "core/pass.h"
 #include "core/value.h"
 
-// Element i takes element i / each % length of `value`, or `number` if there is no value.
+// Element i takes element i / each % length of `value`, or `number` if there is no value. The
+// one operand of a view has its `viewer`, which it owns, and which then says what is taken.
 typedef struct {
   cs_value *value;
   double number;
   int64_t each;
+  cs_viewer *viewer;
 } cs_operand;
 
 struct cs_pending {
-  cs_expression expression; // with one output, and an input for each operand
+  cs_expression expression; // with an input for each operand
   cs_operand *operands;
   cs_type type;         // of the arithmetic
   int operations, cost; // of this expression alone
@@ -32,6 +34,10 @@ struct cs_pending {
 cs_status cs_pending_value(cs_device *device, const cs_expression *expression,
                            const cs_operand *operands, cs_type arithmetic, cs_type stored,
                            int64_t length, cs_value **out);
+
+// Computes every output of a pending value's expression in one pass, as `types`, into values that
+// live in the scope. For any other use, the expression must have one output.
+cs_status cs_pending_results(cs_value *value, const cs_type *types, cs_value **results);
 
 // Is `value` pending, and dearer to compute again than to store?
 bool cs_value_is_costly(cs_value *value);

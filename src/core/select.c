@@ -11,6 +11,25 @@ cs_axis cs_indexed_axis(cs_array index, int64_t stride, int64_t extent) {
                    .long_index = index.type == CS_F64 ? index.data.f64 : NULL};
 }
 
+void cs_append_axis(cs_selection *selection, cs_axis axis) {
+  cs_axis *last = selection->rank > 0 ? &selection->axes[selection->rank - 1] : NULL;
+  bool strided = last && !cs_is_indexed(*last);
+  if (strided && last->count == 1) {
+    *last = axis;
+  } else if (last && !cs_is_indexed(axis) &&
+             (axis.count == 1 || (strided && axis.stride == last->count * last->stride))) {
+    last->count *= axis.count;
+  } else {
+    selection->axes[selection->rank++] = axis;
+  }
+}
+
+int64_t cs_selection_length(const cs_selection *selection) {
+  int64_t count = 1;
+  for (int i = 0; i < selection->rank; i++) count *= selection->axes[i].count;
+  return count;
+}
+
 static uint64_t missing_bits(cs_type type) {
   return type == CS_F64 ? cs_bits_of_double(cs_na_real()) : type == CS_F32 ? 0x7fc00000 : 1u << 31;
 }
@@ -22,18 +41,24 @@ cs_status cs_gather(cs_device *device, cs_array to, cs_array from, const cs_sele
 
 // Gives the axis an index in which each step that a later one would overwrite selects nothing.
 static cs_status keep_last(cs_device *device, cs_axis *axis) {
-  cs_array index, latest;
+  cs_array index, latest, zero;
   CS_TRY(cs_scratch(device, CS_F64, axis->count, 1, &index));
-  CS_TRY(cs_scratch_zeros(device, CS_I64, axis->extent, 1, &latest));
+  CS_TRY(cs_scratch(device, CS_F64, axis->extent, 1, &latest));
   cs_axis places = *axis;
   places.stride = 1;
+  if (axis->count < axis->extent / 16) {
+    CS_TRY(cs_scratch_zeros(device, CS_F64, 1, 1, &zero));
+    CS_TRY(cs_scatter(device, latest, (cs_selection){.rank = 1, .axes = {places}}, zero));
+  } else {
+    CS_TRY(device->ops->zero(device, latest));
+  }
+  latest.type = CS_I64;
   *axis = cs_indexed_axis(index, axis->stride, axis->extent);
   return CS_OPS(device, select)->keep_last(device, index, places, latest);
 }
 
 cs_status cs_scatter(cs_device *device, cs_array to, cs_selection selection, cs_array from) {
-  int64_t count = 1;
-  for (int i = 0; i < selection.rank; i++) count *= selection.axes[i].count;
+  int64_t count = cs_selection_length(&selection);
   if (count == 0 || cs_length(to) == 0) return CS_OK;
   if (cs_length(from) == 0) return cs_fail(CS_ERROR_INTERNAL, "There is nothing to scatter.");
   cs_scope scope = cs_scope_open();

@@ -14,7 +14,7 @@ typedef struct {
   cs_status (*scatter)(cs_device *device, cs_array to, const cs_selection *selection, int64_t count,
                        cs_array from);
   cs_status (*transpose)(cs_device *device, cs_array to, cs_array from);
-  // `latest` is CS_I64 zeros, one for each place of the axis.
+  // `latest` is CS_I64, with one for each place of the axis, and 0 in those that it selects.
   cs_status (*keep_last)(cs_device *device, cs_array to, cs_axis axis, cs_array latest);
 } cs_select_ops;
 
@@ -24,6 +24,11 @@ extern const cs_select_ops cs_cpu_select, cs_cuda_select;
 cs_axis cs_indexed_axis(cs_array index, int64_t stride, int64_t extent);
 
 static inline bool cs_is_indexed(cs_axis axis) { return axis.index || axis.long_index; }
+
+// Adds a slower axis. Longer and fewer axes are faster to walk, so it may merge with the last.
+void cs_append_axis(cs_selection *selection, cs_axis axis);
+
+int64_t cs_selection_length(const cs_selection *selection);
 
 // Fills the packed `to` with the selected elements of `from`, and NA where none is selected.
 cs_status cs_gather(cs_device *device, cs_array to, cs_array from, const cs_selection *selection);

@@ -1,17 +1,31 @@
-// The counted owner of a vector on a device. R's arrays hold one each; none changes once R has it.
+// The counted owner of a vector on a device. R's arrays hold one each, and its elements never
+// change once R has it.
 #ifndef CS_VALUE_H
 #define CS_VALUE_H
 
 #include "core/device.h"
 
 typedef struct cs_pending cs_pending;
+typedef struct cs_undo cs_undo;
+typedef struct cs_viewer cs_viewer;
 
 typedef struct {
   int64_t references;
   cs_device *device;
-  cs_array array;      // one packed column, which has no data while the value is pending
+  cs_array array;      // one packed column, which has no data while either of the next two is set
   cs_pending *pending; // how to compute it (see pending.h), or NULL
-  double bound;        // no integer in it is larger in size; NaN until someone has looked
+  cs_undo *undo;       // how to rebuild it after an assignment (see undo.h), or NULL
+  int64_t history;     // the weight of the undo records that have led to it, in bytes
+  struct {
+    cs_viewer *first;
+    int64_t count;
+    double length; // of all together
+  } views;         // of this value (see view.h)
+  double bound;    // no integer in it is larger in size; NaN until someone has looked
+  struct {
+    bool is_known, has_missing;
+    double low, high;
+  } range; // noted when it first serves as a subscript
 } cs_value;
 
 // The caller owns the one reference.
@@ -19,7 +33,10 @@ cs_status cs_value_new(cs_device *device, cs_type type, int64_t length, cs_value
 cs_value *cs_value_retain(cs_value *value);
 void cs_value_release(cs_value *value);
 
-// A value without memory, for pending.c to complete.
+// Retains a value until the scope closes.
+cs_status cs_hold(cs_value *value);
+
+// A value without memory, in the scope, for the caller to complete.
 cs_status cs_value_blank(cs_device *device, cs_type type, int64_t length, cs_value **out);
 
 // Makes sure that `array` holds the elements. Call it before reading `array.data`.

@@ -12,7 +12,7 @@ static int CS_OMP_ONLY threads_for(const cs_pass *pass, int64_t count) {
 }
 
 static cs_status store(cs_device *device, const cs_pass *pass, int64_t first, int64_t end,
-                       cs_array to) {
+                       const cs_array *to) {
   (void)device;
   const cs_pass_loops *loops = CS_PICK(cs_pass_span, pass->type);
   CS_OMP(parallel for num_threads(threads_for(pass, end - first)) schedule(static))

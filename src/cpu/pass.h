@@ -6,7 +6,7 @@
 #include "cpu/simd.h"
 
 typedef struct {
-  void (*store)(const cs_pass *pass, int64_t first, int64_t end, cs_array to);
+  void (*store)(const cs_pass *pass, int64_t first, int64_t end, const cs_array *to);
   cs_total (*reduce)(const cs_pass *pass, int64_t first, int64_t end, cs_reduction kind);
   // The elements as doubles: an input's own memory if it holds them, else `buffer`.
   const double *(*read)(const cs_pass *pass, int64_t first, int64_t end, double *buffer);

@@ -38,13 +38,99 @@ static void fill(real *to, real x, int64_t count) {
   for (int64_t i = 0; i < count; i++) to[i] = x;
 }
 
+CS_INLINE bool holds_reals(cs_array x) { return x.type == (CS_BITS == 32 ? CS_F32 : CS_F64); }
+
+static void read_strided(real *to, cs_array x, int64_t at, int64_t stride, int64_t count) {
+  if (stride == 1) {
+    convert(to, cs_rows(x, at, count), count);
+  } else if (stride == 0) {
+    fill(to, element(x, at), count);
+  } else if (holds_reals(x)) {
+    const real *from = (const real *)x.data.raw + at;
+    for (int64_t i = 0; i < count; i++) to[i] = from[i * stride];
+  } else {
+    for (int64_t i = 0; i < count; i++) to[i] = element(x, at + i * stride);
+  }
+}
+
+// The offset of the line along the first axis that has these steps on the others, or -1 if it is
+// all fill.
+static int64_t line_at(const cs_view *view, const int64_t *steps) {
+  int64_t offset = view->origin;
+  for (int k = 1; k < view->rank; k++) {
+    int64_t place = cs_fold(steps[k] + view->axes[k].shift, view->axes[k].count, view->boundary);
+    if (place < 0) return -1;
+    offset += place * view->axes[k].stride;
+  }
+  return offset;
+}
+
+// `count` elements of a line from `place` on, which may begin before it and end after it.
+static void read_line(real *to, const cs_pass_input *input, int64_t line, int64_t place,
+                      int64_t count) {
+  const cs_view *view = &input->view;
+  cs_view_axis axis = view->axes[0];
+  for (int64_t end = place + count, n; place < end; place += n, to += n) {
+    int64_t folded = cs_fold(place, axis.count, view->boundary);
+    n = place >= 0 && place < axis.count ? cs_min(end, axis.count) - place : 1;
+    if (folded < 0)
+      *to = (real)view->fill;
+    else
+      read_strided(to, input->array, line + folded * axis.stride, axis.stride, n);
+  }
+}
+
+static cs_pointer read_view(const cs_pass_input *input, int64_t first, int64_t count,
+                            real *buffer) {
+  const cs_view *view = &input->view;
+  cs_view_axis axis = view->axes[0];
+  int64_t steps[CS_MAX_VIEW_AXES] = {0};
+  for (int k = 0; k < view->rank; first /= view->axes[k++].count)
+    steps[k] = first % view->axes[k].count;
+  for (int64_t done = 0, n; done < count; done += n, steps[0] = 0) {
+    int64_t line = line_at(view, steps), place = steps[0] + axis.shift;
+    n = cs_min(count - done, axis.count - steps[0]);
+    bool is_inner = line >= 0 && place >= 0 && place + n <= axis.count;
+    if (n == count && is_inner && axis.stride == 1 && holds_reals(input->array))
+      return cs_rows(input->array, line + place, n).data;
+    if (line < 0)
+      fill(buffer + done, (real)view->fill, n);
+    else
+      read_line(buffer + done, input, line, place, n);
+    for (int k = 1; k < view->rank && ++steps[k] == view->axes[k].count; k++) steps[k] = 0;
+  }
+  return (cs_pointer){buffer};
+}
+
+static cs_pointer look_up(const cs_pass_input *input, int64_t first, int64_t count, real *buffer) {
+  cs_array table = input->array, index = cs_rows(input->index, first, count);
+  real missing = (real)cs_na_real();
+  if (index.type == CS_I32 && holds_reals(table)) {
+    const real *from = table.data.raw;
+    for (int64_t i = 0; i < count; i++) {
+      uint64_t place = (uint64_t)((int64_t)index.data.i32[i] - 1);
+      buffer[i] = place < (uint64_t)table.rows ? from[place] : missing;
+    }
+    return (cs_pointer){buffer};
+  }
+  for (int64_t i = 0; i < count; i++) {
+    double place = index.type == CS_I32   ? index.data.i32[i]
+                   : index.type == CS_F32 ? (double)index.data.f32[i]
+                                          : index.data.f64[i];
+    bool found = place >= 1 && place < (double)table.rows + 1;
+    buffer[i] = found ? element(table, (int64_t)place - 1) : missing;
+  }
+  return (cs_pointer){buffer};
+}
+
 // An input's values for a run: its own memory if that will do, else `buffer`.
-static cs_pointer gather(cs_pass_input input, int64_t first, int64_t count, real *buffer) {
-  cs_array x = input.array;
-  int64_t each = x.rows == 1 ? first + count : input.each;
+static cs_pointer gather(const cs_pass_input *input, int64_t first, int64_t count, real *buffer) {
+  if (input->index.data.raw) return look_up(input, first, count, buffer);
+  if (input->view.rank > 0) return read_view(input, first, count, buffer);
+  cs_array x = input->array;
+  int64_t each = x.rows == 1 ? first + count : input->each;
   int64_t at = first / each % x.rows, repeats = each - first % each;
-  if (each == 1 && at + count <= x.rows && x.type == (CS_BITS == 32 ? CS_F32 : CS_F64))
-    return cs_rows(x, at, count).data;
+  if (each == 1 && at + count <= x.rows && holds_reals(x)) return cs_rows(x, at, count).data;
   for (int64_t done = 0, n; done < count; done += n, repeats = each) {
     n = cs_min(count - done, each == 1 ? x.rows - at : repeats);
     if (each == 1)
@@ -60,12 +146,12 @@ static int64_t run_length(const cs_pass *pass) {
   return cs_min(RUN, INPUT_ROOM / cs_max(1, pass->expression.input_count) / 64 * 64);
 }
 
-static void evaluate_run(const cs_pass *pass, int64_t first, int64_t count, cs_pointer out) {
+static void evaluate_run(const cs_pass *pass, int64_t first, int64_t count, const cs_pointer *out) {
   _Alignas(64) real buffers[INPUT_ROOM];
   cs_pointer in[CS_MAX_PASS_INPUTS];
   for (int i = 0; i < pass->expression.input_count; i++)
-    in[i] = gather(pass->inputs[i], first, count, buffers + i * run_length(pass));
-  CS_VARIANT(cs_interpreter).evaluate(&pass->expression, in, &out, count);
+    in[i] = gather(&pass->inputs[i], first, count, buffers + i * run_length(pass));
+  CS_VARIANT(cs_interpreter).evaluate(&pass->expression, in, out, count);
 }
 
 static void narrow(cs_array to, const real *from) {
@@ -86,12 +172,16 @@ static void narrow(cs_array to, const real *from) {
   }
 }
 
-static void store(const cs_pass *pass, int64_t first, int64_t end, cs_array to) {
-  _Alignas(64) real results[RUN];
+static void store(const cs_pass *pass, int64_t first, int64_t end, const cs_array *to) {
+  _Alignas(64) real results[CS_MAX_PASS_OUTPUTS][RUN];
+  cs_pointer out[CS_MAX_PASS_OUTPUTS];
   for (int64_t run = run_length(pass); first < end; first += run) {
-    cs_array part = cs_rows(to, first, cs_min(run, end - first));
-    evaluate_run(pass, first, part.rows, to.type == pass->type ? part.data : (cs_pointer){results});
-    if (to.type != pass->type) narrow(part, results);
+    int64_t count = cs_min(run, end - first);
+    for (int k = 0; k < pass->expression.output_count; k++)
+      out[k] = holds_reals(to[k]) ? cs_rows(to[k], first, count).data : (cs_pointer){results[k]};
+    evaluate_run(pass, first, count, out);
+    for (int k = 0; k < pass->expression.output_count; k++)
+      if (!holds_reals(to[k])) narrow(cs_rows(to[k], first, count), results[k]);
   }
 }
 
@@ -103,7 +193,7 @@ static const double *read_doubles(const cs_pass *pass, int64_t first, int64_t en
   _Alignas(64) real results[RUN];
   for (int64_t at = first, run = run_length(pass); at < end; at += run) {
     cs_array part = cs_host_array(buffer + (at - first), CS_F64, cs_min(run, end - at), 1);
-    evaluate_run(pass, at, part.rows, CS_BITS == 64 ? part.data : (cs_pointer){results});
+    evaluate_run(pass, at, part.rows, CS_BITS == 64 ? &part.data : &(cs_pointer){results});
     if (CS_BITS != 64) narrow(part, results);
   }
   return buffer;
@@ -160,7 +250,7 @@ static cs_total reduce(const cs_pass *pass, int64_t first, int64_t end, cs_reduc
   cs_total total = cs_total_empty(kind);
   for (int64_t run = run_length(pass); first < end; first += run) {
     int64_t count = cs_min(run, end - first), whole = count - count % LANES;
-    evaluate_run(pass, first, count, (cs_pointer){results});
+    evaluate_run(pass, first, count, &(cs_pointer){results});
     cs_total head =
         kind == CS_PRODUCT ? product(results, whole) : total_by_lane(results, whole, kind);
     total = cs_total_merge(kind, total, head);

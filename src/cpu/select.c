@@ -61,6 +61,17 @@ static void move_run(const movement *m, run r) {
   }
 }
 
+// The offset of step 0 of the first axis in combination `outer` of the others, or -1.
+static int64_t origin_of(const cs_selection *selection, int64_t outer) {
+  int64_t offset = selection->origin;
+  for (const cs_axis *axis = selection->axes + 1; axis < selection->axes + selection->rank;
+       axis++) {
+    if (!cs_axis_step(axis, outer % axis->count, &offset)) return -1;
+    outer /= axis->count;
+  }
+  return offset;
+}
+
 static cs_status move_runs(const movement *m, int64_t count) {
   int64_t steps = m->selection->axes[0].count, pieces = cs_ceil_div(steps, RUN);
   int64_t runs = count / steps * pieces, slice = SLICE / cs_min(steps, RUN);
@@ -70,7 +81,7 @@ static cs_status move_runs(const movement *m, int64_t count) {
     CS_OMP(parallel for num_threads(threads) if (threads > 1) schedule(static))
     for (int64_t i = start; i < stop; i++) {
       int64_t outer = i / pieces, first = i % pieces * RUN;
-      move_run(m, (run){cs_selected(m->selection, 1, outer), outer * steps, first,
+      move_run(m, (run){origin_of(m->selection, outer), outer * steps, first,
                         cs_min(steps, first + RUN)});
     }
     CS_TRY(cs_poll());

@@ -4,67 +4,160 @@
 
 #include <stdio.h>
 
-enum { INPUT_TEXT = 32, MOST_TOTALS = 2048 };
+enum { ITEM_TEXT = 48, MOST_TOTALS = 2048 };
 
-static cs_status generate(const cs_pass *pass, const char **text) {
-  const char *function;
-  CS_TRY(cs_expression_source(&pass->expression, "expression", &function));
-  cs_array buffer;
-  int64_t size = (int64_t)strlen(function) + INPUT_TEXT * (pass->expression.input_count + 2);
-  CS_TRY(cs_host_scratch(CS_U8, size, 1, &buffer));
-  char *end = buffer.data.raw;
-  *text = end;
-  end += snprintf(end, (size_t)size, "%s#define INPUTS(X)", function);
-  for (int i = 0; i < pass->expression.input_count; i++)
-    end += snprintf(end, INPUT_TEXT, " X(%d, %s, %d)", i, cs_type_name(pass->inputs[i].array.type),
-                    (int)cs_access_of(pass, i));
-  snprintf(end, INPUT_TEXT, "\n");
+// The layouts of a pass, each known by the first input that has it.
+typedef struct {
+  int count;
+  const cs_view *views[CS_MAX_PASS_LAYOUTS];
+  bool is_shifted[CS_MAX_PASS_LAYOUTS];
+  int of_input[CS_MAX_PASS_INPUTS]; // 0 where it has none
+} layouts;
+
+static cs_status find_layouts(const cs_pass *pass, layouts *out) {
+  *out = (layouts){0};
+  for (int i = 0; i < pass->expression.input_count; i++) {
+    const cs_view *view = &pass->inputs[i].view;
+    if (view->rank == 0) continue;
+    int n = 0;
+    while (n < out->count && !cs_have_same_layout(out->views[n], view)) n++;
+    if (n == CS_MAX_PASS_LAYOUTS) return cs_fail(CS_ERROR_INTERNAL, "A pass has too many layouts.");
+    if (n == out->count) out->views[out->count++] = view;
+    out->is_shifted[n] |= view->is_shifted;
+    out->of_input[i] = n;
+  }
   return CS_OK;
 }
 
+// No size, origin or shift is in the text, so changing them compiles nothing.
+static cs_status generate(const cs_pass *pass, const layouts *found, const char **text) {
+  const char *function;
+  CS_TRY(cs_expression_source(&pass->expression, "expression", &function));
+  cs_array buffer;
+  int items = pass->expression.input_count + found->count + 3;
+  int64_t size = (int64_t)strlen(function) + ITEM_TEXT * items;
+  CS_TRY(cs_host_scratch(CS_U8, size, 1, &buffer));
+  char *end = buffer.data.raw;
+  *text = end;
+  end += snprintf(end, (size_t)size, "%s#define LAYOUTS(X)", function);
+  for (int n = 0; n < found->count; n++)
+    end +=
+        snprintf(end, ITEM_TEXT, " X(%d, %d, %d)", n, found->views[n]->rank, found->is_shifted[n]);
+  end += snprintf(end, ITEM_TEXT, "\n#define INPUTS(X)");
+  for (int i = 0; i < pass->expression.input_count; i++) {
+    const cs_pass_input *x = &pass->inputs[i];
+    end += snprintf(end, ITEM_TEXT, " X(%d, %s, %d, %d, %d, %s)", i, cs_type_name(x->array.type),
+                    (int)cs_access_of(pass, i), found->of_input[i], (int)x->view.boundary,
+                    cs_type_name(x->index.type));
+  }
+  snprintf(end, ITEM_TEXT, "\n");
+  return CS_OK;
+}
+
+// The bytes that input i brings from memory for an element. The cache serves recycled inputs, and
+// further views of one array.
+static int fresh_bytes(const cs_pass *pass, int i) {
+  const cs_pass_input *x = &pass->inputs[i];
+  if (x->view.rank == 0 && !x->index.data.raw && cs_access_of(pass, i) != CS_ACCESS_DIRECT)
+    return 0;
+  for (const cs_pass_input *y = pass->inputs; x->view.rank > 0 && y < x; y++)
+    if (y->view.rank > 0 && y->array.data.raw == x->array.data.raw) return 0;
+  return (int)cs_type_size(x->array.type);
+}
+
 // Elements that a thread takes at once: enough to have 32 bytes in flight, unless the expression is
-// so long that arithmetic bounds it and more copies would only slow the compiler.
+// so long that arithmetic bounds it and more copies would only slow the compiler, or its views
+// would fill the registers.
 static int unroll_of(const cs_pass *pass) {
-  int cost = cs_expression_cost(&pass->expression), bytes = 0;
+  int cost = cs_expression_cost(&pass->expression), bytes = 0, viewed = 0;
+  for (int i = 0; i < pass->expression.input_count; i++) {
+    bytes += fresh_bytes(pass, i);
+    if (pass->inputs[i].view.rank > 0) viewed += (int)cs_type_size(pass->type);
+  }
+  if (cost > 200 || bytes > 32 || viewed > 112) return 1;
+  if (cost > 100 || bytes > 16 || viewed > 40) return 2;
+  return bytes == 4 && cost <= 50 && viewed <= 4 ? 8 : 4;
+}
+
+static bool fits_32_bits(const cs_pass *pass) {
+  int64_t longest = pass->length;
   for (int i = 0; i < pass->expression.input_count; i++)
-    if (cs_access_of(pass, i) == CS_ACCESS_DIRECT)
-      bytes += (int)cs_type_size(pass->inputs[i].array.type);
-  if (cost > 200 || bytes > 32) return 1;
-  if (cost > 100 || bytes > 16) return 2;
-  return bytes == 4 && cost <= 50 ? 8 : 4;
+    if (pass->inputs[i].view.rank > 0) longest = cs_max(longest, pass->inputs[i].array.rows);
+  return longest < 1 << 30;
+}
+
+static cs_layout layout_of(const cs_view *view) {
+  cs_layout layout = {0};
+  for (int k = 0; k < view->rank; k++) {
+    int64_t count = view->axes[k].count;
+    layout.axes[k] = (cs_layout_axis){count, view->axes[k].stride, 0, count, cs_divisor_of(count)};
+  }
+  return layout;
+}
+
+// It narrows the inner part of the input's layout.
+static cs_pass_source source_of(const cs_pass_input *x, int64_t length, cs_layout *layout) {
+  const cs_view *view = &x->view;
+  cs_pass_source source = {.data = cs_rows(x->array, view->origin, 1).data.raw};
+  if (!view->is_shifted) {
+    source.index = x->index.data.raw;
+    source.length = source.index ? x->array.rows : cs_min(x->array.rows, length);
+    source.each = cs_min(x->each, length);
+    return source;
+  }
+  int64_t moved = view->origin;
+  for (int k = 0; k < view->rank; k++) {
+    cs_layout_axis *axis = &layout->axes[k];
+    int64_t shift = source.shifts[k] = view->axes[k].shift;
+    axis->inner_first = cs_max(axis->inner_first, -shift);
+    axis->inner_end = cs_min(axis->inner_end, axis->count - shift);
+    moved += shift * axis->stride;
+  }
+  source.shifted_data = cs_rows(x->array, moved, 1).data.raw;
+  source.fill = view->fill;
+  return source;
 }
 
 // Without fused multiply-adds, a result is R's to the bit and does not depend on what was fused.
 cs_status cs_prepare_pass(cs_device *device, const cs_pass *pass, int64_t count, const char *file,
                           const char *name, const char *option, cs_pass_launch *out) {
   const char *text;
-  CS_TRY(generate(pass, &text));
+  layouts found;
+  CS_TRY(find_layouts(pass, &found));
+  CS_TRY(generate(pass, &found, &text));
   int unroll = unroll_of(pass);
   CS_TRY(cs_cuda_generated_function(
       device, &out->function, file, name, text,
       "--fmad=false -DCS_BITS=%d -DUNROLL=%d -Dindex_t=%s %s "
       "-DCS_MAX_NUMBERS=%d -DCS_MAX_PASS_INPUTS=%d",
-      cs_type_bits(pass->type), unroll, pass->length < 1 << 30 ? "uint32_t" : "int64_t", option,
+      cs_type_bits(pass->type), unroll, fits_32_bits(pass) ? "uint32_t" : "int64_t", option,
       (int)cs_max(1, pass->expression.number_count), (int)cs_max(1, pass->expression.input_count)));
   out->tiles = cs_ceil_div(count, unroll * CS_PASS_THREADS);
   out->numbers = cs_expression_numbers(&pass->expression, pass->type);
-  for (int i = 0; i < pass->expression.input_count; i++) {
-    const cs_pass_input *x = &pass->inputs[i];
-    out->sources.inputs[i] = (cs_pass_source){
-        x->array.data.raw, cs_min(x->array.rows, pass->length), cs_min(x->each, pass->length)};
-  }
+  cs_pass_sources *sources = &out->sources;
+  for (int n = 0; n < found.count; n++) sources->layouts[n] = layout_of(found.views[n]);
+  for (int i = 0; i < pass->expression.input_count; i++)
+    sources->inputs[i] =
+        source_of(&pass->inputs[i], pass->length, &sources->layouts[found.of_input[i]]);
   return CS_OK;
 }
 
 static cs_status store(cs_device *device, const cs_pass *pass, int64_t first, int64_t end,
-                       cs_array to) {
+                       const cs_array *to) {
+  _Static_assert(CS_F64 == 0 && CS_F32 == 1 && CS_I32 == 2, "pass.cu knows types by these digits");
   cs_scope scope = cs_scope_open();
+  cs_pass_targets targets = {{0}};
+  unsigned types = 0;
+  for (int k = 0; k < pass->expression.output_count; k++) {
+    targets.outputs[k] = to[k].data.raw;
+    types |= (unsigned)to[k].type << 4 * k;
+  }
   char option[32];
-  snprintf(option, sizeof option, "-Dstored_t=%s", cs_type_name(to.type));
+  snprintf(option, sizeof option, "-DSTORED=0x%x", types);
   cs_pass_launch work = {0};
   CS_TRY(cs_prepare_pass(device, pass, end - first, "pass.cu", "store", option, &work));
   CS_TRY(CS_LAUNCH(device, work.function, cs_grid_of(work.tiles, CS_PASS_THREADS, 0), &work.sources,
-                   &work.numbers, &first, &end, &to.data));
+                   &work.numbers, &first, &end, &targets));
   cs_scope_close(scope);
   return CS_OK;
 }

@@ -79,11 +79,15 @@ static SEXP with_extras(SEXP to, SEXP from) {
   return to;
 }
 
+SEXP cs_wrap_as(cs_value *value, bool logical, SEXP like) {
+  SEXP array = cs_wrap(value, logical, Rf_getAttrib(like, R_DimSymbol));
+  return with_extras(named_like(array, like), like);
+}
+
 // The elements of `x` with all the attributes of `like`.
 CS_ENTRY(restore) {
-  SEXP x = cs_arg(args, "x"), like = cs_arg(args, "like");
-  SEXP array = cs_wrap(value_anywhere(x), TYPEOF(x) == LGLSXP, Rf_getAttrib(like, R_DimSymbol));
-  return with_extras(named_like(array, like), like);
+  SEXP x = cs_arg(args, "x");
+  return cs_wrap_as(value_anywhere(x), TYPEOF(x) == LGLSXP, cs_arg(args, "like"));
 }
 
 CS_ENTRY(convert) {

@@ -8,6 +8,9 @@
 // As cs_wrap(), with the arguments `dim`, `dimnames` and `names` as attributes.
 SEXP cs_wrap_shaped(cs_value *value, bool logical, SEXP args);
 
+// As cs_wrap(), with all the attributes of `like`.
+SEXP cs_wrap_as(cs_value *value, bool logical, SEXP like);
+
 // The argument `storage`: "double", "single", "integer" or "logical".
 cs_type cs_arg_storage(SEXP args, bool *logical);
 

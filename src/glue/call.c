@@ -156,6 +156,8 @@ SEXP cs_guard(SEXP (*body)(SEXP), SEXP args) {
   return result;
 }
 
+bool cs_is_outermost_call(void) { return depth == 1; }
+
 uint64_t cs_draw_key(void) {
   GetRNGstate();
   uint64_t high = (uint64_t)(unif_rand() * 0x1p32), low = (uint64_t)(unif_rand() * 0x1p32);

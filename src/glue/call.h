@@ -16,6 +16,9 @@
 // Runs `body`, and releases its temporaries whether it returns, raises or is interrupted.
 SEXP cs_guard(SEXP (*body)(SEXP), SEXP args);
 
+// False in R code that the engine has called, where another call may be using any array's memory.
+bool cs_is_outermost_call(void);
+
 // Raises the R condition that goes with a failure.
 void cs_raise(cs_status status) __attribute__((noreturn));
 

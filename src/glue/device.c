@@ -2,6 +2,7 @@
 #include "core/host.h"
 #include "core/memory.h"
 #include "core/threads.h"
+#include "core/view.h"
 #include "cpu/simd.h"
 #include "cuda/cards.h"
 #include "cuda/compiler.h"
@@ -93,6 +94,7 @@ CS_ENTRY(build_info) {
 
 CS_ENTRY(memory) {
   cs_device *device = cs_current();
+  cs_check(cs_free_parents(device));
   int64_t limit = cs_min(cs_host.memory_limit, device->used + device->ops->free_bytes(device));
   int64_t bytes[] = {device->used, device->peak, limit, device->uploaded, device->downloaded};
   SEXP result = PROTECT(CS_NEW_LIST("used", "peak", "limit", "uploaded", "downloaded"));
@@ -103,7 +105,9 @@ CS_ENTRY(memory) {
 }
 
 CS_ENTRY(trim) {
-  if (current) current->ops->trim(current);
+  if (!current) return R_NilValue;
+  cs_check(cs_free_parents(current));
+  current->ops->trim(current);
   return R_NilValue;
 }
 

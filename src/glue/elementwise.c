@@ -119,13 +119,37 @@ typedef struct {
   int64_t length, each;
 } application;
 
-static SEXPTYPE result_type(SEXP program) { return Rf_str2type(cs_arg_string(program, "types")); }
+static SEXPTYPE result_type(SEXP program, int output) {
+  SEXP types = cs_arg(program, "types");
+  if (!Rf_isString(types) || output >= Rf_length(types))
+    cs_abort(CS_ERROR_INTERNAL, "An expression has no type for an output.");
+  return Rf_str2type(CHAR(STRING_ELT(types, output)));
+}
+
+// Several results are computed at once, since a pending value has only one.
+static SEXP all_results(SEXP program, cs_value *value, cs_type precision, application call) {
+  int count = value->pending->expression.output_count;
+  cs_type types[CS_MAX_OUTPUTS];
+  cs_value *results[CS_MAX_OUTPUTS];
+  for (int k = 0; k < count; k++)
+    types[k] = result_type(program, k) == REALSXP ? precision : CS_I32;
+  cs_check(cs_pending_results(value, types, results));
+  SEXP list = PROTECT(Rf_allocVector(VECSXP, count));
+  for (int k = 0; k < count; k++) {
+    bool logical = result_type(program, k) == LGLSXP;
+    SET_VECTOR_ELT(list, k, cs_wrap_like(results[k], logical, call.like, call.keep_all));
+  }
+  UNPROTECT(1);
+  return list;
+}
 
 static SEXP apply(SEXP program, application call) {
   cs_expression expression = cs_expression_of(program);
   if (Rf_length(call.operands) != expression.input_count)
     cs_abort(CS_ERROR_INTERNAL, "An expression has the wrong number of operands.");
-  SEXPTYPE type = result_type(program);
+  SEXPTYPE type = result_type(program, 0);
+  for (int k = 1; k < expression.output_count; k++)
+    if (type != INTSXP && result_type(program, k) != LGLSXP) type = result_type(program, k);
   cs_type precision = precision_of(call.operands);
 
   cs_device *device = cs_current();
@@ -142,6 +166,7 @@ static SEXP apply(SEXP program, application call) {
   cs_check(cs_pending_value(device, &expression, operands,
                             arithmetic_of(call.operands, &expression, type, precision),
                             type == REALSXP ? precision : CS_I32, call.length, &value));
+  if (expression.output_count > 1) return all_results(program, value, precision, call);
   return cs_wrap_like(value, type == LGLSXP, call.like, call.keep_all);
 }
 
@@ -202,7 +227,7 @@ CS_ENTRY(operate) {
   if (binary && !plainly_conform(VECTOR_ELT(operands, 0), VECTOR_ELT(operands, 1)))
     cs_call_r("check_recycling", operands);
   SEXP program = PROTECT(known_program(name, operands, R_NilValue));
-  SEXPTYPE type = result_type(program);
+  SEXPTYPE type = result_type(program, 0);
   application call = {.operands = operands,
                       .like = operands,
                       .named = named,

@@ -1,69 +1,33 @@
-// Entries that rearrange elements: subscripts, transposes and binding.
+// Entries that rearrange elements: subscripts, shifts and transposes.
 #include "core/select.h"
 
 #include "core/scope.h"
 #include "core/transfer.h"
+#include "core/undo.h"
+#include "core/view.h"
 #include "glue/altrep.h"
 #include "glue/arguments.h"
 #include "glue/array.h"
 #include "glue/results.h"
+#include "glue/subscripts.h"
 
-static cs_array index_on(cs_device *worker, SEXP axis) {
-  cs_type type = TYPEOF(cs_arg(axis, "index")) == REALSXP ? CS_F64 : CS_I32;
-  return (cs_is_cpu(worker) && !cs_is_cpu(cs_current()) ? cs_arg_on_host
-                                                        : cs_arg_on_device)(axis, "index", type);
+// The value of `x`, if it is on the device in use, or NULL.
+static cs_value *value_here(SEXP x) {
+  cs_value *value = cs_value_held(x);
+  return value && value->device == cs_current() ? value : NULL;
 }
 
-// Longer and fewer axes are faster to walk.
-static void append_axis(cs_selection *selection, cs_axis axis) {
-  cs_axis *last = selection->rank > 0 ? &selection->axes[selection->rank - 1] : NULL;
-  if (!last || cs_is_indexed(*last)) {
-    selection->axes[selection->rank++] = axis;
-  } else if (last->count == 1) {
-    *last = axis;
-  } else if (!cs_is_indexed(axis) &&
-             (axis.count == 1 || axis.stride == last->count * last->stride)) {
-    last->count *= axis.count;
-  } else {
-    selection->axes[selection->rank++] = axis;
+static cs_value *select_from(cs_value *x, const cs_selection *selection) {
+  cs_view view;
+  cs_value *value;
+  if (cs_view_of(selection, &view)) {
+    cs_check(cs_view_value(x, view, &value));
+    return value;
   }
-}
-
-static int64_t count_selected(SEXP axes) {
-  double count = 1;
-  for (int i = 0; i < Rf_length(axes); i++) count *= cs_arg_double(VECTOR_ELT(axes, i), "count");
-  if (!(count <= 0x1p52)) cs_abort(CS_ERROR_MEMORY, "Cannot allocate %.3g elements.", count);
-  return (int64_t)count;
-}
-
-// Reads the `axes` that R/array-select.R describes, which select something, for `worker` to walk.
-static cs_selection read_selection(SEXP args, cs_device *worker, int64_t length) {
-  SEXP axes = cs_arg(args, "axes");
-  cs_array strides = cs_arg_on_host(args, "strides", CS_F64);
-  int rank = Rf_length(axes);
-  if (rank < 1 || rank > CS_MAX_AXES || cs_length(strides) != rank)
-    cs_abort(CS_ERROR_INTERNAL, "A selection has the wrong number of axes.");
-  cs_selection selection = {0};
-  int64_t below = 0, above = 0;
-  for (int i = 0; i < rank; i++) {
-    SEXP given = VECTOR_ELT(axes, i);
-    int64_t stride = (int64_t)strides.data.f64[i], reach;
-    cs_axis axis = {.count = cs_arg_count(given, "count")};
-    if (cs_arg(given, "index") == R_NilValue) {
-      selection.origin += (cs_arg_count(given, "first") - 1) * stride;
-      axis.stride = (int64_t)cs_arg_double(given, "step") * stride;
-      reach = (axis.count - 1) * axis.stride;
-    } else {
-      axis = cs_indexed_axis(index_on(worker, given), stride, cs_arg_count(given, "extent"));
-      axis.distinct = cs_arg_flag(given, "distinct");
-      reach = (axis.extent - 1) * stride;
-    }
-    *(reach < 0 ? &below : &above) += reach;
-    append_axis(&selection, axis);
-  }
-  if (length > 0 && (selection.origin + below < 0 || selection.origin + above >= length))
-    cs_abort(CS_ERROR_INTERNAL, "A selection reaches outside its array.");
-  return selection;
+  cs_check(cs_value_force(x));
+  cs_check(cs_scratch_value(x->device, x->array.type, cs_selection_length(selection), &value));
+  cs_check(cs_gather(x->device, value->array, x->array, selection));
+  return value;
 }
 
 // Part of an array that is only in R's memory is picked there, to save uploading the whole.
@@ -78,102 +42,143 @@ static void gather_into(cs_array to, SEXP args) {
     if (to.on_host || to.type != from.type)
       cs_check(cs_scratch(device, from.type, to.rows, 1, &picked));
   }
-  cs_selection selection = read_selection(args, worker, cs_length(from));
+  cs_selection selection = cs_arg_selection(args, worker, cs_length(from));
   cs_check(cs_gather(worker, picked, from, &selection));
   if (picked.data.raw != to.data.raw) cs_check(cs_copy(device, to, picked));
 }
 
 CS_ENTRY(gather) {
   SEXP x = cs_arg(args, "x");
-  int64_t count = count_selected(cs_arg(args, "axes"));
-  cs_value *value;
-  cs_check(cs_scratch_value(cs_current(), cs_type_of(x), count, &value));
-  if (count > 0) gather_into(value->array, args);
+  int64_t count = cs_count_selected(cs_arg(args, "axes"));
+  cs_value *value = value_here(x);
+  if (value && count > 0 && Rf_xlength(x) > 0) {
+    cs_selection selection = cs_arg_selection(args, value->device, Rf_xlength(x));
+    value = select_from(value, &selection);
+  } else {
+    cs_check(cs_scratch_value(cs_current(), cs_type_of(x), count, &value));
+    if (count > 0) gather_into(value->array, args);
+  }
   return cs_wrap_shaped(value, TYPEOF(x) == LGLSXP, args);
 }
 
 // The same, as a plain vector.
 CS_ENTRY(peek) {
   cs_array to;
-  int64_t count = count_selected(cs_arg(args, "axes"));
+  int64_t count = cs_count_selected(cs_arg(args, "axes"));
   SEXP result = PROTECT(cs_new_vector(TYPEOF(cs_arg(args, "x")), count, &to));
   if (count > 0) gather_into(to, args);
   UNPROTECT(1);
   return result;
 }
 
-enum { MOST_QUICK_PLACES = 1 << 16 };
-
-// Reads a subscript that is empty, or a few plain numbers that are all in bounds.
-static bool read_quick_axis(SEXP i, int64_t stride, int64_t extent, cs_selection *selection) {
-  cs_axis *axis = &selection->axes[selection->rank++];
-  *axis = (cs_axis){.count = extent, .stride = stride};
-  if (TYPEOF(i) == SYMSXP) return extent > 0;
-  bool plain = (TYPEOF(i) == INTSXP || TYPEOF(i) == REALSXP) && !Rf_isObject(i) && !Rf_isArray(i);
-  if (!plain || Rf_xlength(i) == 0 || Rf_xlength(i) > MOST_QUICK_PLACES) return false;
-  cs_array index = cs_array_of(i);
-  double first = Rf_asReal(i);
-  bool consecutive = true;
-  for (int64_t k = 0; k < index.rows; k++) {
-    double place = index.type == CS_F64 ? index.data.f64[k] : index.data.i32[k];
-    if (!(place >= 1 && place <= (double)extent)) return false;
-    consecutive &= floor(place) == floor(first) + (double)k;
-  }
-  if (consecutive) {
-    axis->count = index.rows;
-    selection->origin += ((int64_t)first - 1) * stride;
-  } else {
-    cs_check(cs_fetch(cs_current(), index, index.type, NULL, &index));
-    *axis = cs_indexed_axis(index, stride, extent);
-  }
-  return true;
+static bool has_names(SEXP x) {
+  return Rf_getAttrib(x, R_DimNamesSymbol) != R_NilValue ||
+         Rf_getAttrib(x, R_NamesSymbol) != R_NilValue;
 }
 
-// Loops take many small parts of vectors and matrices without names, which R's checks would cost
-// more than. This gives NULL for anything else.
+static SEXP dim_of_part(const cs_subscripts *part, bool drop) {
+  int rank = 0;
+  for (int k = 0; k < part->rank; k++) rank += !drop || part->counts[k] > 1;
+  if (rank < 2) return R_NilValue;
+  SEXP dim = Rf_allocVector(INTSXP, rank);
+  for (int k = 0, kept = 0; k < part->rank; k++)
+    if (!drop || part->counts[k] > 1) INTEGER(dim)[kept++] = (int)part->counts[k];
+  return dim;
+}
+
+// `[` for the usual subscripts of an array without names. It gives NULL for anything else.
 CS_ENTRY(quick_subset) {
   SEXP x = cs_arg(args, "x"), subscripts = cs_arg(args, "subscripts"), drop = cs_arg(args, "drop");
-  int rank = Rf_length(subscripts), rank_of_x = Rf_length(Rf_getAttrib(x, R_DimSymbol));
-  bool named = Rf_getAttrib(x, R_DimNamesSymbol) != R_NilValue ||
-               Rf_getAttrib(x, R_NamesSymbol) != R_NilValue;
-  bool usual = rank == 1 ? rank_of_x != 1 && TYPEOF(VECTOR_ELT(subscripts, 0)) != SYMSXP
-                         : rank == 2 && rank_of_x == 2;
-  cs_value *value = cs_value_held(x);
-  if (named || !usual || TYPEOF(drop) != LGLSXP || !value || value->device != cs_current())
-    return R_NilValue;
-  cs_array from = cs_array_of(x), to;
-  cs_selection selection = {0};
-  if (!read_quick_axis(VECTOR_ELT(subscripts, 0), 1, rank == 1 ? cs_length(from) : from.rows,
-                       &selection) ||
-      (rank == 2 && !read_quick_axis(VECTOR_ELT(subscripts, 1), from.rows, from.cols, &selection)))
-    return R_NilValue;
-
-  int64_t rows = selection.axes[0].count, cols = rank == 2 ? selection.axes[1].count : 1;
-  bool is_matrix = rank == 2 && (cs_min(rows, cols) > 1 || !Rf_asLogical(drop));
-  if (rows * cols == 1 && !is_matrix) {
+  cs_value *value = value_here(x);
+  if (!value || has_names(x) || TYPEOF(drop) != LGLSXP) return R_NilValue;
+  cs_value *index = cs_lookup_index(x, subscripts);
+  if (index) {
+    cs_check(cs_lookup_value(value, index, &value));
+    return cs_wrap(value, TYPEOF(x) == LGLSXP, R_NilValue);
+  }
+  cs_subscripts part;
+  if (!cs_read_subscripts(x, subscripts, &part)) return R_NilValue;
+  if (cs_selection_length(&part.selection) == 1 && (part.rank == 1 || Rf_asLogical(drop))) {
+    cs_array to;
+    cs_check(cs_value_force(value));
     SEXP number = PROTECT(cs_new_vector(TYPEOF(x), 1, &to));
-    cs_check(cs_copy(value->device, to, cs_rows(value->array, selection.origin, 1)));
+    cs_check(cs_copy(value->device, to, cs_rows(value->array, part.selection.origin, 1)));
     UNPROTECT(1);
     return number;
   }
-  cs_check(cs_scratch_value(value->device, from.type, rows * cols, &value));
-  cs_check(cs_gather(value->device, value->array, from, &selection));
-  return cs_wrap(value, TYPEOF(x) == LGLSXP, is_matrix ? cs_new_dim(rows, cols) : R_NilValue);
+  value = select_from(value, &part.selection);
+  return cs_wrap(value, TYPEOF(x) == LGLSXP, dim_of_part(&part, Rf_asLogical(drop)));
+}
+
+// `x`, whose dimensions are `counts`, shifted along each.
+CS_ENTRY(shift) {
+  static const char *const boundaries[] = {"nearest", "reflect", "mirror", "wrap", "fill", NULL};
+  SEXP x = cs_arg(args, "x");
+  cs_array counts = cs_arg_on_host(args, "counts", CS_I64), by = cs_arg_on_host(args, "by", CS_F64);
+  cs_value *value = cs_value_of(x);
+  cs_view view = {.rank = (int)cs_min(cs_length(counts), CS_MAX_VIEW_AXES),
+                  .is_shifted = true,
+                  .boundary = cs_arg_choice(args, "boundary", boundaries),
+                  .fill = cs_arg_double(args, "fill")};
+  if (value->array.type == CS_F32) view.fill = (float)view.fill;
+  double stride = 1;
+  for (int k = 0; k < cs_min(view.rank, cs_length(by)); k++) {
+    int64_t count = counts.data.i64[k];
+    if (count < 1 || !isfinite(by.data.f64[k]) || stride * (double)count > 0x1p52) break;
+    view.axes[k] = (cs_view_axis){count, (int64_t)stride,
+                                  cs_least_shift(by.data.f64[k], count, view.boundary)};
+    stride *= (double)count;
+  }
+  if (view.rank == 0 || !view.axes[view.rank - 1].count || stride != (double)value->array.rows)
+    cs_abort(CS_ERROR_INTERNAL, "A shift does not fit its array.");
+  cs_check(cs_view_value(value, view, &value));
+  return cs_wrap_as(value, TYPEOF(x) == LGLSXP, x);
+}
+
+// `x` as `type`, with the argument `value` in the selected places.
+static cs_value *assigned(SEXP args, cs_type type, const cs_selection *selection) {
+  SEXP x = cs_arg(args, "x");
+  cs_array from = selection ? cs_arg_on_device(args, "value", type) : (cs_array){0};
+  cs_value *value = value_here(x);
+  if (value && selection && value->array.type == type && cs_is_outermost_call()) {
+    cs_check(cs_value_assign(value, selection, from, &value));
+    return value;
+  }
+  cs_array old = cs_array_of(x);
+  cs_check(cs_scratch_value(cs_current(), type, cs_length(old), &value));
+  cs_check(cs_copy(value->device, value->array, old));
+  if (selection) cs_check(cs_scatter(value->device, value->array, *selection, from));
+  return value;
 }
 
 CS_ENTRY(scatter) {
-  bool logical;
+  bool logical, selects = cs_count_selected(cs_arg(args, "axes")) > 0;
   cs_type type = cs_arg_storage(args, &logical);
-  cs_array x = cs_arg_array(args, "x");
-  cs_device *device = cs_current();
-  cs_value *value;
-  cs_check(cs_scratch_value(device, type, cs_length(x), &value));
-  cs_check(cs_copy(device, value->array, x));
-  if (count_selected(cs_arg(args, "axes")) > 0) {
-    cs_selection selection = read_selection(args, device, cs_length(x));
-    cs_check(cs_scatter(device, value->array, selection, cs_arg_on_device(args, "value", type)));
-  }
-  return cs_wrap(value, logical, R_NilValue);
+  cs_selection selection;
+  if (selects) selection = cs_arg_selection(args, cs_current(), Rf_xlength(cs_arg(args, "x")));
+  return cs_wrap(assigned(args, type, selects ? &selection : NULL), logical, R_NilValue);
+}
+
+// Can `x` take the elements of `value` and keep its type and precision?
+static bool can_hold(SEXP x, SEXP value) {
+  bool is_array = Rf_inherits(value, "gpu_array");
+  if (Rf_isObject(value) && !is_array) return false;
+  if (TYPEOF(value) == REALSXP)
+    return TYPEOF(x) == REALSXP &&
+           (!is_array || cs_type_of(x) == CS_F64 || cs_type_of(value) == CS_F32);
+  return TYPEOF(value) == LGLSXP || (TYPEOF(value) == INTSXP && TYPEOF(x) != LGLSXP);
+}
+
+// `[<-` for the usual subscripts and values. It gives NULL for anything else.
+CS_ENTRY(quick_assign) {
+  SEXP x = cs_arg(args, "x"), value = cs_arg(args, "value");
+  cs_subscripts part;
+  if (!value_here(x) || !can_hold(x, value) || Rf_xlength(value) == 0 ||
+      !cs_read_subscripts(x, cs_arg(args, "subscripts"), &part) ||
+      cs_selection_length(&part.selection) % Rf_xlength(value) != 0 ||
+      (part.has_index && Rf_xlength(value) > 1))
+    return R_NilValue;
+  return cs_wrap_as(assigned(args, cs_type_of(x), &part.selection), TYPEOF(x) == LGLSXP, x);
 }
 
 CS_ENTRY(transpose) {
@@ -183,37 +188,4 @@ CS_ENTRY(transpose) {
   cs_check(cs_scratch_value(cs_current(), from.type, cs_length(from), &value));
   cs_check(cs_transpose(value->device, cs_reshape(value->array, from.cols, from.rows), from));
   return cs_wrap_shaped(value, TYPEOF(x) == LGLSXP, args);
-}
-
-// Fills a block of a matrix with `part`, recycled.
-static cs_status fill_block(cs_device *device, cs_array block, cs_array part) {
-  if (cs_length(block) == 0) return CS_OK;
-  if (cs_is_packed(block) && cs_length(block) == cs_length(part))
-    return cs_copy(device, block, part);
-  cs_scope scope = cs_scope_open();
-  cs_selection all = {0};
-  append_axis(&all, (cs_axis){.count = block.rows, .stride = 1});
-  append_axis(&all, (cs_axis){.count = block.cols, .stride = block.stride});
-  CS_TRY(cs_fetch(device, part, block.type, NULL, &part));
-  CS_TRY(cs_scatter(device, block, all, part));
-  cs_scope_close(scope);
-  return CS_OK;
-}
-
-// Each of `parts` fills its number of `sizes` of rows, or of columns, that are `across` long.
-CS_ENTRY(bind) {
-  bool logical, by_row = cs_arg_flag(args, "by_row");
-  cs_type type = cs_arg_storage(args, &logical);
-  SEXP parts = cs_arg(args, "parts");
-  cs_array sizes = cs_arg_on_host(args, "sizes", CS_I64), to;
-  int64_t across = cs_arg_count(args, "across"), along = 0;
-  for (int64_t i = 0; i < sizes.rows; i++) along += sizes.data.i64[i];
-  cs_value *value;
-  cs_check(cs_scratch_value(cs_current(), type, along * across, &value));
-  to = cs_reshape(value->array, by_row ? along : across, by_row ? across : along);
-  for (int64_t i = 0, first = 0; i < sizes.rows; first += sizes.data.i64[i++]) {
-    cs_array block = (by_row ? cs_rows : cs_cols)(to, first, sizes.data.i64[i]);
-    cs_check(fill_block(value->device, block, cs_array_of(VECTOR_ELT(parts, i))));
-  }
-  return cs_wrap_shaped(value, logical, args);
 }

@@ -131,9 +131,10 @@ test_that("every operation compiles for each architecture, in both kinds of pass
   program <- compile(Reduce(function(x, y) call("+", x, y), calls), c("a", "b", "c"), env = NULL)
   generated <- paste0(
     expression_source(program),
-    "#define INPUTS(X) X(0, double, 0) X(1, float, 2) X(2, int32_t, 3)\n"
+    "#define LAYOUTS(X)\n#define INPUTS(X) X(0, double, 0, 0, 0, double) ",
+    "X(1, float, 2, 0, 0, double) X(2, int32_t, 3, 0, 0, double)\n"
   )
   options <- "-DUNROLL=1 -Dindex_t=int64_t"
-  expect_compiles("pass.cu", paste(options, "-DCS_BITS=64 -Dstored_t=int32_t"), generated)
+  expect_compiles("pass.cu", paste(options, "-DCS_BITS=64 -DSTORED=2"), generated)
   expect_compiles("pass.cu", paste(options, "-DCS_BITS=32 -DREDUCTION=1"), generated)
 })

@@ -1,11 +1,3 @@
-# How many arrays like `x` the code allocates at most.
-arrays_allocated <- function(code, x) {
-  gc()
-  before <- gpu_memory(reset = TRUE)$used
-  gpu_time(code)
-  round((gpu_memory()$peak - before) / (8 * length(x)))
-}
-
 test_on_devices("a chain is one pass, and a reduction at its end stores nothing", {
   x <- gpu_array(runif(1e4))
   expect_equal(arrays_allocated(ifelse(x > 0.5, sqrt(x), -x) * 2 + pnorm(x), x), 1)

@@ -3,7 +3,7 @@
 #ifndef CUDASTAT_SELECTION_H
 #define CUDASTAT_SELECTION_H
 
-#include "portable.h"
+#include "view.h"
 
 #define CS_MAX_AXES 8
 
@@ -22,33 +22,27 @@ typedef struct {
   cs_axis axes[CS_MAX_AXES];
 } cs_selection;
 
+// On the GPU: a block's threads, the bytes that each has in flight, and the divisors by the count
+// of each axis and by the length of what is recycled.
+#define CS_SELECT_THREADS 256
+#define CS_SELECT_BYTES 32
+typedef struct {
+  cs_divisor of_axis[CS_MAX_AXES], of_period;
+} cs_selection_divisors;
+
+// The place that an element of a long index names, counting from 0, or -1.
+CS_INLINE int64_t cs_long_place(double index) {
+  return index >= 1 && index < 0x1p62 ? (int64_t)index - 1 : -1;
+}
+
 // Adds the offset of step k to `offset`, unless it selects nothing.
 CS_INLINE bool cs_axis_step(const cs_axis *axis, int64_t k, int64_t *offset) {
-  if (axis->index) {
-    k = (int64_t)axis->index[k] - 1;
+  if (axis->index || axis->long_index) {
+    k = axis->index ? (int64_t)axis->index[k] - 1 : cs_long_place(axis->long_index[k]);
     if (k < 0 || k >= axis->extent) return false;
-  } else if (axis->long_index) {
-    double place = axis->long_index[k];
-    if (!(place >= 1 && place < (double)axis->extent + 1)) return false;
-    k = (int64_t)place - 1;
   }
   *offset += k * axis->stride;
   return true;
-}
-
-// The offset of item `item` of the axes from `first_axis` on, or -1 if it selects nothing.
-CS_INLINE int64_t cs_selected(const cs_selection *selection, int first_axis, int64_t item) {
-  int64_t offset = selection->origin;
-  CS_UNROLL
-  for (int i = 0; i < CS_MAX_AXES; i++) {
-    if (i < first_axis) continue;
-    if (i >= selection->rank) break;
-    const cs_axis *axis = &selection->axes[i];
-    int64_t rest = i + 1 < selection->rank ? item / axis->count : 0;
-    if (!cs_axis_step(axis, item - rest * axis->count, &offset)) return -1;
-    item = rest;
-  }
-  return offset;
 }
 
 #endif
