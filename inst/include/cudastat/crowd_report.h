@@ -72,7 +72,7 @@ CROWD_ROUTINE int crowd_walk(const crowd_tile *t, crowd_walker w, real low, real
 CS_INLINE bool crowd_is_on_ridge(const crowd_tile *t, const crowd_spot *spot) {
   const real *p = spot->p;
   const int at = crowd_pixel_of(t, p);
-  const real width = REAL_MATH(fmax)(REAL_MATH(sqrt)(crowd_width2(p)), t->plan.width);
+  const real width = REAL_MATH(fmax)(REAL_MATH(sqrt)(crowd_width2(p)), RL(t->plan.width));
   // At the frame's edge, a ridge looks higher than it is.
   const real x = crowd_clamp(p[SPOT_X], RL(1 - t->first_col), RL(t->plan.cols - 2 - t->first_col));
   const real y = crowd_clamp(p[SPOT_Y], RL(1 - t->first_row), RL(t->plan.rows - 2 - t->first_row));
