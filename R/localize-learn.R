@@ -33,9 +33,16 @@ learn_optics <- function(search, pieces) {
     frames <- c(frames, frame_vectors(pieces, more, shape))
     seen <- observe_optics(search, optics, frames)
   }
-  # A few faint spots may be the tail of the noise, and must not teach what a spot looks like.
-  strengths <- seen$spots$strength
-  if (length(strengths) < sum(lengths(frames)) / 2e4 && !isTRUE(mean(strengths > 100) > 0.25)) {
+  if (!shows_spots(seen, frames) && is.null(search$joint$width)) {
+    # Spots far wider than `size` suggests have passed for background.
+    wider <- replace(optics, "width", 3 * optics$width)
+    seen_wider <- observe_optics(search, wider, frames)
+    if (sum(seen_wider$spots$strength > 400) >= 10) {
+      optics <- wider
+      seen <- seen_wider
+    }
+  }
+  if (!shows_spots(seen, frames)) {
     camera <- learn_camera(seen$noise, optics, search$excess_noise, has_spots = FALSE)
     return(replace(optics, names(camera), camera))
   }
@@ -49,6 +56,12 @@ learn_optics <- function(search, pieces) {
   optics
 }
 
+# A few faint spots may be the tail of the noise, and must not teach what a spot looks like.
+shows_spots <- function(seen, frames) {
+  strengths <- seen$spots$strength
+  length(strengths) >= sum(lengths(frames)) / 2e4 || isTRUE(mean(strengths > 100) > 0.25)
+}
+
 optics_agree <- function(a, b) {
   abs(a$width - b$width) < 0.03 * b$width && abs(a$growth - b$growth) <= 0.15 * b$growth &&
     a$misfit > b$misfit / 3 - 2e-3
@@ -57,19 +70,25 @@ optics_agree <- function(a, b) {
 # Before any spot is known, noise shows its growth only by its skewness. That is held down where
 # most pixels are quiet, since bright spots and hot pixels are skewed too.
 first_optics <- function(search, frames) {
-  counts <- as.double(unlist(frames))[seq_len(min(sum(lengths(frames)), sample_pixels[["least"]]))]
+  counts <- as.double(utils::head(unlist(frames), sample_pixels[["least"]]))
   terms <- lapply(search[c("baseline", "gain")], rep_len, length(counts))
   photons <- (counts - terms$baseline) * terms$gain
   rough <- diff(diff(photons, differences = 2), search$rows, 2) / 6
   rough <- rough[is.finite(rough)]
-  above <- photons[is.finite(photons)] - min(photons[is.finite(photons)], Inf)
-  is_counted <- any(above > 0) && mean(above == 0) > 0.3 && all(above == 0 | above > max(above) / 1e3)
-  quantum <- if (is_counted) min(above[above > 0])
+  photons <- photons[is.finite(photons)]
+  above <- photons - min(photons, Inf)
+  lit <- above[above > 0]
+  is_counted <- length(lit) > 0 && length(lit) < 0.7 * length(above) && min(lit) > max(lit) / 1e3
+  quantum <- if (is_counted) min(lit)
   unit <- max(stats::median(abs(rough)) * 1.5, quantum, 0, na.rm = TRUE)
+  is_large <- abs(rough) > 8 * unit
+  squares <- (rough * !is_large)^2
+  bulk <- c(sum(squares), sum(squares * rough))
   skewed <- 0
   for (round in 1:3) {
-    clipped <- pmin(pmax(rough, -8 * (unit + skewed)), 8 * (unit + skewed))
-    skewed <- min(max(6 * sum(clipped^3) / sum(clipped^2), 0, na.rm = TRUE), 4 * unit)
+    tail <- pmin(pmax(rough[is_large], -8 * (unit + skewed)), 8 * (unit + skewed))
+    moments <- bulk + c(sum(tail^2), sum(tail^3))
+    skewed <- min(max(6 * moments[2] / moments[1], 0, na.rm = TRUE), 4 * unit)
   }
   width <- search$joint$width %||% (search$form$rows / 6)
   list(

@@ -1,5 +1,5 @@
-// compile-with: -DCS_BITS=32 -DCROWD_ELLIPTIC=0
-// compile-with: -DCS_BITS=64 -DCROWD_ELLIPTIC=1
+// compile-with: -DCS_BITS=32 -DCROWD_ELLIPTIC=0 -DCROWD_INTEGRATE=0 --prec-div=false
+// --prec-sqrt=false compile-with: -DCS_BITS=64 -DCROWD_ELLIPTIC=1 -DCROWD_INTEGRATE=1
 #include "prelude.cuh"
 
 #include "cudastat/crowd_report.h"

@@ -31,8 +31,11 @@ int64_t cs_crowd_frame_bytes(const cs_crowd_plan *plan, cs_type type);
 cs_status cs_crowd_open(cs_device *device, const cs_movie *movie, cs_type type, int64_t frames,
                         cs_crowd *crowd);
 
-// The spots of frames that have been calibrated and smoothed.
-cs_status cs_crowd_find(cs_device *device, const cs_frames *frames, const cs_crowd *crowd,
-                        cs_found *found);
+// Sets the device to work on frames that have been calibrated and smoothed, and does not wait.
+cs_status cs_crowd_start(cs_device *device, const cs_frames *frames, const cs_crowd *crowd);
+
+// Their spots, once that has been called.
+cs_status cs_crowd_finish(cs_device *device, const cs_frames *frames, const cs_crowd *crowd,
+                          cs_found *found);
 
 #endif

@@ -12,7 +12,9 @@ typedef struct {
 static cs_status function_for(cs_device *device, const cs_crowd_plan *plan, cs_type type,
                               cs_function *out) {
   return cs_cuda_function(device, out, "crowd.cu", "solve_tiles",
-                          "-DCS_BITS=%d -DCROWD_ELLIPTIC=%d", cs_type_bits(type), plan->elliptic);
+                          "-DCS_BITS=%d -DCROWD_ELLIPTIC=%d -DCROWD_INTEGRATE=%d "
+                          "--prec-div=false --prec-sqrt=false",
+                          cs_type_bits(type), plan->elliptic, plan->integrate);
 }
 
 static cs_status teams(cs_device *device, const cs_crowd_plan *plan, cs_type type, int64_t *count) {

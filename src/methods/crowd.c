@@ -7,7 +7,7 @@
 #include "core/transfer.h"
 
 // So many pixels take a team a fraction of a second, however crowded they are.
-enum { PIXELS_PER_SLICE = 1 << 17, PIXELS_PER_GPU_SLICE = 1 << 15 };
+enum { PIXELS_PER_SLICE = 1 << 17, PIXELS_PER_GPU_SLICE = 1 << 16 };
 
 static int64_t record_words(const cs_crowd_plan *plan) {
   return cs_crowd_table_columns(plan) + CS_RECORD_EXTRAS;
@@ -105,16 +105,29 @@ static cs_status fetch_in_order(cs_device *device, const cs_crowd *crowd, int64_
   return CS_OK;
 }
 
-cs_status cs_crowd_find(cs_device *device, const cs_frames *frames, const cs_crowd *crowd,
-                        cs_found *found) {
-  const int64_t tiles = frames->counts.cols * cs_crowd_tiles(&crowd->plan);
+static int64_t tiles_in_slice(const cs_device *device, const cs_crowd *crowd) {
   const int64_t pixels = cs_is_cpu(device) ? PIXELS_PER_SLICE : PIXELS_PER_GPU_SLICE;
-  const int64_t slice = crowd->room.cols * cs_ceil_div(pixels, cs_crowd_area(&crowd->plan));
+  return crowd->room.cols * cs_ceil_div(pixels, cs_crowd_area(&crowd->plan));
+}
+
+static cs_status solve_slice(cs_device *device, const cs_frames *frames, const cs_crowd *crowd,
+                             int64_t first) {
+  const int64_t left = frames->counts.cols * cs_crowd_tiles(&crowd->plan) - first;
+  return CS_OPS(device, crowd)
+      ->solve(device, frames, crowd, (int)first, (int)cs_min(left, tiles_in_slice(device, crowd)));
+}
+
+cs_status cs_crowd_start(cs_device *device, const cs_frames *frames, const cs_crowd *crowd) {
   CS_TRY(device->ops->zero(device, crowd->counters));
+  return solve_slice(device, frames, crowd, 0);
+}
+
+cs_status cs_crowd_finish(cs_device *device, const cs_frames *frames, const cs_crowd *crowd,
+                          cs_found *found) {
+  const int64_t tiles = frames->counts.cols * cs_crowd_tiles(&crowd->plan);
   int32_t count = 0;
-  for (int64_t first = 0; first < tiles; first += slice) {
-    int some = (int)cs_min(slice, tiles - first);
-    CS_TRY(CS_OPS(device, crowd)->solve(device, frames, crowd, (int)first, some));
+  for (int64_t first = 0; first < tiles; first += tiles_in_slice(device, crowd)) {
+    if (first > 0) CS_TRY(solve_slice(device, frames, crowd, first));
     CS_TRY(cs_copy(device, cs_host_array(&count, CS_I32, 1, 1), cs_rows(crowd->counters, 0, 1)));
     CS_TRY(cs_poll());
   }

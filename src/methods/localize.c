@@ -68,16 +68,26 @@ static cs_status make_room(search *s, const cs_movie *movie, int64_t total) {
   return cs_host_scratch(CS_I32, words, count, &s->host_marks);
 }
 
-static cs_status load_frames(search *s, const cs_movie *movie, cs_array counts) {
+static cs_status copy_frames(search *s, const cs_movie *movie, cs_array counts) {
   for (int64_t filled = 0; filled < counts.cols;) {
     cs_array piece = movie->pieces[s->piece];
     int64_t count = cs_min(counts.cols - filled, piece.cols - s->used);
-    CS_TRY(cs_copy(s->device, cs_cols(counts, filled, count), cs_cols(piece, s->used, count)));
+    CS_TRY(cs_copy_on(s->device, cs_cols(counts, filled, count), cs_cols(piece, s->used, count),
+                      NULL, piece.on_host ? CS_QUEUE_UPLOAD : CS_QUEUE_MAIN));
     filled += count;
     s->used += count;
     if (s->used == piece.cols) s->piece++, s->used = 0;
   }
   return CS_OK;
+}
+
+// Brings the next batch of the `left` frames, while the device does what it was given after the
+// upload's queue last followed it.
+static cs_status load_frames(search *s, const cs_movie *movie, int64_t left) {
+  cs_array counts = s->frames.counts;
+  cs_status status = copy_frames(s, movie, cs_cols(counts, 0, cs_min(counts.cols, left)));
+  CS_TRY(cs_follow(s->device, CS_QUEUE_MAIN, CS_QUEUE_UPLOAD));
+  return status;
 }
 
 static cs_status list_places(cs_finder finder, cs_array marks, cs_array *places) {
@@ -128,16 +138,20 @@ static cs_status fit_all(const search *s, cs_found *found) {
   return CS_OK;
 }
 
-static cs_status search_batch(search *s, const cs_movie *movie, int64_t count, cs_found **out) {
+// Searches the first batch of the `left` frames, which has been loaded, and loads the next.
+static cs_status search_batch(search *s, const cs_movie *movie, int64_t left, cs_found **out) {
+  const int64_t count = cs_min(s->frames.counts.cols, left);
   cs_frames batch = s->frames;
   batch.counts.cols = batch.marks.cols = count;
   cs_array node;
-  CS_TRY(load_frames(s, movie, batch.counts));
   CS_TRY(CS_OPS(s->device, localize)->find(s->device, &batch));
+  CS_TRY(cs_follow(s->device, CS_QUEUE_UPLOAD, CS_QUEUE_MAIN));
+  if (movie->crowd) CS_TRY(cs_crowd_start(s->device, &batch, &s->crowd));
+  CS_TRY(load_frames(s, movie, left - count));
   CS_TRY(cs_host_scratch(CS_U8, sizeof(cs_found), 1, &node));
   cs_found *found = *out = node.data.raw;
   *found = (cs_found){0};
-  if (movie->crowd) return cs_crowd_find(s->device, &batch, &s->crowd, found);
+  if (movie->crowd) return cs_crowd_finish(s->device, &batch, &s->crowd, found);
   cs_array marks = cs_cols(s->host_marks, 0, count);
   CS_TRY(cs_copy(s->device, marks, batch.marks));
   CS_TRY(list_places(batch.finder, marks, &found->places));
@@ -156,9 +170,11 @@ cs_status cs_localize(cs_device *device, cs_fit_options options, cs_spot_form fo
   search s = {.device = device, .options = options, .form = form, .frames.finder = movie->finder};
   CS_TRY(fetch_terms(&s, &movie->camera));
   CS_TRY(make_room(&s, movie, total));
+  CS_TRY(cs_follow(device, CS_QUEUE_UPLOAD, CS_QUEUE_MAIN));
+  CS_TRY(load_frames(&s, movie, total));
   for (int64_t first = 0; first < total; first += s.frames.counts.cols) {
     int64_t count = cs_min(s.frames.counts.cols, total - first);
-    CS_TRY(search_batch(&s, movie, count, found));
+    CS_TRY(search_batch(&s, movie, total - first, found));
     cs_place *places = (*found)->places.data.raw;
     for (int64_t i = 0; i < (*found)->places.cols; i++) places[i].frame += (int32_t)first;
     found = &(*found)->next;

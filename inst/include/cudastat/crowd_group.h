@@ -12,6 +12,9 @@
 
 CS_INLINE int crowd_terms(const crowd_tile *t) { return CROWD_IS_ELLIPTIC(t) ? 5 : 4; }
 CS_INLINE int crowd_entry(int i, int j) { return i * (i + 1) / 2 + j; }
+CS_INLINE int crowd_row_of(int entry) {
+  return (entry > 0) + (entry > 2) + (entry > 5) + (entry > 9) + (entry > 14) + (entry > 20);
+}
 
 // A member's values along the columns (axis 0) or rows, followed by their two slopes.
 CS_INLINE real *crowd_profile(const crowd_tile *t, int member, int axis) {
@@ -21,17 +24,18 @@ CS_INLINE real *crowd_profile(const crowd_tile *t, int member, int axis) {
 // Each profile is 0 past its spot's support.
 CROWD_ROUTINE void crowd_make_profiles(const crowd_tile *t, const crowd_group *g, crowd_box box) {
   const int words = t->profile_words, half = (CROWD_TEAM + 1) / 2;
-  for (int k = crowd_member() / half; k < 2 * g->count; k += CROWD_TEAM / half) {
+  CROWD_ROLLED for (int k = crowd_member() / half; k < 2 * g->count; k += CROWD_TEAM / half) {
     const int axis = k % 2, end = axis ? box.end_row : box.end_col;
     const real *p = g->p[k / 2];
     crowd_box support = crowd_support(t, p);
     real low = RL(axis ? support.row : support.col), per_width = 1 / p[SPOT_WIDTH + axis];
     real high = RL(axis ? support.end_row : support.end_col);
     real *to = crowd_profile(t, k / 2, axis);
-    for (int i = (axis ? box.row : box.col) + crowd_member() % half; i < end; i += half * LANES) {
+    CROWD_ROLLED for (int i = (axis ? box.row : box.col) + crowd_member() % half; i < end;
+                      i += half * LANES) {
       lanes at = lanes_from(i);
       spot_profile f =
-          spot_profile_at(t->plan.integrate, at - p[SPOT_X + axis], lanes_of(per_width));
+          spot_profile_at(CROWD_INTEGRATES(t), at - p[SPOT_X + axis], lanes_of(per_width));
       lanes_mask lit = (at >= low) & (at < high);
       crowd_store(to + i, 0, LANES, lanes_select(lit, f.value, lanes_of(0)));
       crowd_store(to + words + i, 0, LANES, lanes_select(lit, f.by_centre, lanes_of(0)));
@@ -43,9 +47,9 @@ CROWD_ROUTINE void crowd_make_profiles(const crowd_tile *t, const crowd_group *g
 
 CS_INLINE lanes crowd_group_light(const crowd_tile *t, const crowd_group *g, int row, int col) {
   lanes light = lanes_of(0);
-  for (int m = 0; m < g->count; m++)
-    light += g->p[m][SPOT_AMPLITUDE] * crowd_profile(t, m, 0)[col] *
-             lanes_load(crowd_profile(t, m, 1) + row);
+  CROWD_FOR(m, 0, g->count)
+  light += g->p[m][SPOT_AMPLITUDE] * crowd_profile(t, m, 0)[col] *
+           lanes_load(crowd_profile(t, m, 1) + row);
   return light;
 }
 
@@ -53,7 +57,7 @@ CS_INLINE lanes crowd_group_light(const crowd_tile *t, const crowd_group *g, int
 CROWD_ROUTINE void crowd_shine(crowd_tile *t, const crowd_group *g, real sign) {
   if (g->count == 0) return;
   crowd_box box = crowd_support(t, g->p[0]);
-  for (int m = 1; m < g->count; m++) box = crowd_cover(box, crowd_support(t, g->p[m]));
+  CROWD_FOR(m, 1, g->count) box = crowd_cover(box, crowd_support(t, g->p[m]));
   crowd_make_profiles(t, g, box);
   CROWD_PIXELS(i, j, box) {
     real *to = t->light + crowd_at(t, i, j);
@@ -130,73 +134,74 @@ CS_INLINE void crowd_slopes(const crowd_tile *t, int member, int row, int col, i
   slopes[SPOT_HEIGHT] = by_height;
 }
 
-CS_INLINE real crowd_factor_of(const real *p, int term) { return term ? p[SPOT_AMPLITUDE] : 1; }
+CS_INLINE real crowd_factor_of(const real *p, int term, int terms) {
+  return term > 0 && term < terms ? p[SPOT_AMPLITUDE] : 1;
+}
 
 #define CROWD_EACH_TERM(k, terms)                                                                  \
   CS_UNROLL                                                                                        \
   for (int k = 0; k < (terms); k++) // NOLINT
 
-// A member's own block of the information, its entries with the offset, and its slope.
+// A member's own block of the information, with its entries and the slope's, and the offset's. They
+// are the products of its slopes, a constant and the residual, packed as a lower triangle.
 CS_INLINE void crowd_own_block(crowd_tile *t, const crowd_group *g, int m, int terms) {
   const real *p = g->p[m];
-  const crowd_box box = crowd_common(g->box, crowd_support(t, p));
-  lanes sums[CS_CROWD_TERMS][CS_CROWD_TERMS + 2] = {{lanes_of(0)}}, slopes[CS_CROWD_TERMS];
+  const bool is_last = m == g->count - 1;
+  const crowd_box box = is_last ? g->box : crowd_common(g->box, crowd_support(t, p));
+  lanes sums[CROWD_MOST_SUMS] = {lanes_of(0)}, slopes[CS_CROWD_TERMS + 1];
   CROWD_PIXELS(i, j, box) {
     int at = crowd_at(t, i, j);
     lanes weight = crowd_within(i, box.end_row, lanes_load(t->weights + at));
     lanes pull = crowd_within(i, box.end_row, lanes_load(t->pulls + at));
     crowd_slopes(t, m, i, j, terms, slopes);
-    CROWD_EACH_TERM(a, terms) {
+    slopes[terms] = lanes_of(1);
+    CROWD_EACH_TERM(a, terms + 1) {
       lanes weighted = weight * slopes[a];
-      CROWD_EACH_TERM(b, a + 1) sums[a][b] += weighted * slopes[b];
-      sums[a][CS_CROWD_TERMS] += weighted;
-      sums[a][CS_CROWD_TERMS + 1] += pull * slopes[a];
+      CROWD_EACH_TERM(b, a + 1) sums[crowd_entry(a, b)] += weighted * slopes[b];
+      sums[crowd_entry(terms + 1, a)] += pull * slopes[a];
     }
   }
-  CROWD_EACH_TERM(a, terms) {
-    real factor = crowd_factor_of(p, a), row[CS_CROWD_TERMS];
-    CROWD_EACH_TERM(b, a + 1) row[b] = crowd_total(sums[a][b]) * factor * crowd_factor_of(p, b);
-    real with_offset = factor * crowd_total(sums[a][CS_CROWD_TERMS]);
-    real slope = factor * crowd_total(sums[a][CS_CROWD_TERMS + 1]);
-    if (a >= SPOT_WIDTH) {
-      real score = crowd_width_score(t, p[a]);
+  crowd_totals(sums, crowd_entry(terms + 1, terms + 1), t->totals);
+  const int offset = g->count * terms;
+  CROWD_EACH(k, 0, crowd_entry(terms + 1, terms + 1)) {
+    const int a = crowd_row_of(k), b = k - crowd_entry(a, 0);
+    if (b == terms && !is_last) continue;
+    real sum = t->totals[k] * crowd_factor_of(p, a, terms) * crowd_factor_of(p, b, terms);
+    if (b >= SPOT_WIDTH && b < terms && (a == b || a > terms)) {
+      real score = crowd_width_score(t, p[b]);
       real weight = 1 / (t->plan.spread * (1 + score * score / CROWD_FREEDOM));
-      row[a] += weight / t->plan.spread;
-      slope -= weight * score;
+      sum += a == b ? weight / t->plan.spread : -weight * score;
     }
-    if (!crowd_leads()) continue;
-    CROWD_EACH_TERM(b, a + 1) t->information[crowd_entry(m * terms + a, m * terms + b)] = row[b];
-    t->information[crowd_entry(g->count * terms, m * terms + a)] = with_offset;
-    t->slope[m * terms + a] = slope;
+    const int row = a < terms ? m * terms + a : offset, col = b < terms ? m * terms + b : offset;
+    *(a > terms ? t->slope + col : t->information + crowd_entry(row, col)) = sum;
   }
 }
 
 CS_INLINE void crowd_pair_block(crowd_tile *t, const crowd_group *g, int m, int n, int terms) {
   const crowd_box box =
       crowd_common(g->box, crowd_common(crowd_support(t, g->p[m]), crowd_support(t, g->p[n])));
-  lanes sums[CS_CROWD_TERMS][CS_CROWD_TERMS] = {{lanes_of(0)}};
+  lanes sums[CROWD_MOST_SUMS] = {lanes_of(0)};
   CROWD_PIXELS(i, j, box) {
     lanes weight = crowd_within(i, box.end_row, lanes_load(t->weights + crowd_at(t, i, j)));
     lanes of_m[CS_CROWD_TERMS], of_n[CS_CROWD_TERMS];
     crowd_slopes(t, m, i, j, terms, of_m);
     crowd_slopes(t, n, i, j, terms, of_n);
     CROWD_EACH_TERM(a, terms) {
-      CROWD_EACH_TERM(b, terms) sums[a][b] += weight * of_m[a] * of_n[b];
+      CROWD_EACH_TERM(b, terms) sums[a * terms + b] += weight * of_m[a] * of_n[b];
     }
   }
-  CROWD_EACH_TERM(a, terms) {
-    CROWD_EACH_TERM(b, terms) {
-      real sum =
-          crowd_total(sums[a][b]) * crowd_factor_of(g->p[m], a) * crowd_factor_of(g->p[n], b);
-      if (crowd_leads()) t->information[crowd_entry(m * terms + a, n * terms + b)] = sum;
-    }
+  crowd_totals(sums, terms * terms, t->totals);
+  CROWD_EACH(k, 0, terms * terms) {
+    const int a = k / terms, b = k % terms;
+    t->information[crowd_entry(m * terms + a, n * terms + b)] =
+        t->totals[k] * crowd_factor_of(g->p[m], a, terms) * crowd_factor_of(g->p[n], b, terms);
   }
 }
 
 CS_INLINE void crowd_blocks(crowd_tile *t, const crowd_group *g, int terms) {
-  for (int m = 0; m < g->count; m++) {
+  CROWD_FOR(m, 0, g->count) {
     crowd_own_block(t, g, m, terms);
-    for (int n = 0; n < m; n++) crowd_pair_block(t, g, m, n, terms);
+    CROWD_FOR(n, 0, m) crowd_pair_block(t, g, m, n, terms);
   }
 }
 
@@ -204,15 +209,16 @@ CS_INLINE void crowd_blocks(crowd_tile *t, const crowd_group *g, int terms) {
 CROWD_ROUTINE void crowd_inform(crowd_tile *t, const crowd_group *g) {
   if (CROWD_IS_ELLIPTIC(t)) crowd_blocks(t, g, 5);
   if (!CROWD_IS_ELLIPTIC(t)) crowd_blocks(t, g, 4);
-  const crowd_box box = g->box;
-  lanes weights = lanes_of(0), pulls = lanes_of(0);
-  CROWD_PIXELS(i, j, box) {
-    weights += crowd_within(i, box.end_row, lanes_load(t->weights + crowd_at(t, i, j)));
-    pulls += crowd_within(i, box.end_row, lanes_load(t->pulls + crowd_at(t, i, j)));
+  if (g->count == 0) {
+    const crowd_box box = g->box;
+    lanes weights = lanes_of(0), pulls = lanes_of(0);
+    CROWD_PIXELS(i, j, box) {
+      weights += crowd_within(i, box.end_row, lanes_load(t->weights + crowd_at(t, i, j)));
+      pulls += crowd_within(i, box.end_row, lanes_load(t->pulls + crowd_at(t, i, j)));
+    }
+    real weight = crowd_total(weights), pull = crowd_total(pulls);
+    if (crowd_leads()) t->information[0] = weight, t->slope[0] = pull;
   }
-  const int last = g->count * crowd_terms(t);
-  real weight = crowd_total(weights), pull = crowd_total(pulls);
-  if (crowd_leads()) t->information[crowd_entry(last, last)] = weight, t->slope[last] = pull;
   crowd_sync();
 }
 
@@ -241,12 +247,12 @@ CROWD_ROUTINE void crowd_factor(crowd_tile *t, const crowd_group *g, real dampin
     t->pivots[k] = low >= high || (pressed && !errors) ? 0 : 1;
   }
   crowd_sync();
-  for (int j = 0; j < count; j++) {
+  CROWD_FOR(j, 0, count) {
     const real *of_j = t->factors + crowd_entry(j, 0);
     CROWD_EACH(i, j, count) {
       real *of_i = t->factors + crowd_entry(i, 0);
       real sum = t->information[crowd_entry(i, j)] * (i == j ? 1 + damping : 1);
-      for (int k = 0; k < j; k++) sum -= of_i[k] * t->pivots[k] * of_j[k];
+      CROWD_FOR(k, 0, j) sum -= of_i[k] * t->pivots[k] * of_j[k];
       of_i[j] = sum;
       if (i == j)
         t->pivots[j] =
@@ -259,12 +265,12 @@ CROWD_ROUTINE void crowd_factor(crowd_tile *t, const crowd_group *g, real dampin
 // Replaces `step` by the solution for it.
 CROWD_ROUTINE void crowd_solve(crowd_tile *t, int count) {
   real *x = t->step;
-  for (int j = 0; j < count - 1; j++) {
+  CROWD_FOR(j, 0, count - 1) {
     real known = x[j] * t->pivots[j];
     CROWD_EACH(i, j + 1, count) x[i] -= t->factors[crowd_entry(i, j)] * known;
     crowd_sync();
   }
-  for (int j = count - 1; j > 0; j--) {
+  CROWD_ROLLED for (int j = count - 1; j > 0; j--) {
     real known = x[j] * t->pivots[j];
     CROWD_EACH(i, 0, j) x[i] -= t->factors[crowd_entry(j, i)] * known;
     crowd_sync();
@@ -273,10 +279,12 @@ CROWD_ROUTINE void crowd_solve(crowd_tile *t, int count) {
   crowd_sync();
 }
 
+typedef int32_t __attribute__((may_alias)) crowd_word;
+
 CS_INLINE void crowd_copy(crowd_group *to, const crowd_group *from) {
   crowd_sync();
   CROWD_EACH(k, 0, (int)(sizeof *to / sizeof(int32_t))) {
-    memcpy((char *)to + 4 * k, (const char *)from + 4 * k, 4);
+    ((crowd_word *)to)[k] = ((const crowd_word *)from)[k];
   }
   crowd_sync();
 }
@@ -344,23 +352,20 @@ CROWD_ROUTINE void crowd_fit(crowd_tile *t, crowd_group *g, real growth, real to
   crowd_sync();
 }
 
-// Puts in `step` the column of the inverse information that belongs to a `term` of the last
-// member, or to the offset, and returns that parameter's place. The factors are undamped.
-CS_INLINE int crowd_inverse_column(crowd_tile *t, const crowd_group *g, int term) {
-  const int terms = crowd_terms(t), count = g->count * terms + 1, place = count - 1 - terms + term;
-  crowd_sync();
-  CROWD_EACH(k, 0, count) t->step[k] = k == place;
-  crowd_sync();
-  crowd_solve(t, count);
-  return place;
-}
-
-// The variance of that parameter: 0 if it is fixed, and infinite if it is not determined.
-CS_INLINE real crowd_variance(crowd_tile *t, const crowd_group *g, int term) {
-  int place = crowd_inverse_column(t, g, term);
-  real low, high;
-  crowd_parameter(t, g, place, &low, &high);
-  return t->pivots[place] > 0 || low >= high ? t->step[place] : RL(INFINITY);
+// The variance of a `term` of the last member, or of the offset: 0 if it is fixed, and infinite if
+// it is not determined. They come last, and so need only the corner of the undamped factors.
+CS_INLINE real crowd_variance(const crowd_tile *t, const crowd_group *g, int term) {
+  const int terms = crowd_terms(t), first = (g->count - 1) * terms;
+  real column[CS_CROWD_TERMS + 1] = {0}, variance = 0, low, high;
+  CROWD_EACH_TERM(i, CS_CROWD_TERMS + 1) {
+    if (i > terms) break;
+    real sum = i == term;
+    CROWD_EACH_TERM(j, i) sum -= t->factors[crowd_entry(first + i, first + j)] * column[j];
+    column[i] = sum * t->pivots[first + i];
+    variance += sum * column[i];
+  }
+  crowd_parameter(t, g, first + term, &low, &high);
+  return t->pivots[first + term] > 0 || low >= high ? variance : RL(INFINITY);
 }
 
 // After a fit by plain least squares: puts in place of the information the variance of the slope.
@@ -377,12 +382,17 @@ CROWD_ROUTINE void crowd_inform_of_noise(crowd_tile *t, const crowd_group *g) {
   crowd_inform(t, g);
 }
 
-// The sandwich of that information, between two columns in `step`.
-CS_INLINE real crowd_sandwich(const crowd_tile *t, int count) {
+// The sandwich of that information, for a `term` of the last member or for the offset.
+CS_INLINE real crowd_sandwich(crowd_tile *t, const crowd_group *g, int term) {
+  const int count = g->count * crowd_terms(t) + 1;
+  crowd_sync();
+  CROWD_EACH(k, 0, count) t->step[k] = k == count - 1 - crowd_terms(t) + term;
+  crowd_sync();
+  crowd_solve(t, count);
   real sum = 0;
   CROWD_EACH(i, 0, count) {
-    for (int j = 0; j <= i; j++)
-      sum += (i == j ? 1 : 2) * t->step[i] * t->information[crowd_entry(i, j)] * t->step[j];
+    CROWD_FOR(j, 0, i + 1)
+    sum += (i == j ? 1 : 2) * t->step[i] * t->information[crowd_entry(i, j)] * t->step[j];
   }
   return crowd_sum(sum);
 }

@@ -50,7 +50,7 @@ enum { CROWD_RIDGE_STEPS = 10 };
 // The steps that one can take along the crest, while its height is between `low` and `high`. What
 // leaves the frame may well go on.
 CROWD_ROUTINE int crowd_walk(const crowd_tile *t, crowd_walker w, real low, real high) {
-  for (int steps = 0; steps < CROWD_RIDGE_STEPS; steps++) {
+  CROWD_FOR(steps, 0, CROWD_RIDGE_STEPS) {
     crowd_walker best = w;
     real height = crowd_height(t, w.x + w.dx, w.y + w.dy);
     if (height != height) return steps + steps / 2;
@@ -77,14 +77,14 @@ CS_INLINE bool crowd_is_on_ridge(const crowd_tile *t, const crowd_spot *spot) {
   const real x = crowd_clamp(p[SPOT_X], RL(1 - t->first_col), RL(t->plan.cols - 2 - t->first_col));
   const real y = crowd_clamp(p[SPOT_Y], RL(1 - t->first_row), RL(t->plan.rows - 2 - t->first_row));
   const real top = crowd_height(t, x, y);
-  const real rise = top - t->background[at] - spot->offset;
+  const real rise = top - spot->level;
   // The smoothed frame has 0.375 of the noise, and two of its heights are compared.
   const real noise = RL(0.53) * REAL_MATH(sqrt)(t->noise[at] + t->plan.growth * t->light[at]);
   const real slack = RL(0.15) * rise + 3 * noise;
   const real low = top - REAL_MATH(fmin)(slack, RL(0.55) * rise),
              high = top + slack + RL(0.1) * rise;
   crowd_walker w = {x, y, width, 0};
-  for (int k = 0; k < 12 && rise > 0; k++) {
+  CROWD_FOR(k, 0, rise > 0 ? 12 : 0) {
     w = crowd_turned(w, RL(0.9659258), RL(0.258819));
     if (crowd_walk(t, w, low, high) + crowd_walk(t, crowd_turned(w, -1, 0), low, high) >=
         CROWD_RIDGE_STEPS)
@@ -100,13 +100,12 @@ typedef struct {
 
 CROWD_ROUTINE crowd_misfit crowd_misfit_in(const crowd_tile *t, const crowd_spot *spot,
                                            crowd_box box) {
-  const real growth = t->plan.growth;
+  const real growth = t->plan.growth, offset = crowd_offset(t, spot);
   lanes deviance = lanes_of(0), squares = lanes_of(0), pixels = lanes_of(0);
   CROWD_OWN_PIXELS(i, j, box) {
     int at = crowd_at(t, i, j);
-    lanes variance = crowd_variances(t, at), residual = crowd_residuals(t, at) - spot->offset;
-    lanes weight =
-        crowd_inverse(lanes_max(variance + growth * spot->offset, crowd_floor(t, variance)));
+    lanes variance = crowd_variances(t, at), residual = crowd_residuals(t, at) - offset;
+    lanes weight = crowd_inverse(lanes_max(variance + growth * offset, crowd_floor(t, variance)));
     lanes present = lanes_select(weight > 0, lanes_of(1), lanes_of(0)),
           square = residual * residual;
     deviance += crowd_within(i, box.end_row,
@@ -149,11 +148,10 @@ CS_INLINE void crowd_record(const crowd_tile *t, const crowd_spot *spot) {
   for (int k = 0; k < terms; k++) to[k] = p[k];
   to[SPOT_X] -= RL(col - margin - 1);
   to[SPOT_Y] -= RL(row - margin - 1);
-  to[terms] = crowd_clamp(t->background[at] + spot->offset, RL(t->plan.lower[CS_CROWD_BACKGROUND]),
+  to[terms] = crowd_clamp(spot->level, RL(t->plan.lower[CS_CROWD_BACKGROUND]),
                           RL(t->plan.upper[CS_CROWD_BACKGROUND]));
   to += terms + 1;
-  for (int k = 0; k <= terms && t->plan.errors; k++)
-    *to++ = REAL_MATH(sqrt)(spot->variances[k == terms ? CS_CROWD_BACKGROUND : k]);
+  for (int k = 0; k <= terms && t->plan.errors; k++) *to++ = REAL_MATH(sqrt)(spot->variances[k]);
   const crowd_misfit misfit = crowd_misfit_in(t, spot, crowd_window(t, p));
   to[CS_TAIL_SIZE] = RL(2 * CS_PI) * p[SPOT_AMPLITUDE] * crowd_width2(p);
   to[CS_TAIL_DEVIANCE] = crowd_misfit_in(t, spot, crowd_least_window(t, p)).deviance;
@@ -179,7 +177,7 @@ CROWD_ROUTINE cs_crowd_noise crowd_noise_sums(const crowd_tile *t) {
   CROWD_EACH(k, 0, t->all.end_row * t->all.end_col) unit = REAL_MATH(fmin)(unit, t->noise[k]);
   unit = crowd_least(unit);
   // The second pass has the mean light to count from.
-  for (int pass = 0; pass < 2; pass++) {
+  CROWD_FOR(pass, 0, 2) {
     lanes sums[7] = {lanes_of(0)};
     const real level = means[0];
     CROWD_PIXELS(i, j, box) {

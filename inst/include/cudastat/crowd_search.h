@@ -38,16 +38,17 @@ CROWD_ROUTINE void crowd_blur(crowd_tile *t, real *image, const real *taps, int 
   const int rows = all.end_row;
   CROWD_PIXELS(i, j, all) {
     lanes sum = lanes_of(0);
-    for (int k = crowd_max(-reach, -j); k <= crowd_min(reach, all.end_col - 1 - j); k++)
-      sum += taps[k] * lanes_load(image + crowd_at(t, i, j + k));
+    CROWD_FOR(k, crowd_max(-reach, -j), crowd_min(reach + 1, all.end_col - j))
+    sum += taps[k] * lanes_load(image + crowd_at(t, i, j + k));
     crowd_store(t->spare + crowd_at(t, i, j), i, rows, sum);
   }
   crowd_sync();
   CROWD_PIXELS(i, j, all) {
     lanes sum = lanes_of(0);
-    for (int k = crowd_max(-reach, 1 - LANES - i); k <= crowd_min(reach, rows - 1 - i); k++) {
+    CROWD_FOR(k, crowd_max(-reach, 1 - LANES - i), crowd_min(reach + 1, rows - i)) {
       lanes from = lanes_from(i + k), value = lanes_load(t->spare + crowd_at(t, i + k, j));
-      sum += taps[k] * lanes_select((from >= 0) & (from < RL(rows)), value, lanes_of(0));
+      if (LANES > 1) value = lanes_select((from >= 0) & (from < RL(rows)), value, lanes_of(0));
+      sum += taps[k] * value;
     }
     crowd_store(image + crowd_at(t, i, j), i, rows, sum);
   }
@@ -88,10 +89,10 @@ CS_INLINE bool crowd_is_peak(const crowd_tile *t, int at) {
   const int reach = crowd_max(1, (int)t->plan.width);
   const crowd_box around = {row - reach, col - reach, row + reach + 1, col + reach + 1};
   const crowd_box box = crowd_common(around, t->all);
-  for (int j = box.col; j < box.end_col; j++) {
-    for (int other = j * rows + box.row; other < j * rows + box.end_row; other++)
-      if (t->pulls[other] > t->pulls[at] || (t->pulls[other] == t->pulls[at] && other < at))
-        return false;
+  CROWD_FOR(j, box.col, box.end_col) {
+    CROWD_FOR(other, j * rows + box.row, j * rows + box.end_row)
+    if (t->pulls[other] > t->pulls[at] || (t->pulls[other] == t->pulls[at] && other < at))
+      return false;
   }
   return true;
 }
@@ -118,10 +119,11 @@ CS_INLINE bool crowd_make_proposal(const crowd_tile *t, int at, int known, real 
   p[SPOT_X] = crowd_vertex(t->pulls + at, rows, at / rows, t->all.end_col);
   p[SPOT_Y] = crowd_vertex(t->pulls + at, 1, at % rows, rows);
   p[SPOT_WIDTH] = p[SPOT_HEIGHT] = t->plan.width;
+  spot->level = t->background[at];
   for (int k = 0; k < CS_CROWD_TERMS; k++)
     if (k != SPOT_X && k != SPOT_Y)
       p[k] = crowd_clamp(p[k], RL(t->plan.lower[k]), RL(t->plan.upper[k]));
-  for (int k = 0; k < known; k++) price += crowd_surcharge(t, t->spots + k, p);
+  CROWD_FOR(k, 0, known) price += crowd_surcharge(t, t->spots + k, p);
   return crowd_promises(t->pulls[at], price);
 }
 
@@ -138,9 +140,9 @@ CROWD_ROUTINE bool crowd_propose(crowd_tile *t, bool wait) {
   const int area = t->all.end_row * t->all.end_col;
   real top = 0;
   CROWD_EACH(at, 0, wait ? area : 0) top = t->pulls[at] > top ? t->pulls[at] : top;
-  const real least_price = REAL_MATH(fmax)(t->plan.price, crowd_square(crowd_least(-top) / 30));
+  const real least_price = REAL_MATH(fmax)(RL(t->plan.price), crowd_square(crowd_least(-top) / 30));
   int count = known;
-  for (int first = 0; first < area; first += CROWD_TEAM) {
+  CROWD_ROLLED for (int first = 0; first < area; first += CROWD_TEAM) {
     crowd_spot spot = crowd_new_spot();
     spot.origin = first + crowd_member();
     bool proposed =
@@ -150,7 +152,7 @@ CROWD_ROUTINE bool crowd_propose(crowd_tile *t, bool wait) {
   }
   count = crowd_min(count, most);
   crowd_sync();
-  for (int k = known; k < count; k++) {
+  CROWD_FOR(k, known, count) {
     CROWD_EACH(term, 0, CS_CROWD_TERMS) t->group.p[0][term] = t->spots[k].p[term];
     if (crowd_leads()) t->group.count = 1, t->count = k + 1;
     crowd_sync();
@@ -168,9 +170,9 @@ CS_INLINE bool crowd_overlap(const real *p, const real *q, real widths) {
 CS_INLINE int crowd_list_members(crowd_tile *t, int focus) {
   const int most = CS_CROWD_GROUP - 2;
   int count = 0;
-  for (int attempt = 0; attempt < 12 && (attempt == 0 || count > most); attempt++) {
+  CROWD_ROLLED for (int attempt = 0; attempt < 12 && (attempt == 0 || count > most); attempt++) {
     count = 0;
-    for (int first = 0; first < t->count; first += CROWD_TEAM) {
+    CROWD_ROLLED for (int first = 0; first < t->count; first += CROWD_TEAM) {
       int k = first + crowd_member();
       bool near = k < t->count && k != focus &&
                   crowd_overlap(t->spots[k].p, t->spots[focus].p, 4 - RL(0.3) * RL(attempt));
@@ -198,11 +200,11 @@ CROWD_ROUTINE void crowd_gather(crowd_tile *t, int focus) {
   if (crowd_leads()) {
     g->count = count;
     g->box = crowd_cover(crowd_window(t, spot->p), crowd_least_window(t, spot->p));
-    for (int m = 0; m < count - 1; m++) g->box = crowd_cover(g->box, crowd_window(t, g->p[m]));
+    CROWD_FOR(m, 0, count - 1) g->box = crowd_cover(g->box, crowd_window(t, g->p[m]));
     real level = t->background[crowd_pixel_of(t, spot->p)];
     g->least_offset = RL(t->plan.lower[CS_CROWD_BACKGROUND]) - level;
     g->most_offset = RL(t->plan.upper[CS_CROWD_BACKGROUND]) - level;
-    g->offset = crowd_clamp(spot->offset, g->least_offset, g->most_offset);
+    g->offset = crowd_clamp(spot->level - level, g->least_offset, g->most_offset);
   }
   crowd_sync();
   crowd_shine(t, g, -1);
@@ -215,12 +217,13 @@ CROWD_ROUTINE void crowd_scatter(crowd_tile *t, const crowd_group *g, bool chang
     crowd_spot *spot = t->spots + t->members[m];
     for (int term = 0; term < CS_CROWD_TERMS; term++) spot->p[term] = g->p[m][term];
     spot->strength = crowd_strength(t, g, m);
-    if (spot->stale) spot->offset = g->offset;
+    if (spot->stale || m == g->count - 1)
+      spot->level = t->background[crowd_pixel_of(t, spot->p)] + g->offset;
   }
   crowd_sync();
   CROWD_EACH(k, 0, change ? t->count : 0) {
-    for (int m = 0; m < g->count; m++)
-      if (crowd_overlap(t->spots[k].p, g->p[m], RL(4.5))) t->spots[k].stale = 1;
+    CROWD_FOR(m, 0, g->count)
+    if (crowd_overlap(t->spots[k].p, g->p[m], RL(4.5))) t->spots[k].stale = 1;
   }
   crowd_shine(t, g, 1);
 }
@@ -241,8 +244,8 @@ CROWD_ROUTINE real crowd_try_without(crowd_tile *t) {
   if (crowd_leads()) {
     const real *gone = v->p[--v->count];
     real *heir = v->p[0];
-    for (int m = 1; m < v->count; m++)
-      if (crowd_distance2(v->p[m], gone) < crowd_distance2(heir, gone)) heir = v->p[m];
+    CROWD_FOR(m, 1, v->count)
+    if (crowd_distance2(v->p[m], gone) < crowd_distance2(heir, gone)) heir = v->p[m];
     if (v->count > 0 && crowd_overlap(heir, gone, RL(2.5))) {
       real light = gone[SPOT_AMPLITUDE] * crowd_width2(gone) / crowd_width2(heir);
       heir[SPOT_AMPLITUDE] += light;
@@ -285,11 +288,13 @@ CROWD_ROUTINE real crowd_elongation(const crowd_tile *t, real *along) {
     score += pull * sizes[k];
   }
   sizes[0] += (crowd_square(p[SPOT_WIDTH]) - crowd_square(p[SPOT_HEIGHT])) / (4 * crowd_width2(p));
-  real angle = REAL_MATH(atan2)(sizes[1], sizes[0]) / 2, width = REAL_MATH(sqrt)(crowd_width2(p));
-  real length =
-      width * crowd_clamp(2 * REAL_MATH(sqrt)(REAL_MATH(hypot)(sizes[0], sizes[1])), RL(0.3), 1);
-  along[0] = length * REAL_MATH(cos)(angle);
-  along[1] = length * REAL_MATH(sin)(angle);
+  const real size = REAL_MATH(sqrt)(crowd_square(sizes[0]) + crowd_square(sizes[1])) + REAL_MIN;
+  const real width = REAL_MATH(sqrt)(crowd_width2(p));
+  const real length = width * crowd_clamp(2 * REAL_MATH(sqrt)(size), RL(0.3), 1);
+  // The axis is at half the angle of `sizes`.
+  const real cosine2 = crowd_clamp((1 + sizes[0] / size) / 2, 0, 1);
+  along[0] = length * REAL_MATH(sqrt)(cosine2);
+  along[1] = REAL_MATH(copysign)(length * REAL_MATH(sqrt)(1 - cosine2), sizes[1]);
   return score + (width > t->plan.width ? crowd_width_penalty(t, width) : 0);
 }
 
@@ -316,17 +321,11 @@ CROWD_ROUTINE real crowd_try_split(crowd_tile *t, const real *along) {
 }
 
 // Notes what the group's fit says of its last spot, which is the one numbered `focus`.
-CROWD_ROUTINE void crowd_note_fit(crowd_tile *t, int focus, bool rough, bool unweighted) {
+CS_INLINE void crowd_note_fit(crowd_tile *t, int focus) {
   const crowd_group *g = &t->group;
-  const int terms = crowd_terms(t);
   crowd_spot *spot = t->spots + focus;
   crowd_factor(t, g, 0, true);
-  if (unweighted) crowd_inform_of_noise(t, g);
-  for (int term = 0; term <= (rough ? 0 : terms); term++) {
-    real variance = crowd_variance(t, g, term);
-    if (unweighted && variance <= REAL_MAX) variance = crowd_sandwich(t, g->count * terms + 1);
-    if (crowd_leads()) spot->variances[term == terms ? CS_CROWD_BACKGROUND : term] = variance;
-  }
+  CROWD_EACH(term, 0, crowd_terms(t) + 1) spot->variances[term] = crowd_variance(t, g, term);
   if (crowd_leads()) spot->status = g->status, spot->iterations = g->iterations;
   crowd_sync();
 }
@@ -398,7 +397,7 @@ CROWD_ROUTINE void crowd_refine(crowd_tile *t, int focus, int round) {
   crowd_gather(t, focus);
   crowd_fit(t, &t->group, t->plan.growth, rough ? CROWD_ROUGH_TOL : t->plan.tol,
             rough ? crowd_min(CROWD_ROUGH_STEPS, t->plan.maxit) : t->plan.maxit);
-  crowd_note_fit(t, focus, rough, false);
+  crowd_note_fit(t, focus);
   if (!last && crowd_reconsider(t, focus, true)) return;
   crowd_scatter(t, &t->group, crowd_has_moved(t));
   if (crowd_leads()) t->spots[focus].origin = -1, t->spots[focus].stale = rough;
@@ -408,20 +407,27 @@ CROWD_ROUTINE void crowd_refine(crowd_tile *t, int focus, int round) {
 CROWD_ROUTINE void crowd_refit_unweighted(crowd_tile *t, int focus) {
   crowd_gather(t, focus);
   crowd_fit(t, &t->group, 0, t->plan.tol, t->plan.maxit);
-  crowd_note_fit(t, focus, false, true);
-  if (crowd_leads()) t->spots[focus].offset = t->group.offset;
+  crowd_note_fit(t, focus);
+  crowd_inform_of_noise(t, &t->group);
+  real *variances = t->spots[focus].variances;
+  CROWD_FOR(term, 0, crowd_terms(t) + 1) {
+    real variance = crowd_sandwich(t, &t->group, term);
+    if (crowd_leads() && variances[term] <= REAL_MAX) variances[term] = variance;
+  }
   crowd_scatter(t, &t->group, false);
 }
 
 CS_INLINE void crowd_search(crowd_tile *t) {
   bool changed = true, drifting = false;
   for (int round = 0; round < CROWD_ROUNDS && changed; round++) {
-    // Later rounds change few spots, and the others keep the background that they were fitted on.
-    const bool anew = round < 3 || (drifting && round < CROWD_ROUNDS - 3);
+    const bool anew = round < 2 || (drifting && round < CROWD_ROUNDS - 3);
     drifting = anew && crowd_explain_rest(t, round == 0) > CROWD_DRIFT && round > 0;
     const bool waiting =
         round < CROWD_ROUNDS - 2 && crowd_propose(t, round < 2 || (drifting && round < 5));
-    CROWD_EACH(k, 0, anew ? t->count : 0) t->spots[k].stale = 1, t->spots[k].offset = 0;
+    CROWD_EACH(k, 0, drifting ? t->count : 0) {
+      t->spots[k].stale = 1;
+      t->spots[k].level -= crowd_offset(t, t->spots + k);
+    }
     crowd_sync();
     // Downwards, as a spot that is dropped gives its place to the last.
     for (int k = t->count - 1; k >= 0; k--)

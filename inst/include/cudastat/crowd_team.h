@@ -10,26 +10,47 @@
 
 // Members take pixels in blocks of 8 rows by 4 columns.
 enum { CROWD_TEAM = 32, CROWD_ROWS = 8 };
+// Warps are at different places in the code, which therefore has to fit the instruction cache.
 #define CROWD_ROUTINE static __device__ __noinline__
+#define CROWD_ROLLED _Pragma("unroll 1")
 
 CS_INLINE int crowd_member() { return threadIdx.x % CROWD_TEAM; }
 CS_INLINE void crowd_sync() { __syncwarp(); }
-CS_INLINE real crowd_sum(real x) { return warp_reduce(x, plus_op()); }
-CS_INLINE real crowd_least(real x) { return warp_reduce(x, min_op()); }
+CROWD_ROUTINE real crowd_sum(real x) { return warp_reduce(x, plus_op()); }
+CROWD_ROUTINE real crowd_least(real x) { return warp_reduce(x, min_op()); }
 CS_INLINE uint32_t crowd_votes(bool vote) { return __ballot_sync(FULL_WARP, vote); }
 CS_INLINE int crowd_count(uint32_t votes) { return __popc(votes); }
 CS_INLINE int32_t crowd_ticket(int32_t *counter) { return atomicAdd(counter, 1); }
 
-CS_INLINE lanes lanes_load(const real *from) { return *from; }
+// Images are known to be in global memory, so that a store leaves the tile's fields in registers.
+CS_INLINE lanes lanes_load(const real *from) { return __builtin_assume(__isGlobal(from)), *from; }
 CS_INLINE real lanes_sum(lanes x) { return x; }
 CS_INLINE lanes lanes_from(int first) { return (real)first; }
 CS_INLINE lanes crowd_within(int, int, lanes x) { return x; }
-CS_INLINE void crowd_store(real *to, int, int, lanes x) { *to = x; }
+CS_INLINE void crowd_store(real *to, int, int, lanes x) {
+  __builtin_assume(__isGlobal(to)), *to = x;
+}
+
+// Puts in `totals` those of `count` sums, each for the member that CROWD_EACH gives it to.
+CS_INLINE void crowd_totals(const lanes *sums, int count, real *totals) {
+  __shared__ real parts[CROWD_ELLIPTIC ? 27 : 20][CROWD_TEAM + 1];
+  crowd_sync();
+  CS_UNROLL
+  for (int k = 0; k < count; k++) parts[k][crowd_member()] = sums[k];
+  crowd_sync();
+  if (crowd_member() < count) {
+    real halves[2] = {0, 0};
+    CS_UNROLL
+    for (int k = 0; k < CROWD_TEAM; k++) halves[k % 2] += parts[crowd_member()][k];
+    totals[crowd_member()] = halves[0] + halves[1];
+  }
+}
 
 #else
 
 enum { CROWD_TEAM = 1, CROWD_ROWS = 1 };
 #define CROWD_ROUTINE static
+#define CROWD_ROLLED
 
 CS_INLINE int crowd_member(void) { return 0; }
 CS_INLINE void crowd_sync(void) {}
@@ -55,6 +76,11 @@ CS_INLINE lanes crowd_within(int row, int end, lanes x) {
 CS_INLINE void crowd_store(real *to, int row, int end, lanes x) {
   if (row + LANES > end) x = lanes_select(lanes_from(0) < (real)(end - row), x, lanes_load(to));
   lanes_store(to, x);
+}
+
+CS_INLINE void crowd_totals(const lanes *sums, int count, real *totals) {
+  CS_UNROLL
+  for (int k = 0; k < count; k++) totals[k] = lanes_sum(sums[k]);
 }
 
 #endif
@@ -96,20 +122,22 @@ CS_INLINE crowd_box crowd_cover(crowd_box a, crowd_box b) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the indices are declared
-#define CROWD_EACH(i, from, to) for (int i = (from) + crowd_member(); i < (to); i += CROWD_TEAM)
+#define CROWD_FOR(i, from, to) CROWD_ROLLED for (int i = (from); i < (to); i++)
+#define CROWD_EACH(i, from, to)                                                                    \
+  CROWD_ROLLED for (int i = (from) + crowd_member(); i < (to); i += CROWD_TEAM)
 
 // Each turn has the lanes from row `i` of column `j`. On the CPU they may pass the box's last row:
 // see crowd_within() and crowd_store().
 #define CROWD_PIXELS(i, j, box)                                                                    \
-  for (int i = (box).row + crowd_member() % CROWD_ROWS; i < (box).end_row;                         \
-       i += CROWD_ROWS * LANES)                                                                    \
-    for (int j = (box).col + crowd_member() / CROWD_ROWS; j < (box).end_col;                       \
-         j += CROWD_TEAM / CROWD_ROWS)
+  CROWD_ROLLED for (int i = (box).row + crowd_member() % CROWD_ROWS; i < (box).end_row;            \
+                    i += CROWD_ROWS * LANES)                                                       \
+      CROWD_ROLLED for (int j = (box).col + crowd_member() / CROWD_ROWS; j < (box).end_col;        \
+                        j += CROWD_TEAM / CROWD_ROWS)
 
 // The same for one member alone.
 #define CROWD_OWN_PIXELS(i, j, box)                                                                \
-  for (int j = (box).col; j < (box).end_col; j++)                                                  \
-    for (int i = (box).row; i < (box).end_row; i += LANES)
+  CROWD_FOR(j, (box).col, (box).end_col)                                                           \
+  CROWD_ROLLED for (int i = (box).row; i < (box).end_row; i += LANES)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -9,16 +9,18 @@
 
 #ifdef CROWD_ELLIPTIC
 #define CROWD_IS_ELLIPTIC(t) CROWD_ELLIPTIC
+#define CROWD_INTEGRATES(t) CROWD_INTEGRATE
 #else
 #define CROWD_IS_ELLIPTIC(t) (t)->plan.elliptic
+#define CROWD_INTEGRATES(t) (t)->plan.integrate
 #endif
 
-enum { CROWD_MOST_PARAMETERS = CS_CROWD_GROUP * CS_CROWD_TERMS + 1 };
+enum { CROWD_MOST_PARAMETERS = CS_CROWD_GROUP * CS_CROWD_TERMS + 1, CROWD_MOST_SUMS = 27 };
 
 // Pixels count from 0 within the tile. A round spot keeps its height equal to its width.
 typedef struct {
   real p[CS_CROWD_TERMS];
-  real offset; // of the background around it, from the tile's
+  real level; // of the background around it
   real variances[CS_CROWD_TERMS + 1];
   real strength; // its squared signal-to-noise ratio
   int32_t status, iterations;
@@ -70,6 +72,7 @@ typedef struct {
   real information[CROWD_MOST_PARAMETERS * (CROWD_MOST_PARAMETERS + 1) / 2];
   real factors[CROWD_MOST_PARAMETERS * (CROWD_MOST_PARAMETERS + 1) / 2];
   real slope[CROWD_MOST_PARAMETERS], step[CROWD_MOST_PARAMETERS], pivots[CROWD_MOST_PARAMETERS];
+  real totals[CROWD_MOST_SUMS];
 } crowd_tile;
 
 CS_INLINE int crowd_at(const crowd_tile *t, int row, int col) { return col * t->all.end_row + row; }
@@ -84,10 +87,10 @@ CS_INLINE real crowd_read_variance(const crowd_tile *t, int row, int col) {
 
 CS_INLINE lanes crowd_read_variances(const crowd_tile *t, int row, int col) {
   if (!t->plan.per_pixel) return lanes_of(t->batch.read_variance[0]);
-  real values[LANES];
+  lanes values;
   for (int k = 0; k < LANES; k++)
-    values[k] = crowd_read_variance(t, crowd_min(row + k, t->all.end_row - 1), col);
-  return lanes_load(values);
+    ((real *)&values)[k] = crowd_read_variance(t, crowd_min(row + k, t->all.end_row - 1), col);
+  return values;
 }
 
 // The pixels within so many widths of a spot.
@@ -117,6 +120,11 @@ CS_INLINE crowd_box crowd_least_window(const crowd_tile *t, const real *p) {
   const int row = at % t->all.end_row - margin, col = at / t->all.end_row - margin;
   crowd_box box = {row, col, row + size, col + size};
   return crowd_common(box, t->all);
+}
+
+// How far a spot's own level of background is from the tile's.
+CS_INLINE real crowd_offset(const crowd_tile *t, const crowd_spot *spot) {
+  return spot->level - t->background[crowd_pixel_of(t, spot->p)];
 }
 
 CS_INLINE lanes crowd_residuals(const crowd_tile *t, int at) {
@@ -165,7 +173,7 @@ CROWD_ROUTINE void crowd_load(crowd_tile *t, int tile, int team) {
   crowd_sync();
   const crowd_box all = t->all;
   real sizes = 0, count = 0;
-  for (int j = 0; j < all.end_col; j++) {
+  CROWD_FOR(j, 0, all.end_col) {
     const real *column = t->frame_photons + crowd_in_frame(t, 0, j);
     CROWD_EACH(i, 0, all.end_row) {
       int at = crowd_at(t, i, j);
@@ -221,7 +229,7 @@ CS_INLINE crowd_box crowd_interior(const crowd_tile *t) {
   return box;
 }
 
-CS_INLINE void crowd_set_noise(crowd_tile *t, real growth, real constant) {
+CROWD_ROUTINE void crowd_set_noise(crowd_tile *t, real growth, real constant) {
   const crowd_box all = t->all;
   CROWD_PIXELS(i, j, all) {
     int at = crowd_at(t, i, j);
@@ -262,7 +270,7 @@ CS_INLINE int crowd_cells_along(const crowd_tile *t, int pixels) {
 // is 0 if that leaves out most of the cell, whose spots are then not yet right.
 CS_INLINE real crowd_cell_level(const crowd_tile *t, crowd_box cell, real *information) {
   real level = RL(INFINITY), whole = 0;
-  for (int round = 0; round < (t->count > 0 ? 3 : 5); round++) {
+  CROWD_FOR(round, 0, t->count > 0 ? 3 : 5) {
     lanes sum = lanes_of(0), weights = lanes_of(0);
     CROWD_OWN_PIXELS(i, j, cell) {
       int at = crowd_at(t, i, j);
@@ -298,11 +306,11 @@ CS_INLINE real crowd_middle_level(const real *levels, int down, int across, int 
   const int rows = box.end_row - box.row, count = rows * (box.end_col - box.col);
   const real *corner = levels + box.col * down + box.row;
   real middle = REAL_MAX;
-  for (int a = 0; a < count; a++) {
+  CROWD_FOR(a, 0, count) {
     const real level = corner[a / rows * down + a % rows];
     int below = 0;
-    for (int j = 0; j < box.end_col - box.col; j++)
-      for (int i = 0; i < rows; i++) below += corner[j * down + i] <= level;
+    CROWD_FOR(j, 0, box.end_col - box.col)
+    CROWD_FOR(i, 0, rows) below += corner[j * down + i] <= level;
     if (2 * below >= count && level < middle) middle = level;
   }
   return middle;
