@@ -9,7 +9,8 @@
 #' `ts()` and `rank()` always work on that copy, and give plain results.
 #'
 #' @return What R's function gives; from device arrays, mostly a `gpu_array`.
-#' @seealso [gpu_array-functions], [gpu_array-margins], [gpu_array-order], [gpu_array-shape],
+#' @seealso [gpu_array-functions], [gpu_array-distributions], [gpu_array-fft],
+#'   [gpu_array-margins], [gpu_array-order], [gpu_array-shape],
 #'   [gpu_array-statistics], [gpu_products], [gpu_solve], [gpu_qr], [gpu_svd]
 #' @examples
 #' identical(dnorm(1), stats::dnorm(1))

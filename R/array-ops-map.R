@@ -12,10 +12,8 @@
 #'   and `atan2`, `factorial` and `lfactorial`.
 #' * `ifelse`, `pmin`, `pmax`, `is.na`, `is.nan`, `is.finite`, `is.infinite`, `as.double`,
 #'   `as.numeric`, `as.integer`, `as.logical`, `identity` and `I`.
-#' * `dnorm`, `pnorm`, `qnorm`, `dlogis`, `plogis` and `qlogis`.
-#' * For finite parameters, `dunif`, `dexp`, `dcauchy`, `dt`, `dgamma`, `dbeta`, `dpois`, `dbinom`,
-#'   `beta` and `lbeta`. Those that need `lgamma` lose about one digit more than a shape or count
-#'   has, so use double for large ones.
+#' * The [distributions][gpu_array-distributions] without `ncp`, `dcauchy`, `beta`, `lbeta` and
+#'   `lchoose`.
 #' * Local assignments, `return`, and `if`, where each element takes its own branch. A condition
 #'   that is `NA` gives `NA`.
 #' * Single numbers from outside, such as `rate`, `theta[2]` or `fit$sigma`. A new value needs no

@@ -42,7 +42,7 @@ operate_on_host <- function(call) {
   if (any(vapply(call[[2]], is_encoded, NA))) {
     return(do.call(call[[1]], lapply(call[[2]], decoded)))
   }
-  call_on_host(as.name(call[[1]]), call[[2]])
+  operate_on_complex(call[[1]], call[[2]]) %||% call_on_host(as.name(call[[1]]), call[[2]])
 }
 
 # Base R has S4 methods for arrays and structures, which would otherwise be nearer than these.

@@ -2,9 +2,11 @@
 
 describe_array <- function(x) {
   size <- format(dim(x) %||% length(x), scientific = FALSE, trim = TRUE)
-  card <- .Call(ffi_card_of, list(x = x))
+  reals <- complex_pairs(x) %||% x
+  card <- .Call(ffi_card_of, list(x = reals))
   paste0(
-    paste(size, collapse = " x "), " ", precision_of(x) %||% typeof(x),
+    paste(size, collapse = " x "), " ",
+    paste(c(precision_of(reals), if (!is.double(x)) typeof(x)), collapse = " "),
     if (is.null(card)) ", in R's memory" else paste(", on", device_name(card))
   )
 }
@@ -14,7 +16,11 @@ describe_array <- function(x) {
 corner <- function(x, counts) {
   card <- .Call(ffi_card_of, list(x = x))
   extents <- dim(x) %||% length(x)
-  values <- if (is.null(card)) {
+  values <- if (is.complex(x)) {
+    pairs <- with_shape(complex_pairs(x), as.integer(c(2, extents)))
+    parts <- matrix(corner(pairs, c(2, counts)), 2)
+    complex(real = parts[1, ], imaginary = parts[2, ])
+  } else if (is.null(card)) {
     do.call(.subset, c(list(x), lapply(counts, seq_len)))
   } else {
     gpu_with(device_name(card), peek(x, lapply(counts, run_axis), strides_of(extents)))
@@ -28,7 +34,7 @@ corner <- function(x, counts) {
 
 #' @export
 print.gpu_array <- function(x, ..., n = NULL) {
-  if (!is_numbers(x)) {
+  if (!is_numbers(x) && is.null(complex_pairs(x))) {
     print(as_plain(x), ...)
     return(invisible(x))
   }

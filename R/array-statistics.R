@@ -99,6 +99,9 @@ column_means <- function(x, na.rm = FALSE) {
 
 #' @export
 scale.gpu_array <- function(x, center = TRUE, scale = TRUE) {
+  if (is.complex(x)) {
+    return(base::scale(host_copy(x), center, scale))
+  }
   x <- as_columns(x, "x")
   given <- function(values, arg) {
     if (!is_numbers(values) || length(values) != ncol(x)) {

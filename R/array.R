@@ -15,7 +15,8 @@
 #' in other packages that writes into its arguments changes only the fetched copy.
 #'
 #' @param x A numeric, integer or logical vector, matrix or array, a data frame of such columns, or
-#'   a `gpu_array`. See [cudastat-input] for classed numbers.
+#'   a `gpu_array`. See [cudastat-input] for classed numbers, and [gpu_array-complex] for complex
+#'   ones.
 #' @param precision `"double"` or `"single"`. The default, `NULL`, keeps the type of `x`. In single,
 #'   `NA` may come back as `NaN`.
 #' @return An object of class `gpu_array`, with the dimensions and names of `x`.
@@ -27,8 +28,11 @@
 gpu_array <- function(x, precision = NULL) {
   if (is.data.frame(x) || (isS4(x) && !is_gpu_array(x))) x <- as_data_matrix(x)
   x <- as_numbers(x, unit = NA)
-  if (!is_numbers(x)) refuse(x, "x", "numeric, integer or logical")
   if (!is.null(precision)) precision <- check_precision(precision)
+  if (is.complex(x)) {
+    return(complex_array(x, precision %||% complex_precision(list(x))))
+  }
+  if (!is_numbers(x)) refuse(x, "x", "numeric, integer or logical")
   .Call(ffi_upload, list(x = x, precision = precision))
 }
 
@@ -65,8 +69,10 @@ as_plain <- function(x, asked = TRUE) {
     x
   } else if (typeof(x) %in% c("double", "integer", "logical")) {
     .Call(ffi_download, list(x = x, shaped = TRUE, asked = asked))
+  } else if (is.complex(x) && is_gpu_array(x)) {
+    plain_complex(x, asked)
   } else {
-    # Base R copies the class onto results of other types, such as that of fft().
+    # Base R copies the class onto results of other types, such as that of formatC().
     attr(x, "precision") <- NULL
     asS4(unclass(x), FALSE, FALSE)
   }

@@ -5,7 +5,7 @@
 
 # The derivative of each operation by each of its operands `a`, `b` and `c`; `y` is its value. An
 # operation that is not here has the derivative 0, but for trigamma, whose derivative is refused.
-partials <- list(
+partials <- c(density_partials, odds_partials, list(
   "+" = alist(1, 1),
   "-" = alist(1, -1),
   "*" = alist(b, a),
@@ -48,11 +48,20 @@ partials <- list(
   gamma = alist(y * digamma(a)),
   lgamma = alist(digamma(a)),
   digamma = alist(trigamma(a)),
+  lbeta = alist(digamma(a) - digamma(a + b), digamma(b) - digamma(a + b)),
+  lchoose = alist(
+    if (a > round(b) - 1) {
+      digamma(a + 1) - digamma(a - round(b) + 1)
+    } else {
+      digamma(-a) - digamma(round(b) - a)
+    },
+    0
+  ),
   .pnorm = alist(dnorm(a)),
   .log_pnorm = alist(exp(dnorm(a, log = TRUE) - y)),
   .qnorm = alist(1 / dnorm(y)),
   .qnorm_of_log = alist(exp(a - dnorm(y, log = TRUE)))
-)
+))
 
 # The derivatives of the term `value` by each of the terms `by`, which are inputs or numbers.
 differentiate <- function(graph, value, by) {

@@ -15,8 +15,9 @@ binary_operators <- c(
 # whose names start with a dot.
 primitives <- c(
   mget(c(unary_math, unary_tests, binary_operators), baseenv()),
+  distribution_primitives,
   list(
-    atan2 = function(y, x) atan2(y, x),
+    atan2 = function(y, x) base::atan2(y, x),
     .log = function(x) log(x),
     .negate = function(x) -x,
     .integer = function(x) as.integer(x),
@@ -57,7 +58,6 @@ composites <- c(distribution_composites, list(
   },
   factorial = function(x) gamma(x + 1),
   lfactorial = function(x) lgamma(x + 1),
-  lbeta = function(a, b) .select(a < 0 | b < 0, NaN, lgamma(a) + lgamma(b) - lgamma(a + b)),
   beta = function(a, b) exp(lbeta(a, b)),
   .finite = function(x) if (is.finite(x)) x else NA
 ))
@@ -87,6 +87,9 @@ apply_known <- function(name, terms, scope) {
     return(apply_extreme(name, terms, scope))
   }
   if (name == "log" && length(terms) == 1) name <- ".log"
+  if (name %in% names(distribution_composites) && !startsWith(name, ".")) {
+    return(apply_distribution(name, terms, scope))
+  }
   if (name %in% names(composites)) {
     return(inline(composites[[name]], name, terms, scope, env = NULL))
   }

@@ -51,6 +51,10 @@ dense_product <- function(x, y, transpose_x = FALSE, transpose_y = FALSE) {
   if (is_sparse(x) || is_sparse(y)) {
     return(sparse_product(x, y, transpose_x, transpose_y))
   }
+  if (is.complex(x) || is.complex(y)) {
+    f <- if (transpose_x) base::crossprod else if (transpose_y) base::tcrossprod else `%*%`
+    return(f(host_copy(x), host_copy(y)))
+  }
   x <- as_operand(x, "x")
   y <- as_operand(y, "y")
   is_row <- vectors_as_rows(x, y, transpose_x, transpose_y)
@@ -65,6 +69,9 @@ dense_product <- function(x, y, transpose_x = FALSE, transpose_y = FALSE) {
 }
 
 symmetric_product <- function(x, outer) {
+  if (is.complex(x)) {
+    return(dense_product(x, x, !outer, outer))
+  }
   x <- as_operand(x, "x")
   result <- .Call(ffi_symmetric_product, list(
     x = x, outer = outer, precision = precision_of(x) %||% "double"

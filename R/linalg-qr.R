@@ -38,10 +38,10 @@ setOldClass("gpu_qr")
 #' @export
 qr.gpu_array <- function(x, tol = NULL, LAPACK = FALSE, ...) {
   check_dots_empty(...)
-  if (!check_flag(LAPACK)) {
+  if (!check_flag(LAPACK) && !is.complex(x)) {
     return(device_qr(x, tol))
   }
-  if (!is.null(tol)) abort("`tol` has no meaning with `LAPACK = TRUE`.")
+  if (!is.null(tol)) abort("`tol` has no meaning with `LAPACK = TRUE` or a complex `x`.")
   qr.default(host_copy(x), LAPACK = TRUE)
 }
 
@@ -146,6 +146,9 @@ solve.gpu_qr <- function(a, b, ...) {
 solve_by_qr <- function(a, b, tol, given_tol = if (!missing(tol)) tol) {
   if (inherits(a, "qr")) {
     return(base::solve(a, b))
+  }
+  if (is.complex(a)) {
+    return(base::qr.solve(host_copy(a), if (missing(b)) diag(nrow(a)) else host_copy(b), tol))
   }
   precision <- check_precision(NULL, a, if (!missing(b)) b)
   solve.gpu_qr(device_qr(a, given_tol, precision, "a"), b)

@@ -83,6 +83,10 @@ cholesky_solve <- function(r, b) backsolve(r, backsolve(r, b, transpose = TRUE))
 #' @rawNamespace S3method(base::solve, gpu_array)
 solve.gpu_array <- function(a, b, tol = NULL, ...) {
   check_dots_empty(...)
+  if (is.complex(a) || (!missing(b) && is.complex(b))) {
+    arguments <- c(list(a), if (!missing(b)) list(b), tol = tol)
+    return(call_on_host(quote(base::solve), arguments))
+  }
   a <- as_nonempty_square(a, "a")
   b <- if (!missing(b)) check_right_side(b, nrow(a), "b")
   precision <- check_precision(NULL, a, b)

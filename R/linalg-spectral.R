@@ -18,6 +18,9 @@
 NULL
 
 svd <- mask("svd", "x", function(x, nu, nv, defaulted = c(missing(nu), missing(nv))) {
+  if (is.complex(x)) {
+    return(call_on_host(quote(base::svd), c(list(x), mget(c("nu", "nv")[!defaulted]))))
+  }
   x <- as_columns(x, "x")
   check_finite(x)
   nu <- if (defaulted[1]) min(dim(x)) else check_count(nu, min = 0, max = nrow(x))
@@ -48,6 +51,9 @@ tall_svd <- function(x, nu, nv) {
 leading_columns <- function(x, count) if (count == ncol(x)) x else x[, seq_len(count), drop = FALSE]
 
 eigen <- mask("eigen", "x", function(x, symmetric, only.values) {
+  if (is.complex(x)) {
+    return(base::eigen(host_copy(x), symmetric, only.values))
+  }
   x <- as_nonempty_square(x, "x")
   check_finite(x)
   check_flag(only.values)

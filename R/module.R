@@ -15,8 +15,9 @@
 #' thread `i`. Pass a new `seed` to each launch, such as `sample.int(1e15, 1)`, so that [set.seed()]
 #' repeats the run. Each of these gives a `double`:
 #' `cs_runif(&rng)`, `cs_rnorm(&rng)`, `cs_rexp(&rng)`, `cs_rgamma(&rng, shape)`,
-#' `cs_rpois(&rng, lambda)`, `cs_rbinom(&rng, size, prob)` and
-#' `cs_rtruncnorm(&rng, mean, sd, lower, upper)`. `cs_rindex(&rng, n)` gives one of 0 to `n - 1`.
+#' `cs_rbeta(&rng, shape1, shape2)`, `cs_rt(&rng, df)`, `cs_rpois(&rng, lambda)`,
+#' `cs_rbinom(&rng, size, prob)` and `cs_rtruncnorm(&rng, mean, sd, lower, upper)`.
+#' `cs_rindex(&rng, n)` gives one of 0 to `n - 1`.
 #'
 #' @param code CUDA C or PTX, as one string or a character vector of lines.
 #' @param file Instead of `code`, the path of a `.cu` or `.ptx` file. Its folder is searched for the

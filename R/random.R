@@ -1,7 +1,8 @@
 #' Random numbers on the device
 #'
-#' These are [runif()], [rnorm()], [rexp()], [rgamma()], [rpois()] and [rbinom()], with the draws
-#' made on the device and left there, and the normal distribution restricted to an interval.
+#' These are [runif()], [rnorm()], [rexp()], [rgamma()], [rbeta()], [rt()], [rpois()] and
+#' [rbinom()], with the draws made on the device and left there, and the normal distribution
+#' restricted to an interval.
 #'
 #' Each call takes a key from R's generator, so [set.seed()] repeats it. The draws are not R's own,
 #' but are the same, to rounding, on either back end and on any number of threads.
@@ -14,15 +15,15 @@
 #'
 #' @param n The number of draws, or a longer vector whose length is that number. It may be left out
 #'   if `dim` is given.
-#' @param min,max,mean,sd,rate,shape,scale,lambda,size,prob Numeric vectors, plain or on the device,
-#'   as in R's own generators. For the truncated normal, `mean` and `sd` are those of the normal
-#'   before it is truncated.
+#' @param min,max,mean,sd,rate,shape,scale,shape1,shape2,df,lambda,size,prob Numeric vectors, plain
+#'   or on the device, as in R's own generators. For the truncated normal, `mean` and `sd` are those
+#'   of the normal before it is truncated.
 #' @param lower,upper Numeric vectors of bounds, plain or on the device, which may be infinite.
 #' @param dim Whole numbers, the dimensions of the result; `NULL` gives a vector.
 #' @param precision `"double"` or `"single"`. With `NULL`, counts are integers, as in R, and other
 #'   draws have the precision of the parameters that are on the device, or else double.
 #' @return A [gpu_array].
-#' @seealso [gpu_sample()]
+#' @seealso [gpu_sample()], [gpu_rmvnorm()], [gpu_array-distributions]
 #' @examples
 #' set.seed(1)
 #' gpu_rnorm(dim = c(2, 3))
@@ -56,6 +57,18 @@ gpu_rgamma <- function(n, shape, rate = 1, scale = 1 / rate, dim = NULL, precisi
   rate <- decoded(rate)
   if (!is_numbers(rate)) refuse(rate, "rate", "numeric")
   draw_variates("gamma", n, list(shape = shape, scale = scale), dim, precision)
+}
+
+#' @rdname gpu_random
+#' @export
+gpu_rbeta <- function(n, shape1, shape2, dim = NULL, precision = NULL) {
+  draw_variates("beta", n, list(shape1 = shape1, shape2 = shape2), dim, precision)
+}
+
+#' @rdname gpu_random
+#' @export
+gpu_rt <- function(n, df, dim = NULL, precision = NULL) {
+  draw_variates("t", n, list(df = df), dim, precision)
 }
 
 #' @rdname gpu_random

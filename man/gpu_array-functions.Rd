@@ -5,28 +5,23 @@
 \alias{ifelse}
 \alias{pmin}
 \alias{pmax}
-\alias{dnorm}
-\alias{pnorm}
-\alias{qnorm}
-\alias{dlogis}
-\alias{plogis}
-\alias{qlogis}
-\title{Choices and distributions on device arrays}
+\title{Choices on device arrays}
 \value{
 A \code{gpu_array} if an argument is one.
 }
 \description{
-\code{ifelse()}, \code{pmin()}, \code{pmax()}, \code{dnorm()}, \code{pnorm()}, \code{qnorm()}, \code{dlogis()}, \code{plogis()} and
-\code{qlogis()} work on the device when an argument is a \code{\link[=gpu_array]{gpu_array()}}, and join the pass of any
-pending \link[=gpu_array-arithmetic]{arithmetic}. With plain arguments they are
+\code{ifelse()}, \code{pmin()} and \code{pmax()} work on the device when an argument is a \code{\link[=gpu_array]{gpu_array()}}, and
+join the pass of any pending \link[=gpu_array-arithmetic]{arithmetic}. With plain arguments they are
 \link[=cudastat-masks]{R's own}.
 }
 \details{
 With \code{test} on the device, \code{ifelse()} evaluates both \code{yes} and \code{no}, and has the higher of their
-types whichever elements it takes. A parameter out of range gives \code{NaN} without a warning.
+types whichever elements it takes.
 }
 \examples{
 x <- gpu_array(c(-2, 0, 3))
 as.vector(ifelse(x > 0, pnorm(x), pmax(x, -1)))
-sum(dnorm(x, mean = 1, log = TRUE))
+}
+\seealso{
+\link{gpu_array-distributions}
 }

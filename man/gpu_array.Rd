@@ -13,7 +13,8 @@ gpu_array(x, precision = NULL)
 }
 \arguments{
 \item{x}{A numeric, integer or logical vector, matrix or array, a data frame of such columns, or
-a \code{gpu_array}. See \link{cudastat-input} for classed numbers.}
+a \code{gpu_array}. See \link{cudastat-input} for classed numbers, and \link{gpu_array-complex} for complex
+ones.}
 
 \item{precision}{\code{"double"} or \code{"single"}. The default, \code{NULL}, keeps the type of \code{x}. In single,
 \code{NA} may come back as \code{NaN}.}

@@ -33,10 +33,8 @@ The same holds for every function or formula that cudastat compiles.
 and \code{atan2}, \code{factorial} and \code{lfactorial}.
 \item \code{ifelse}, \code{pmin}, \code{pmax}, \code{is.na}, \code{is.nan}, \code{is.finite}, \code{is.infinite}, \code{as.double},
 \code{as.numeric}, \code{as.integer}, \code{as.logical}, \code{identity} and \code{I}.
-\item \code{dnorm}, \code{pnorm}, \code{qnorm}, \code{dlogis}, \code{plogis} and \code{qlogis}.
-\item For finite parameters, \code{dunif}, \code{dexp}, \code{dcauchy}, \code{dt}, \code{dgamma}, \code{dbeta}, \code{dpois}, \code{dbinom},
-\code{beta} and \code{lbeta}. Those that need \code{lgamma} lose about one digit more than a shape or count
-has, so use double for large ones.
+\item The \link[=gpu_array-distributions]{distributions} without \code{ncp}, \code{dcauchy}, \code{beta}, \code{lbeta} and
+\code{lchoose}.
 \item Local assignments, \code{return}, and \code{if}, where each element takes its own branch. A condition
 that is \code{NA} gives \code{NA}.
 \item Single numbers from outside, such as \code{rate}, \code{theta[2]} or \code{fit$sigma}. A new value needs no

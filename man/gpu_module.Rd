@@ -37,8 +37,9 @@ After \verb{#include <cudastat/random.h>}, \verb{cs_rng rng = cs_rng_of(seed, i)
 thread \code{i}. Pass a new \code{seed} to each launch, such as \code{sample.int(1e15, 1)}, so that \code{\link[=set.seed]{set.seed()}}
 repeats the run. Each of these gives a \code{double}:
 \verb{cs_runif(&rng)}, \verb{cs_rnorm(&rng)}, \verb{cs_rexp(&rng)}, \verb{cs_rgamma(&rng, shape)},
-\verb{cs_rpois(&rng, lambda)}, \verb{cs_rbinom(&rng, size, prob)} and
-\verb{cs_rtruncnorm(&rng, mean, sd, lower, upper)}. \verb{cs_rindex(&rng, n)} gives one of 0 to \code{n - 1}.
+\verb{cs_rbeta(&rng, shape1, shape2)}, \verb{cs_rt(&rng, df)}, \verb{cs_rpois(&rng, lambda)},
+\verb{cs_rbinom(&rng, size, prob)} and \verb{cs_rtruncnorm(&rng, mean, sd, lower, upper)}.
+\verb{cs_rindex(&rng, n)} gives one of 0 to \code{n - 1}.
 }
 
 \examples{

@@ -6,6 +6,8 @@
 \alias{gpu_rnorm}
 \alias{gpu_rexp}
 \alias{gpu_rgamma}
+\alias{gpu_rbeta}
+\alias{gpu_rt}
 \alias{gpu_rpois}
 \alias{gpu_rbinom}
 \alias{gpu_rtruncnorm}
@@ -18,6 +20,10 @@ gpu_rnorm(n, mean = 0, sd = 1, dim = NULL, precision = NULL)
 gpu_rexp(n, rate = 1, dim = NULL, precision = NULL)
 
 gpu_rgamma(n, shape, rate = 1, scale = 1/rate, dim = NULL, precision = NULL)
+
+gpu_rbeta(n, shape1, shape2, dim = NULL, precision = NULL)
+
+gpu_rt(n, df, dim = NULL, precision = NULL)
 
 gpu_rpois(n, lambda, dim = NULL, precision = NULL)
 
@@ -37,9 +43,9 @@ gpu_rtruncnorm(
 \item{n}{The number of draws, or a longer vector whose length is that number. It may be left out
 if \code{dim} is given.}
 
-\item{min, max, mean, sd, rate, shape, scale, lambda, size, prob}{Numeric vectors, plain or on the device,
-as in R's own generators. For the truncated normal, \code{mean} and \code{sd} are those of the normal
-before it is truncated.}
+\item{min, max, mean, sd, rate, shape, scale, shape1, shape2, df, lambda, size, prob}{Numeric vectors, plain
+or on the device, as in R's own generators. For the truncated normal, \code{mean} and \code{sd} are those
+of the normal before it is truncated.}
 
 \item{dim}{Whole numbers, the dimensions of the result; \code{NULL} gives a vector.}
 
@@ -52,8 +58,9 @@ draws have the precision of the parameters that are on the device, or else doubl
 A \link{gpu_array}.
 }
 \description{
-These are \code{\link[=runif]{runif()}}, \code{\link[=rnorm]{rnorm()}}, \code{\link[=rexp]{rexp()}}, \code{\link[=rgamma]{rgamma()}}, \code{\link[=rpois]{rpois()}} and \code{\link[=rbinom]{rbinom()}}, with the draws
-made on the device and left there, and the normal distribution restricted to an interval.
+These are \code{\link[=runif]{runif()}}, \code{\link[=rnorm]{rnorm()}}, \code{\link[=rexp]{rexp()}}, \code{\link[=rgamma]{rgamma()}}, \code{\link[=rbeta]{rbeta()}}, \code{\link[=rt]{rt()}}, \code{\link[=rpois]{rpois()}} and
+\code{\link[=rbinom]{rbinom()}}, with the draws made on the device and left there, and the normal distribution
+restricted to an interval.
 }
 \details{
 Each call takes a key from R's generator, so \code{\link[=set.seed]{set.seed()}} repeats it. The draws are not R's own,
@@ -72,5 +79,5 @@ gpu_rpois(4, lambda = c(1, 10, 100, 1000))
 mean(gpu_rtruncnorm(1e4, upper = -10))
 }
 \seealso{
-\code{\link[=gpu_sample]{gpu_sample()}}
+\code{\link[=gpu_sample]{gpu_sample()}}, \code{\link[=gpu_rmvnorm]{gpu_rmvnorm()}}, \link{gpu_array-distributions}
 }

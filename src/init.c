@@ -1,5 +1,6 @@
 // Registers every CS_ENTRY of src/glue, from the list that configure writes.
 #include "glue/altrep.h"
+#include "glue/complex_altrep.h"
 #include "glue/mask.h"
 
 #include <R_ext/Rdynload.h>
@@ -25,4 +26,5 @@ attribute_visible void R_init_cudastat(DllInfo *dll) {
   R_forceSymbols(dll, TRUE);
   cs_glue_init();
   cs_altrep_init(dll);
+  cs_complex_altrep_init(dll);
 }

@@ -2,6 +2,8 @@
 // compile-with: -DFAMILY=2 -Dout_t=double
 // compile-with: -DFAMILY=5 -Dout_t=int32_t
 // compile-with: -DFAMILY=6 -Dout_t=float
+// compile-with: -DFAMILY=7 -Dout_t=double
+// compile-with: -DFAMILY=8 -Dout_t=float
 #include "prelude.cuh"
 
 #include "cudastat/draws.h"

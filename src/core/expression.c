@@ -101,6 +101,18 @@ static int write_node(char *line, int i, const cs_node *node) {
                   operands[1], operands[2]);
 }
 
+// The distributions are long, and code that has none of them should not wait for their parsing.
+static const char *header_of(const cs_expression *expression) {
+  static const bool is_distribution[CS_OP_COUNT] = {
+#define X(name, r_name, arity, cost) [CS_OP_##name] = true,
+      CS_DISTRIBUTION_OPERATIONS(X)
+#undef X
+  };
+  for (int i = 0; i < expression->node_count; i++)
+    if (is_distribution[expression->nodes[i].op]) return "distributions.h";
+  return "elementwise.h";
+}
+
 cs_status cs_expression_source(const cs_expression *expression, const char *name,
                                const char **text) {
   cs_array buffer;
@@ -109,10 +121,11 @@ cs_status cs_expression_source(const cs_expression *expression, const char *name
   char *end = buffer.data.raw;
   *text = end;
   end += snprintf(end, HEAD,
-                  "#include \"cudastat/elementwise.h\"\n"
+                  "#include \"cudastat/%s\"\n"
                   "#define %.40s_inputs %d\n#define %.40s_outputs %d\n"
                   "CS_INLINE void %.40s(const cs_numbers &numbers, const real *in, real *out) {\n",
-                  name, expression->input_count, name, expression->output_count, name);
+                  header_of(expression), name, expression->input_count, name,
+                  expression->output_count, name);
   for (int i = 0; i < expression->node_count; i++) end += write_node(end, i, &expression->nodes[i]);
   for (int i = 0; i < expression->output_count; i++)
     end += snprintf(end, LINE, "out[%d] = v%d;\n", i, expression->outputs[i]);

@@ -5,9 +5,9 @@
 #include "glue/arguments.h"
 #include "glue/results.h"
 
-static const char *const families[] = {"uniform",        "normal",   "exponential",      "gamma",
-                                       "poisson",        "binomial", "truncated_normal", "index",
-                                       "weighted_index", NULL};
+static const char *const families[] = {"uniform", "normal",   "exponential",      "gamma",
+                                       "poisson", "binomial", "truncated_normal", "beta",
+                                       "t",       "index",    "weighted_index",   NULL};
 
 // A NULL `precision` asks for integers, which become doubles if one is too large, as in rpois().
 CS_ENTRY(draw) {

@@ -138,7 +138,7 @@ test_on_devices("every download that the user did not ask for can warn", {
   }
   for (call in expression(
     stats::prcomp(x), apply(x, 1, sum), table(x), matrix(x), unique(x), summary(x), rank(x), ts(x),
-    data.frame(x), format(x), stats::dgamma(x, 1), x + 1i, cbind(x, "a"), all.equal(x, 1),
+    data.frame(x), format(x), stats::dgamma(x, 1), x + Sys.Date(), cbind(x, "a"), all.equal(x, 1),
     stats::quantile(x, type = 1), cor(x, method = "kendall"), mean(x, trim = 0.1)
   )) {
     expect_gt(warnings_of(call), 0, label = deparse(call))

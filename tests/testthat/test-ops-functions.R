@@ -19,42 +19,6 @@ test_on_devices("pmin() and pmax() agree with R", {
   expect_error(pmin(gpu_array(1:3), na.rm = NA), "na.rm", class = "cudastat_error_argument")
 })
 
-flag_settings <- function(name) {
-  if (startsWith(name, "d")) {
-    return(list(list(), list(log = TRUE)))
-  }
-  list(list(), list(lower.tail = FALSE), list(log.p = TRUE), list(lower.tail = FALSE, log.p = TRUE))
-}
-
-test_on_devices("the distributions agree with R, far into their tails", {
-  for (name in c("dnorm", "pnorm", "qnorm", "dlogis", "plogis", "qlogis")) {
-    for (flags in flag_settings(name)) {
-      x <- if (!startsWith(name, "q")) {
-        c(rnorm(50, sd = 8), -37, 37, -1000, 1000)
-      } else if (isTRUE(flags$log.p)) {
-        -c(rexp(50), 10^c(-300, -20, -5, 1, 2), 700)
-      } else {
-        c(runif(50), 10^-c(3, 12, 50, 300), 1 - 1e-10)
-      }
-      edges <- expand.grid(
-        x = c(NA, NaN, -Inf, Inf, -1, 0, 1, 0.3), location = c(NA, 0, 1, Inf),
-        scale = c(NA, -1, 0, 2, Inf)
-      )
-      cases <- rbind(edges, data.frame(x, location = 0, scale = 1))
-      expect_same_on_device(
-        x = cases$x, location = cases$location, scale = cases$scale, tolerance = 1e-12,
-        floor = 1e-300, exact_na = FALSE,
-        quoted = as.call(c(as.name(name), alist(x, location, scale), flags))
-      )
-    }
-  }
-  expect_same_on_device(pnorm(m), m = matrix(c(NA, NaN, 0, 1), 2), tolerance = 1e-15)
-  expect_same_on_device(dnorm(1, mean), mean = c(a = 0, b = 2), tolerance = 1e-15)
-  far <- -10^c(3, 5, 10, 100)
-  expect_as_in_r(pnorm(qnorm(gpu_array(far), log.p = TRUE), log.p = TRUE), far, 1e-14)
-  expect_error(pnorm(gpu_array(1), log.p = "yes"), "log.p", class = "cudastat_error_argument")
-})
-
 test_that("with plain arguments they are R's own", {
   expect_identical(ifelse(TRUE, 1, stop("not taken")), 1)
   expect_identical(ifelse(c(a = TRUE, b = NA), "x", stop("not taken")), c(a = "x", b = NA))

@@ -114,7 +114,7 @@ test_on_devices("plain operands adopt the precision, and double wins", {
 test_on_devices("other kinds of operand get R's own result", {
   x <- gpu_array(c(1, 2))
   expect_identical(x == "1", c(TRUE, FALSE))
-  expect_identical(x * 1i, c(1i, 2i))
+  expect_identical(x^1i, (1:2)^1i)
   expect_identical(as.Date("2020-01-01") + x, as.Date(c("2020-01-02", "2020-01-03")))
   expect_identical(x * data.frame(a = 3:4), data.frame(a = c(3, 8)))
   expect_error(x + "a", "non-numeric")

@@ -40,6 +40,46 @@ test_on_devices("continuous generators fit R's distributions", {
   for (shape in c(0.01, 0.5, 1, 1e3, 1e18)) expect_fits("gamma", shape, scale = 7)
 })
 
+test_on_devices("beta and t draws fit, at small and large parameters", {
+  shapes <- list(c(2, 5), c(0.5, 0.5), c(0.02, 3), c(1, 0.4), c(1e9, 3e9), c(1, 1e12))
+  for (shape in shapes) expect_fits("beta", shape[1], shape[2])
+  for (df in c(0.1, 1, 2, 7.5, 1e12, Inf)) expect_fits("t", df)
+  expect_fits("beta", 2, 5, precision = "single")
+  expect_fits("t", 3, precision = "single")
+  for (tiny in c(1e-8, 1e-300)) expect_lt(abs(mean(gpu_rbeta(1e4, tiny, 3 * tiny)) - 0.25), 0.02)
+  limits <- gpu_rbeta(5, c(0, 2, Inf, 2, Inf), c(2, 0, 2, Inf, Inf))
+  expect_identical(as.vector(limits), c(0, 1, 1, 0, 0.5))
+  expect_warning(expect_true(all(is.na(gpu_rt(3, c(0, -1, NA))))), "`df`")
+  expect_warning(expect_true(all(is.na(gpu_rbeta(2, c(-1, NA), 1)))), "`shape1`")
+})
+
+test_on_devices("multivariate normal draws have their mean and covariance, in any units", {
+  units <- c(1e-8, 1, 1e8)
+  for (rank in 3:2) {
+    sigma <- crossprod(matrix(rnorm(3 * rank), rank)) * outer(units, units)
+    centre <- c(a = 1, b = -2, c = 3) * units
+    x <- withr::with_seed(1, gpu_rmvnorm(2e4, centre, sigma))
+    expect_on_device(x)
+    x <- as.matrix(x)
+    expect_identical(colnames(x), names(centre))
+    spread <- sqrt(diag(sigma))
+    expect_lt(max(abs(colMeans(x) - centre) / spread), 0.04)
+    expect_lt(max(abs(cov(x) - sigma) / outer(spread, spread)), 0.04)
+    expect_identical(qr(scale(x))$rank, rank)
+    again <- gpu_with("cpu", as.matrix(withr::with_seed(1, gpu_rmvnorm(2e4, centre, sigma))))
+    expect_close(t(x) / spread, t(again) / spread)
+  }
+  expect_identical(as.matrix(gpu_rmvnorm(2, 1:2, diag(c(0, 4))))[, 1], c(1, 1))
+  expect_identical(attr(gpu_rmvnorm(2, gpu_array(1:2, "single")), "precision"), "single")
+  expect_identical(dim(gpu_rmvnorm(0, sigma = diag(2))), c(0L, 2L))
+  expect_identical(dim(gpu_rmvnorm(1, 3, 4)), c(1L, 1L))
+  expect_refused(gpu_rmvnorm(2, 1:3, diag(2)), "`mean` has length 3")
+  expect_refused(gpu_rmvnorm(2, c(1, NA)), "`mean` must be finite")
+  expect_refused(gpu_rmvnorm(2, sigma = matrix(1:6, 2)), "square")
+  expect_refused(gpu_rmvnorm(2, sigma = matrix(1:4, 2)), "symmetric")
+  expect_refused(gpu_rmvnorm(2, sigma = matrix(c(1, 2, 2, 1), 2)), "positive semi-definite")
+})
+
 test_on_devices("counts fit R's distributions", {
   for (lambda in c(0.002, 1, 9.99, 10, 47.3, 1e6, 1e14)) expect_fits("pois", lambda)
   sizes <- c(1, 2, 19, 20, 100, 100, 1e9, 1e9, 1e14)
@@ -88,6 +128,7 @@ test_on_devices("a seed gives the same draws on any device, threads and length",
     function(n, ...) gpu_runif(n, 1, 2:3, ...), gpu_rnorm, gpu_rexp,
     function(n, ...) gpu_rgamma(n, c(0.5, 4), ...), function(n, ...) gpu_rpois(n, c(2, 200), ...),
     function(n, ...) gpu_rbinom(n, c(1, 5, 500), 0.3, ...),
+    function(n, ...) gpu_rbeta(n, c(0.5, 4), 2, ...), function(n, ...) gpu_rt(n, c(1.9, 8), ...),
     function(n, ...) gpu_rtruncnorm(n, -2:2, lower = 0, ...)
   )
   for (generate in generators) {

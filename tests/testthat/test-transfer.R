@@ -36,7 +36,7 @@ test_on_devices("an array made on one device works on another", {
 })
 
 test_on_devices("what is not numbers is refused", {
-  for (x in list(NULL, "a", list(1), 1i, factor(1), Sys.Date(), sum)) {
+  for (x in list(NULL, "a", list(1), factor(1), Sys.Date(), sum)) {
     expect_error(gpu_array(x), "`x` must be", class = "cudastat_error_argument")
   }
   expect_error(gpu_array(iris), "Column `Species`")

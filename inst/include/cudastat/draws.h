@@ -14,6 +14,8 @@ typedef enum {
   CS_POISSON,
   CS_BINOMIAL,
   CS_TRUNCATED_NORMAL,
+  CS_BETA,
+  CS_STUDENT,
   CS_INDEX,         // 1 to the parameter
   CS_WEIGHTED_INDEX // the parameter is a whole table: the running sums of the weights, in double
 } cs_family;
@@ -93,6 +95,8 @@ CS_INLINE double cs_draw(cs_family family, const cs_draws *draws, int64_t i) {
   if (family == CS_GAMMA) return cs_scaled_gamma(&rng, a, b);
   if (family == CS_POISSON) return cs_rpois(&rng, a);
   if (family == CS_BINOMIAL) return cs_rbinom(&rng, a, b);
+  if (family == CS_BETA) return cs_rbeta(&rng, a, b);
+  if (family == CS_STUDENT) return cs_rt(&rng, a);
   if (family == CS_INDEX) return cs_rindex(&rng, (uint32_t)a) + 1.0;
   return cs_rtruncnorm(&rng, a, b, cs_parameter_at(draws, 2, i), cs_parameter_at(draws, 3, i));
 }

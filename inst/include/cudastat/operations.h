@@ -69,7 +69,27 @@
   X(pnorm, ".pnorm", 1, 60)                                                                        \
   X(log_pnorm, ".log_pnorm", 1, 120)                                                               \
   X(qnorm, ".qnorm", 1, 100)                                                                       \
-  X(qnorm_of_log, ".qnorm_of_log", 1, 150)
+  X(qnorm_of_log, ".qnorm_of_log", 1, 150)                                                         \
+  CS_DISTRIBUTION_OPERATIONS(X)
+
+// Those that distributions.h defines instead.
+#define CS_DISTRIBUTION_OPERATIONS(X)                                                              \
+  X(lbeta, "lbeta", 2, 300)                                                                        \
+  X(lchoose, "lchoose", 2, 350)                                                                    \
+  X(log_dpois, ".log_dpois", 2, 250)                                                               \
+  X(log_dbinom, ".log_dbinom", 3, 400)                                                             \
+  X(log_dnbinom, ".log_dnbinom", 3, 450)                                                           \
+  X(log_dnbinom_mu, ".log_dnbinom_mu", 3, 450)                                                     \
+  X(log_dgamma, ".log_dgamma", 3, 300)                                                             \
+  X(log_dbeta, ".log_dbeta", 3, 450)                                                               \
+  X(log_dt, ".log_dt", 2, 250)                                                                     \
+  X(pgamma_odds, ".pgamma_odds", 2, 2000)                                                          \
+  X(pbeta_odds, ".pbeta_odds", 3, 2000)                                                            \
+  X(pt_odds, ".pt_odds", 2, 2000)                                                                  \
+  X(ppois_odds, ".ppois_odds", 2, 2000)                                                            \
+  X(pbinom_odds, ".pbinom_odds", 3, 2000)                                                          \
+  X(pnbinom_odds, ".pnbinom_odds", 3, 2000)                                                        \
+  X(pnbinom_mu_odds, ".pnbinom_mu_odds", 3, 2000)
 
 // Device code may declare fewer: a launch then copies only that much of the host's argument.
 #ifndef CS_MAX_NUMBERS

@@ -80,6 +80,36 @@ CS_INLINE double cs_rgamma(cs_rng *rng, double shape) {
   }
 }
 
+// The log of a gamma draw, which stays finite where a small shape's draw would underflow.
+CS_INLINE double cs_rgamma_log(cs_rng *rng, double shape) {
+  double boost = shape < 1 ? cs_rexp(rng) / shape : 0;
+  return log(cs_rgamma(rng, shape < 1 ? shape + 1 : shape)) - boost;
+}
+
+// One gamma draw's share of two. As the shapes vanish, it becomes 1 with probability a / (a + b).
+CS_INLINE double cs_rbeta(cs_rng *rng, double a, double b) {
+  if (!(a >= 0 && b >= 0)) return NAN;
+  if (a == INFINITY || b == INFINITY) return a == b ? 0.5 : a > b;
+  if (a + b < 1e-290) return cs_runif(rng) < (a == b ? 0.5 : a / (a + b));
+  if (a >= 1 && b >= 1) {
+    double first = cs_rgamma(rng, a);
+    return 1 / (1 + cs_rgamma(rng, b) / first);
+  }
+  double log_odds = cs_rgamma_log(rng, a);
+  log_odds -= cs_rgamma_log(rng, b);
+  double odds = exp(-fabs(log_odds));
+  return (log_odds < 0 ? odds : 1) / (1 + odds);
+}
+
+// Student's t: a normal draw over the root of a chi-squared one's mean.
+CS_INLINE double cs_rt(cs_rng *rng, double df) {
+  if (!(df > 0)) return NAN;
+  double z = cs_rnorm(rng), shape = df / 2;
+  if (df == INFINITY) return z;
+  if (shape >= 1) return z * sqrt(shape / cs_rgamma(rng, shape));
+  return z * exp((log(df) - log(2.0) - cs_rgamma_log(rng, shape)) / 2);
+}
+
 // A standard normal on (a, a + width), less a, for a >= 0. It proposes from Robert's (1995)
 // exponential, cut off at `width`, and accepts at least 60% of the time.
 CS_INLINE double cs_normal_excess(cs_rng *rng, double a, double width) {
