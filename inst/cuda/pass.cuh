@@ -75,46 +75,62 @@ CS_INLINE real load(const cs_pass_source &input, const location &place, index_t 
   return as_real(data[i % (index_t)input.length]);
 }
 
-template <int count, bool is_inner>
-CS_INLINE void load_inputs(real (*in)[expression_inputs + 1], const cs_pass_sources &sources,
-                           const location (*places)[CS_MAX_PASS_LAYOUTS], index_t at) {
-  CS_UNROLL
-  for (int u = 0; u < count; u++) {
-#define X(position, type, access, layout, boundary, index_type)                                    \
-  if (access == CS_ACCESS_SHIFTED && !is_inner)                                                    \
-    in[u][position] = load_folded<type, boundary>(sources.inputs[position],                        \
-                                                  sources.layouts[layout], places[u][layout]);     \
-  else                                                                                             \
-    in[u][position] = load<type, access, index_type>(sources.inputs[position], places[u][layout],  \
-                                                     at, u * CS_PASS_THREADS);
-    INPUTS(X)
+// Finds element i in each layout. It gives false if a shift takes that past a boundary.
+CS_INLINE bool locate_all(location *places, const cs_pass_sources &sources, index_t i) {
+  bool is_inner = true;
+#define X(layout, rank, is_shifted)                                                                \
+  places[layout] = locate<rank>(sources.layouts[layout], i);                                       \
+  is_inner &= !is_shifted || places[layout].is_inner;
+  LAYOUTS(X)
 #undef X
-  }
+  return is_inner;
 }
 
-// Takes `count` elements, CS_PASS_THREADS apart, and loads all before it computes any, to keep
-// memory busy. Only a warp that touches a boundary pays for its rule. `use` gets all the outputs.
+#define X(layout, rank, is_shifted) || is_shifted
+constexpr bool has_shifts = false LAYOUTS(X);
+#undef X
+
+// The inputs of element `at + offset`, which is at `places`.
+template <bool is_inner>
+CS_INLINE void load_inputs(real *in, const cs_pass_sources &sources, const location *places,
+                           index_t at, int offset) {
+#define X(position, type, access, layout, boundary, index_type)                                    \
+  in[position] =                                                                                   \
+      access == CS_ACCESS_SHIFTED && !is_inner                                                     \
+          ? load_folded<type, boundary>(sources.inputs[position], sources.layouts[layout],         \
+                                        places[layout])                                            \
+          : load<type, access, index_type>(sources.inputs[position], places[layout], at, offset);
+  INPUTS(X)
+#undef X
+}
+
+// Takes `count` elements, CS_PASS_THREADS apart, and gives `use` the outputs of each. It loads all
+// before it computes any, to keep memory busy. Only a warp that touches a boundary pays for the
+// boundary's rule, and it goes element by element, which needs fewer registers.
 template <int count, typename Use>
 CS_INLINE void take_outputs(const cs_pass_sources &sources, const cs_numbers &numbers, index_t at,
                             Use use) {
-  real in[count][expression_inputs + 1];
+  real in[count][expression_inputs + 1], out[expression_outputs];
   location places[count][CS_MAX_PASS_LAYOUTS] = {};
-  bool has_shifts = false, is_inner = true;
+  bool is_inner = true;
   CS_UNROLL
-  for (int u = 0; u < count; u++) {
-#define X(layout, rank, is_shifted)                                                                \
-  places[u][layout] = locate<rank>(sources.layouts[layout], at + u * CS_PASS_THREADS);             \
-  if (is_shifted) has_shifts = true, is_inner &= places[u][layout].is_inner;
-    LAYOUTS(X)
-#undef X
+  for (int u = 0; u < count; u++)
+    is_inner &= locate_all(places[u], sources, at + u * CS_PASS_THREADS);
+  if (has_shifts && !__all_sync(__activemask(), is_inner)) {
+#pragma unroll 1
+    for (int offset = 0; offset < count * CS_PASS_THREADS; offset += CS_PASS_THREADS) {
+      locate_all(places[0], sources, at + offset);
+      load_inputs<false>(in[0], sources, places[0], at, offset);
+      expression(numbers, in[0], out);
+      use((int64_t)at + offset, out);
+    }
+    return;
   }
-  if (!has_shifts || __all_sync(__activemask(), is_inner))
-    load_inputs<count, true>(in, sources, places, at);
-  else
-    load_inputs<count, false>(in, sources, places, at);
+  CS_UNROLL
+  for (int u = 0; u < count; u++)
+    load_inputs<true>(in[u], sources, places[u], at, u * CS_PASS_THREADS);
   CS_UNROLL
   for (int u = 0; u < count; u++) {
-    real out[expression_outputs];
     expression(numbers, in[u], out);
     use((int64_t)at + u * CS_PASS_THREADS, out);
   }

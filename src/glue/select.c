@@ -86,26 +86,38 @@ static SEXP dim_of_part(const cs_subscripts *part, bool drop) {
   return dim;
 }
 
+// One element of `value`, of the R type of `x`.
+static SEXP plain_element(SEXP x, cs_value *value, int64_t place) {
+  cs_array to;
+  cs_check(cs_value_force(value));
+  SEXP number = PROTECT(cs_new_vector(TYPEOF(x), 1, &to));
+  cs_check(cs_copy(value->device, to, cs_rows(value->array, place, 1)));
+  UNPROTECT(1);
+  return number;
+}
+
+static SEXP looked_up(SEXP x, cs_value *table, cs_value *index) {
+  cs_value *value;
+  if (index->array.rows == 0)
+    cs_check(cs_scratch_value(table->device, table->array.type, 0, &value));
+  else
+    cs_check(cs_lookup_value(table, index, &value));
+  if (index->array.rows == 1) return plain_element(x, value, 0);
+  return cs_wrap(value, TYPEOF(x) == LGLSXP, R_NilValue);
+}
+
 // `[` for the usual subscripts of an array without names. It gives NULL for anything else.
 CS_ENTRY(quick_subset) {
   SEXP x = cs_arg(args, "x"), subscripts = cs_arg(args, "subscripts"), drop = cs_arg(args, "drop");
   cs_value *value = value_here(x);
   if (!value || has_names(x) || TYPEOF(drop) != LGLSXP) return R_NilValue;
   cs_value *index = cs_lookup_index(x, subscripts);
-  if (index) {
-    cs_check(cs_lookup_value(value, index, &value));
-    return cs_wrap(value, TYPEOF(x) == LGLSXP, R_NilValue);
-  }
+  if (!index) index = cs_places_of_mask(x, subscripts);
+  if (index) return looked_up(x, value, index);
   cs_subscripts part;
   if (!cs_read_subscripts(x, subscripts, &part)) return R_NilValue;
-  if (cs_selection_length(&part.selection) == 1 && (part.rank == 1 || Rf_asLogical(drop))) {
-    cs_array to;
-    cs_check(cs_value_force(value));
-    SEXP number = PROTECT(cs_new_vector(TYPEOF(x), 1, &to));
-    cs_check(cs_copy(value->device, to, cs_rows(value->array, part.selection.origin, 1)));
-    UNPROTECT(1);
-    return number;
-  }
+  if (cs_selection_length(&part.selection) == 1 && (part.rank == 1 || Rf_asLogical(drop)))
+    return plain_element(x, value, part.selection.origin);
   value = select_from(value, &part.selection);
   return cs_wrap(value, TYPEOF(x) == LGLSXP, dim_of_part(&part, Rf_asLogical(drop)));
 }

@@ -1,6 +1,7 @@
 #include "glue/subscripts.h"
 
 #include "core/pending.h"
+#include "core/scan.h"
 #include "core/transfer.h"
 #include "glue/altrep.h"
 #include "glue/arguments.h"
@@ -20,7 +21,7 @@ static bool read_compact(SEXP i, double *first, double *step) {
 }
 
 static double place_at(cs_array index, int64_t k) {
-  return index.type == CS_F64 ? index.data.f64[k] : index.data.i32[k];
+  return index.type == CS_F64 ? index.data.f64[k] : cs_double_of_integer(index.data.i32[k]);
 }
 
 static bool read_progression(SEXP i, double *first, double *step) {
@@ -33,14 +34,30 @@ static bool read_progression(SEXP i, double *first, double *step) {
   return *step != 0;
 }
 
-// If the plain numbers `i`, of which there are some, are evenly spaced within 1..extent, this makes
-// `axis` strided and moves the origin.
+// Negative numbers from `low` to `high` in size that leave out only the ends of the axis: this
+// gives how many places remain, from `first` on, or 0.
+static double count_between_ends(double low, double high, double count, double extent,
+                                 double *first) {
+  bool is_run = high - low + 1 == count;
+  *first = low > 1 ? 1 : is_run ? high + 1 : 2;
+  bool are_ends = is_run ? low == 1 || high == extent : count == 2 && low == 1 && high == extent;
+  return are_ends && high <= extent ? extent - count : 0;
+}
+
+// If the plain numbers `i`, of which there are some, pick evenly spaced places within 1..extent,
+// this makes `axis` strided and moves the origin.
 static bool read_strided(SEXP i, int64_t stride, int64_t extent, cs_axis *axis, int64_t *origin) {
   double first, step;
   if (!read_compact(i, &first, &step) && !read_progression(i, &first, &step)) return false;
-  double last = first + step * (double)(Rf_xlength(i) - 1);
+  double count = (double)Rf_xlength(i), last = first + step * (count - 1);
+  if (first < 0 && last < 0) {
+    count =
+        count_between_ends(-fmax(first, last), -fmin(first, last), count, (double)extent, &first);
+    if (count == 0) return false;
+    step = 1, last = first + count - 1;
+  }
   if (!(first >= 1 && first <= (double)extent && last >= 1 && last <= (double)extent)) return false;
-  *axis = (cs_axis){.count = Rf_xlength(i), .stride = (int64_t)step * stride};
+  *axis = (cs_axis){.count = (int64_t)count, .stride = (int64_t)step * stride};
   *origin += ((int64_t)first - 1) * stride;
   return true;
 }
@@ -63,8 +80,8 @@ static cs_axis read_axis(SEXP given, cs_device *worker, int64_t stride, int64_t 
     return axis;
   }
   int64_t extent = cs_arg_count(given, "extent");
-  if (!Rf_isObject(i) && !cs_value_held(i) && read_strided(i, stride, extent, &axis, origin))
-    return axis;
+  bool is_plain = !Rf_isObject(i) && !cs_value_held(i) && Rf_asReal(i) >= 1;
+  if (is_plain && read_strided(i, stride, extent, &axis, origin)) return axis;
   cs_array index =
       (worker == cs_current() ? cs_arg_on_device : cs_arg_on_host)(given, "index", index_type(i));
   axis = cs_indexed_axis(index, stride, extent);
@@ -156,18 +173,27 @@ bool cs_read_subscripts(SEXP x, SEXP subscripts, cs_subscripts *out) {
   double stride = 1, count = 1;
   for (int k = 0; k < rank; stride *= INTEGER(dim)[k++]) {
     SEXP i = VECTOR_ELT(subscripts, k);
-    count *= TYPEOF(i) == SYMSXP ? INTEGER(dim)[k] : (double)Rf_xlength(i);
-    if (count > 0x1p52 || Rf_xlength(i) > INT32_MAX ||
-        stride * INTEGER(dim)[k] > (double)Rf_xlength(x))
-      return false;
-    if (INTEGER(dim)[k] < 1 || !read_subscript(i, (int64_t)stride, INTEGER(dim)[k], out))
-      return false;
+    int64_t extent = INTEGER(dim)[k];
+    if (extent < 1 || stride * (double)extent > (double)Rf_xlength(x)) return false;
+    if (Rf_xlength(i) > INT32_MAX || !read_subscript(i, (int64_t)stride, extent, out)) return false;
+    count *= (double)out->counts[k];
   }
-  return true;
+  return count <= 0x1p52;
 }
 
 cs_value *cs_lookup_index(SEXP x, SEXP subscripts) {
   if (Rf_xlength(x) == 0 || !is_flat(x, subscripts)) return NULL;
   cs_value *index = device_subscript(VECTOR_ELT(subscripts, 0));
   return index && index->range.low >= 1 ? index : NULL;
+}
+
+cs_value *cs_places_of_mask(SEXP x, SEXP subscripts) {
+  SEXP mask = Rf_length(subscripts) == 1 ? VECTOR_ELT(subscripts, 0) : R_NilValue;
+  cs_value *held = TYPEOF(mask) == LGLSXP ? cs_value_held(mask) : NULL, *places;
+  if (!held || held->device != cs_current() || Rf_xlength(mask) != Rf_xlength(x) ||
+      Rf_length(Rf_getAttrib(x, R_DimSymbol)) == 1)
+    return NULL;
+  cs_check(cs_value_force(held));
+  cs_check(cs_which(held->device, held->array, true, &places));
+  return places;
 }

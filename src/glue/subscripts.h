@@ -22,11 +22,16 @@ typedef struct {
 } cs_subscripts;
 
 // Reads the usual subscripts of `x`, which R's checks would cost more than the work: empty ones,
-// and numbers that are all in bounds. It gives false for any others.
+// numbers that are all in bounds, and negative ones that trim the ends. It gives false for any
+// others.
 bool cs_read_subscripts(SEXP x, SEXP subscripts, cs_subscripts *out);
 
 // The value of the only subscript, if each of its elements picks one of `x`, or NA, and it is on
 // the device in use; else NULL.
 cs_value *cs_lookup_index(SEXP x, SEXP subscripts);
+
+// The places, in the scope, that the only subscript picks, if it is a logical one on the device in
+// use and as long as `x`; else NULL.
+cs_value *cs_places_of_mask(SEXP x, SEXP subscripts);
 
 #endif

@@ -83,13 +83,22 @@ test_on_devices("subscripts that are nearly a range are not taken for one", {
   x <- matrix(rnorm(54), 9)
   for (i in list(
     9:1, seq(1, 9, 2), c(1, 1, 3), c(2, 2, 2), c(1, 3, 4), c(1.5, 2.5, 3.5), c(1, 2.9, 3), 0:3,
-    8:10, 3:-1, -1:-2, c(1L, NA), c(5, 3, 1, NA), sort(c(3L, 1L, 1L)), 9.5, matrix(1:3)
+    8:10, 3:-1, -1:-2, c(1L, NA), c(5, 3, 1, NA), sort(c(3L, 1L, 1L)), 9.5, matrix(1:3),
+    -1, -9, -54, -(7:9), -(9:10), -(1:9), -(1:8), -c(1, 9), -c(9, 1), -c(1, 5, 9), -c(2, 9), -2, -1.5
   )) {
     expect_like_base(x[i, 6:5], x = x)
     expect_like_base(x[i], x = x)
     expect_like_base(x[i, ], x = `rownames<-`(x, letters[1:9]))
     expect_like_base(`[<-`(x, i, 2, seq_along(i)), x = x)
     expect_like_base(x[i, 2, drop = FALSE], x = x, i = i)
+  }
+})
+
+test_on_devices("a logical subscript on the device picks none, one or many", {
+  x <- matrix(c(1:5, NA), 2)
+  for (least in c(0, 4, 9)) {
+    expect_like_base(x[x > least], x = x)
+    expect_like_base(x[x > least & !is.na(x)], x = x)
   }
 })
 
