@@ -48,13 +48,17 @@ gather_shaped <- function(x, axes, strides, shape) {
 #' @export
 `[.gpu_array` <- function(x, ..., drop = TRUE) {
   subscripts <- subscripts_of(...)
+  # R's rank() would go on to compare classed numbers two at a time, each by a call of R code.
+  if (length(subscripts) == 1 && is.logical(subscripts[[1]]) &&
+    identical(sys.function(sys.parent()), base::rank)) {
+    return(index_on_host(`[`, x, subscripts))
+  }
   .Call(ffi_quick_subset, list(x = x, subscripts = subscripts, drop = drop)) %||%
-    subset_array(x, subscripts, drop, caller = sys.function(sys.parent()))
+    subset_array(x, subscripts, drop)
 }
 
-subset_array <- function(x, subscripts, drop, caller = NULL) {
-  # R's rank() would go on to compare classed numbers two at a time, each by a call of R code.
-  if (!is_numbers(x) || identical(caller, base::rank)) {
+subset_array <- function(x, subscripts, drop) {
+  if (!is_numbers(x)) {
     return(index_on_host(`[`, x, subscripts, drop = drop))
   }
   drop <- !isFALSE(as.logical(drop)[1])

@@ -6,8 +6,12 @@
 #' `tail()`. Subscripts may be plain or on the device. The result is a `gpu_array`, except that a
 #' single number comes back plain.
 #'
-#' An array never changes, so each assignment copies it on the device: assign many elements at once
-#' rather than one at a time. `c()` stays on the device when its first argument is there.
+#' Evenly spaced subscripts, such as those of `x[2:n, seq(1, m, 2)]` or `x[, j]`, copy nothing: the
+#' [pass][gpu_array-arithmetic] that uses the part reads it in place. So does `table[i]` with `i` on
+#' the device, and [gpu_shift()].
+#'
+#' An assignment costs in proportion to what it changes, and never reaches another variable. `c()`
+#' stays on the device when its first argument is there.
 #'
 #' @return A `gpu_array`, or one plain number.
 #' @examples

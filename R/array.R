@@ -9,8 +9,8 @@
 #' device, see [gpu_array-arithmetic], [gpu_array-shape], [gpu_array-margins], [gpu_array-order],
 #' [gpu_array-statistics] and [gpu_products].
 #'
-#' Arrays never change, so assignment makes a new one, and their memory is freed when R no more
-#' refers to them. [saveRDS()] writes plain data with attributes, which opens on any machine; for
+#' As in R, assignment to one variable changes no other. An array's memory is freed when R no more
+#' refers to it. [saveRDS()] writes plain data with attributes, which opens on any machine; for
 #' someone without cudastat, save `as.matrix(x)` or `as.vector(x)`, which also prints there. C code
 #' in other packages that writes into its arguments changes only the fetched copy.
 #'

@@ -17,8 +17,12 @@ These base functions work on a \code{\link[=gpu_array]{gpu_array()}} where it is
 single number comes back plain.
 }
 \details{
-An array never changes, so each assignment copies it on the device: assign many elements at once
-rather than one at a time. \code{c()} stays on the device when its first argument is there.
+Evenly spaced subscripts, such as those of \code{x[2:n, seq(1, m, 2)]} or \code{x[, j]}, copy nothing: the
+\link[=gpu_array-arithmetic]{pass} that uses the part reads it in place. So does \code{table[i]} with \code{i} on
+the device, and \code{\link[=gpu_shift]{gpu_shift()}}.
+
+An assignment costs in proportion to what it changes, and never reaches another variable. \code{c()}
+stays on the device when its first argument is there.
 }
 \examples{
 x <- gpu_array(matrix(1:12, 3))

@@ -33,8 +33,8 @@ Printing fetches only a corner; \code{print(x, n = c(20, 4))} sets its size. For
 device, see \link{gpu_array-arithmetic}, \link{gpu_array-shape}, \link{gpu_array-margins}, \link{gpu_array-order},
 \link{gpu_array-statistics} and \link{gpu_products}.
 
-Arrays never change, so assignment makes a new one, and their memory is freed when R no more
-refers to them. \code{\link[=saveRDS]{saveRDS()}} writes plain data with attributes, which opens on any machine; for
+As in R, assignment to one variable changes no other. An array's memory is freed when R no more
+refers to it. \code{\link[=saveRDS]{saveRDS()}} writes plain data with attributes, which opens on any machine; for
 someone without cudastat, save \code{as.matrix(x)} or \code{as.vector(x)}, which also prints there. C code
 in other packages that writes into its arguments changes only the fetched copy.
 }

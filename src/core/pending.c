@@ -24,16 +24,13 @@ typedef struct {
   bool overflowed;
 } graph;
 
-static const cs_viewer *viewer_of(const cs_pending *pending) {
-  return pending->expression.input_count == 1 ? pending->operands[0].viewer : NULL;
-}
-
 // Otherwise the result would depend on whether the operand was stored. A view rounds nothing.
 static bool can_fuse(const cs_value *consumer, cs_operand operand) {
   const cs_value *x = operand.value;
   if (!x || !x->pending || operand.each != 1 || x->array.rows != consumer->array.rows) return false;
-  return viewer_of(x->pending) || (x->pending->type == consumer->pending->type &&
-                                   (x->array.type == CS_I32 || x->array.type == x->pending->type));
+  return cs_viewer_of(x->pending) ||
+         (x->pending->type == consumer->pending->type &&
+          (x->array.type == CS_I32 || x->array.type == x->pending->type));
 }
 
 static int find_input(const graph *g, cs_operand operand) {
@@ -119,7 +116,7 @@ static cs_value *largest_operand(const cs_value *value, bool if_view) {
   int most = 0;
   for (int i = 0; i < value->pending->expression.input_count; i++) {
     cs_operand operand = value->pending->operands[i];
-    if (!can_fuse(value, operand) || (viewer_of(operand.value->pending) && !if_view)) continue;
+    if (!can_fuse(value, operand) || (cs_viewer_of(operand.value->pending) && !if_view)) continue;
     graph g;
     survey(&g, operand.value);
     if (g.operations > most) largest = operand.value, most = g.operations;
@@ -182,7 +179,7 @@ static cs_status make_ready(graph *g, cs_value *value) {
 // Most views, and a broadcast vector, are cheaper to read again than to store.
 static bool is_cheap(const cs_value *value) {
   const cs_pending *pending = value->pending;
-  if (viewer_of(pending)) return !cs_is_scattered(viewer_of(pending));
+  if (cs_viewer_of(pending)) return !cs_is_scattered(cs_viewer_of(pending));
   return pending->expression.node_count == 1 && pending->expression.input_count == 1 &&
          !can_fuse(value, pending->operands[0]);
 }

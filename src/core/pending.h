@@ -28,6 +28,11 @@ struct cs_pending {
   int uses, node;
 };
 
+// NULL unless it is a view.
+static inline const cs_viewer *cs_viewer_of(const cs_pending *pending) {
+  return pending->expression.input_count == 1 ? pending->operands[0].viewer : NULL;
+}
+
 // A pending value that lives in the scope. It copies the expression and retains the operands, which
 // are on `device`, and are not empty unless the result is. To stay within the bounds of a pass, it
 // may compute some of them.

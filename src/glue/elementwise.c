@@ -39,7 +39,7 @@ static cs_type arithmetic_of(SEXP operands, const cs_expression *expression, SEX
     SEXP x = VECTOR_ELT(operands, i);
     if (TYPEOF(x) != LGLSXP || result != LGLSXP || expression->node_count > 3) return precision;
     cs_value *value = cs_value_held(x);
-    if (value && value->pending) inherited = value->pending->type;
+    if (value && value->pending && !cs_viewer_of(value->pending)) inherited = value->pending->type;
   }
   return inherited;
 }

@@ -2,6 +2,7 @@
 
 #include "core/pending.h"
 #include "core/scan.h"
+#include "core/threads.h"
 #include "core/transfer.h"
 #include "glue/altrep.h"
 #include "glue/arguments.h"
@@ -24,14 +25,26 @@ static double place_at(cs_array index, int64_t k) {
   return index.type == CS_F64 ? index.data.f64[k] : cs_double_of_integer(index.data.i32[k]);
 }
 
+// The last element rules out most irregular subscripts, so the loop need not stop early.
 static bool read_progression(SEXP i, double *first, double *step) {
   cs_array index = cs_array_of(i);
   int64_t count = cs_length(index);
-  *first = trunc(place_at(index, 0));
-  *step = count > 1 ? trunc(place_at(index, 1)) - *first : 1;
-  for (int64_t k = 2; k < count; k++)
-    if (place_at(index, k) != *first + (double)k * *step) return false;
-  return *step != 0;
+  double start = *first = trunc(place_at(index, 0));
+  double by = *step = count > 1 ? trunc(place_at(index, 1)) - start : 1;
+  if (by == 0 || trunc(place_at(index, count - 1)) != start + by * (double)(count - 1))
+    return false;
+  int uneven = 0;
+  CS_OMP_ONLY int threads = cs_threads_for(count, 1 << 17);
+  if (index.type == CS_I32) {
+    const uint32_t *places = (const uint32_t *)index.data.i32;
+    CS_OMP(parallel for simd num_threads(threads) reduction(| : uneven))
+    for (int64_t k = 2; k < count; k++)
+      uneven |= places[k] - places[k - 1] != places[1] - places[0];
+  } else {
+    CS_OMP(parallel for num_threads(threads) reduction(| : uneven))
+    for (int64_t k = 2; k < count; k++) uneven |= index.data.f64[k] != start + by * (double)k;
+  }
+  return !uneven;
 }
 
 // Negative numbers from `low` to `high` in size that leave out only the ends of the axis: this
