@@ -83,11 +83,14 @@ near_pairs <- function(still, radii, groups) {
   cells <- grid_cells(still$x, still$y, radii[["x"]])
   by_cell <- order(cells)
   runs <- touching_runs(cells[by_cell], cells[by_cell])
-  most <- min(10, ceiling(5e5 / length(cells)))
-  taken <- pmin(runs$count, most)
+  most <- 3 * min(10, ceiling(5e5 / length(cells)))
+  # A spot's three runs share a stride. Otherwise the peak would look flatter in y than it is.
+  stride <- rep.int(pmax(1, rowSums(matrix(runs$count, ncol = 3)) / most), 3)
+  phase <- (seq_along(stride) * (sqrt(5) - 1) / 2) %% 1
+  taken <- pmax(0, ceiling(runs$count / stride - phase))
   run <- rep.int(seq_along(taken), taken)
-  phase <- (seq_along(taken) * (sqrt(5) - 1) / 2) %% 1
-  at <- runs$first[run] + as.integer((sequence(taken) - phase[run]) * (runs$count / taken)[run])
+  skipped <- as.integer((sequence(taken) - 1 + phase[run]) * stride[run])
+  at <- runs$first[run] + pmin(skipped, runs$count[run] - 1L)
   pairs <- list(from = rep.int(by_cell, 3)[run], to = by_cell[at], slack = 1)
   for (axis in names(radii)) {
     pairs[[axis]] <- (still[[axis]][pairs$from] - still[[axis]][pairs$to]) / radii[[axis]]

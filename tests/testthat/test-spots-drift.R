@@ -43,6 +43,15 @@ test_that("drift is recovered from lines, a lattice, beads, a wide field and a c
   expect_lt(max(drift_error(spots[!spots$frame %in% 100:120, ], drift)), 0.05)
 })
 
+test_that("the sample of a spot's neighbours favours neither axis", {
+  set.seed(6)
+  cloud <- molecules(30, 100)[rep(1:30, 400), ] + rnorm(24000, sd = 0.8)
+  pairs <- function(x, y) cudastat:::near_pairs(list(x = x, y = y), c(x = 1.8, y = 1.8), list())
+  down <- pairs(cloud[, 1], cloud[, 2])$y
+  across <- pairs(cloud[, 2], cloud[, 1])$x
+  expect_equal(mean(down^2), mean(across^2), tolerance = 0.03)
+})
+
 test_that("a long gap in the frames costs no detail", {
   set.seed(5)
   drift <- wave(300) + 1.5 * (1:300 > 150)
