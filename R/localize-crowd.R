@@ -37,13 +37,14 @@ crowd_plan <- function(search, optics, learning = FALSE) {
   lower[1] <- min(max(lower[1], 1e-15), joint$upper[1])
   # Depth changes the two widths of an elliptic spot by far more than the first frames may show.
   spread <- if (search$form$model == "elliptic") 0.5 * width else optics$spread
+  side <- max(search$rows, search$cols)
   halo <- ceiling(max(7 * width, search$form$rows / 2 + 1))
   c(optics[c("growth", "trusted", "misfit")], list(
     width = width, spread = spread, widest = widest, lower = lower,
     upper = replace(joint$upper, widths, pmin(joint$upper[widths], widest)),
     price = crowd_threshold(search, optics)^2,
-    core = max(64, 32 * ceiling(halo / 8)), halo = halo, unweighted = joint$unweighted && !learning,
-    learning = learning
+    core = ceiling(side / ceiling(side / max(96, 4 * halo))), halo = halo,
+    unweighted = joint$unweighted && !learning, learning = learning
   ))
 }
 

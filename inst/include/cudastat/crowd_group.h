@@ -24,15 +24,16 @@ CS_INLINE real *crowd_profile(const crowd_tile *t, int member, int axis) {
 // Each profile is 0 past its spot's support.
 CROWD_ROUTINE void crowd_make_profiles(const crowd_tile *t, const crowd_group *g, crowd_box box) {
   const int words = t->profile_words, half = (CROWD_TEAM + 1) / 2;
-  CROWD_ROLLED for (int k = crowd_member() / half; k < 2 * g->count; k += CROWD_TEAM / half) {
+  CROWD_ROLLED
+  for (int k = crowd_member() / half; k < 2 * g->count; k += CROWD_TEAM / half) {
     const int axis = k % 2, end = axis ? box.end_row : box.end_col;
     const real *p = g->p[k / 2];
     crowd_box support = crowd_support(t, p);
     real low = RL(axis ? support.row : support.col), per_width = 1 / p[SPOT_WIDTH + axis];
     real high = RL(axis ? support.end_row : support.end_col);
     real *to = crowd_profile(t, k / 2, axis);
-    CROWD_ROLLED for (int i = (axis ? box.row : box.col) + crowd_member() % half; i < end;
-                      i += half * LANES) {
+    CROWD_ROLLED
+    for (int i = (axis ? box.row : box.col) + crowd_member() % half; i < end; i += half * LANES) {
       lanes at = lanes_from(i);
       spot_profile f =
           spot_profile_at(CROWD_INTEGRATES(t), at - p[SPOT_X + axis], lanes_of(per_width));
@@ -47,9 +48,9 @@ CROWD_ROUTINE void crowd_make_profiles(const crowd_tile *t, const crowd_group *g
 
 CS_INLINE lanes crowd_group_light(const crowd_tile *t, const crowd_group *g, int row, int col) {
   lanes light = lanes_of(0);
-  CROWD_FOR(m, 0, g->count)
-  light += g->p[m][SPOT_AMPLITUDE] * crowd_profile(t, m, 0)[col] *
-           lanes_load(crowd_profile(t, m, 1) + row);
+  CROWD_FOR (m, 0, g->count)
+    light += g->p[m][SPOT_AMPLITUDE] * crowd_profile(t, m, 0)[col] *
+             lanes_load(crowd_profile(t, m, 1) + row);
   return light;
 }
 
@@ -57,9 +58,9 @@ CS_INLINE lanes crowd_group_light(const crowd_tile *t, const crowd_group *g, int
 CROWD_ROUTINE void crowd_shine(crowd_tile *t, const crowd_group *g, real sign) {
   if (g->count == 0) return;
   crowd_box box = crowd_support(t, g->p[0]);
-  CROWD_FOR(m, 1, g->count) box = crowd_cover(box, crowd_support(t, g->p[m]));
+  CROWD_FOR (m, 1, g->count) box = crowd_cover(box, crowd_support(t, g->p[m]));
   crowd_make_profiles(t, g, box);
-  CROWD_PIXELS(i, j, box) {
+  CROWD_PIXELS (i, j, box) {
     real *to = t->light + crowd_at(t, i, j);
     crowd_store(to, i, box.end_row, lanes_load(to) + sign * crowd_group_light(t, g, i, j));
   }
@@ -97,7 +98,7 @@ CROWD_ROUTINE real crowd_evaluate(crowd_tile *t, const crowd_group *g, real grow
   crowd_make_profiles(t, g, box);
   const real per_growth = growth > 0 ? 1 / growth : 0;
   lanes sum = lanes_of(0);
-  CROWD_PIXELS(i, j, box) {
+  CROWD_PIXELS (i, j, box) {
     int at = crowd_at(t, i, j);
     lanes light = lanes_load(t->light + at) + crowd_group_light(t, g, i, j);
     lanes residual = lanes_load(t->photons + at) - lanes_load(t->background + at) - light;
@@ -114,7 +115,7 @@ CROWD_ROUTINE real crowd_evaluate(crowd_tile *t, const crowd_group *g, real grow
                             (residual - above) * (residual + above) * weight);
   }
   real penalties = 0;
-  CROWD_EACH(k, 0, g->count * (crowd_terms(t) - 3)) {
+  CROWD_EACH (k, 0, g->count * (crowd_terms(t) - 3)) {
     penalties += crowd_width_penalty(t, g->p[k % g->count][SPOT_WIDTH + k / g->count]);
   }
   crowd_sync();
@@ -138,10 +139,6 @@ CS_INLINE real crowd_factor_of(const real *p, int term, int terms) {
   return term > 0 && term < terms ? p[SPOT_AMPLITUDE] : 1;
 }
 
-#define CROWD_EACH_TERM(k, terms)                                                                  \
-  CS_UNROLL                                                                                        \
-  for (int k = 0; k < (terms); k++) // NOLINT
-
 // A member's own block of the information, with its entries and the slope's, and the offset's. They
 // are the products of its slopes, a constant and the residual, packed as a lower triangle.
 CS_INLINE void crowd_own_block(crowd_tile *t, const crowd_group *g, int m, int terms) {
@@ -149,21 +146,21 @@ CS_INLINE void crowd_own_block(crowd_tile *t, const crowd_group *g, int m, int t
   const bool is_last = m == g->count - 1;
   const crowd_box box = is_last ? g->box : crowd_common(g->box, crowd_support(t, p));
   lanes sums[CROWD_MOST_SUMS] = {lanes_of(0)}, slopes[CS_CROWD_TERMS + 1];
-  CROWD_PIXELS(i, j, box) {
+  CROWD_PIXELS (i, j, box) {
     int at = crowd_at(t, i, j);
     lanes weight = crowd_within(i, box.end_row, lanes_load(t->weights + at));
     lanes pull = crowd_within(i, box.end_row, lanes_load(t->pulls + at));
     crowd_slopes(t, m, i, j, terms, slopes);
     slopes[terms] = lanes_of(1);
-    CROWD_EACH_TERM(a, terms + 1) {
+    CROWD_EACH_TERM (a, terms + 1) {
       lanes weighted = weight * slopes[a];
-      CROWD_EACH_TERM(b, a + 1) sums[crowd_entry(a, b)] += weighted * slopes[b];
+      CROWD_EACH_TERM (b, a + 1) sums[crowd_entry(a, b)] += weighted * slopes[b];
       sums[crowd_entry(terms + 1, a)] += pull * slopes[a];
     }
   }
   crowd_totals(sums, crowd_entry(terms + 1, terms + 1), t->totals);
   const int offset = g->count * terms;
-  CROWD_EACH(k, 0, crowd_entry(terms + 1, terms + 1)) {
+  CROWD_EACH (k, 0, crowd_entry(terms + 1, terms + 1)) {
     const int a = crowd_row_of(k), b = k - crowd_entry(a, 0);
     if (b == terms && !is_last) continue;
     real sum = t->totals[k] * crowd_factor_of(p, a, terms) * crowd_factor_of(p, b, terms);
@@ -181,17 +178,17 @@ CS_INLINE void crowd_pair_block(crowd_tile *t, const crowd_group *g, int m, int 
   const crowd_box box =
       crowd_common(g->box, crowd_common(crowd_support(t, g->p[m]), crowd_support(t, g->p[n])));
   lanes sums[CROWD_MOST_SUMS] = {lanes_of(0)};
-  CROWD_PIXELS(i, j, box) {
+  CROWD_PIXELS (i, j, box) {
     lanes weight = crowd_within(i, box.end_row, lanes_load(t->weights + crowd_at(t, i, j)));
     lanes of_m[CS_CROWD_TERMS], of_n[CS_CROWD_TERMS];
     crowd_slopes(t, m, i, j, terms, of_m);
     crowd_slopes(t, n, i, j, terms, of_n);
-    CROWD_EACH_TERM(a, terms) {
-      CROWD_EACH_TERM(b, terms) sums[a * terms + b] += weight * of_m[a] * of_n[b];
+    CROWD_EACH_TERM (a, terms) {
+      CROWD_EACH_TERM (b, terms) sums[a * terms + b] += weight * of_m[a] * of_n[b];
     }
   }
   crowd_totals(sums, terms * terms, t->totals);
-  CROWD_EACH(k, 0, terms * terms) {
+  CROWD_EACH (k, 0, terms * terms) {
     const int a = k / terms, b = k % terms;
     t->information[crowd_entry(m * terms + a, n * terms + b)] =
         t->totals[k] * crowd_factor_of(g->p[m], a, terms) * crowd_factor_of(g->p[n], b, terms);
@@ -199,9 +196,9 @@ CS_INLINE void crowd_pair_block(crowd_tile *t, const crowd_group *g, int m, int 
 }
 
 CS_INLINE void crowd_blocks(crowd_tile *t, const crowd_group *g, int terms) {
-  CROWD_FOR(m, 0, g->count) {
+  CROWD_FOR (m, 0, g->count) {
     crowd_own_block(t, g, m, terms);
-    CROWD_FOR(n, 0, m) crowd_pair_block(t, g, m, n, terms);
+    CROWD_FOR (n, 0, m) crowd_pair_block(t, g, m, n, terms);
   }
 }
 
@@ -212,7 +209,7 @@ CROWD_ROUTINE void crowd_inform(crowd_tile *t, const crowd_group *g) {
   if (g->count == 0) {
     const crowd_box box = g->box;
     lanes weights = lanes_of(0), pulls = lanes_of(0);
-    CROWD_PIXELS(i, j, box) {
+    CROWD_PIXELS (i, j, box) {
       weights += crowd_within(i, box.end_row, lanes_load(t->weights + crowd_at(t, i, j)));
       pulls += crowd_within(i, box.end_row, lanes_load(t->pulls + crowd_at(t, i, j)));
     }
@@ -241,18 +238,18 @@ CS_INLINE real crowd_parameter(const crowd_tile *t, const crowd_group *g, int k,
 // only the fixed ones are held.
 CROWD_ROUTINE void crowd_factor(crowd_tile *t, const crowd_group *g, real damping, bool errors) {
   const int count = g->count * crowd_terms(t) + 1;
-  CROWD_EACH(k, 0, count) {
+  CROWD_EACH (k, 0, count) {
     real low, high, value = crowd_parameter(t, g, k, &low, &high);
     bool pressed = t->slope[k] > 0 ? value >= high : value <= low;
     t->pivots[k] = low >= high || (pressed && !errors) ? 0 : 1;
   }
   crowd_sync();
-  CROWD_FOR(j, 0, count) {
+  CROWD_FOR (j, 0, count) {
     const real *of_j = t->factors + crowd_entry(j, 0);
-    CROWD_EACH(i, j, count) {
+    CROWD_EACH (i, j, count) {
       real *of_i = t->factors + crowd_entry(i, 0);
       real sum = t->information[crowd_entry(i, j)] * (i == j ? 1 + damping : 1);
-      CROWD_FOR(k, 0, j) sum -= of_i[k] * t->pivots[k] * of_j[k];
+      CROWD_FOR (k, 0, j) sum -= of_i[k] * t->pivots[k] * of_j[k];
       of_i[j] = sum;
       if (i == j)
         t->pivots[j] =
@@ -265,17 +262,18 @@ CROWD_ROUTINE void crowd_factor(crowd_tile *t, const crowd_group *g, real dampin
 // Replaces `step` by the solution for it.
 CROWD_ROUTINE void crowd_solve(crowd_tile *t, int count) {
   real *x = t->step;
-  CROWD_FOR(j, 0, count - 1) {
+  CROWD_FOR (j, 0, count - 1) {
     real known = x[j] * t->pivots[j];
-    CROWD_EACH(i, j + 1, count) x[i] -= t->factors[crowd_entry(i, j)] * known;
+    CROWD_EACH (i, j + 1, count) x[i] -= t->factors[crowd_entry(i, j)] * known;
     crowd_sync();
   }
-  CROWD_ROLLED for (int j = count - 1; j > 0; j--) {
+  CROWD_ROLLED
+  for (int j = count - 1; j > 0; j--) {
     real known = x[j] * t->pivots[j];
-    CROWD_EACH(i, 0, j) x[i] -= t->factors[crowd_entry(j, i)] * known;
+    CROWD_EACH (i, 0, j) x[i] -= t->factors[crowd_entry(j, i)] * known;
     crowd_sync();
   }
-  CROWD_EACH(i, 0, count) x[i] *= t->pivots[i];
+  CROWD_EACH (i, 0, count) x[i] *= t->pivots[i];
   crowd_sync();
 }
 
@@ -283,7 +281,7 @@ typedef int32_t __attribute__((may_alias)) crowd_word;
 
 CS_INLINE void crowd_copy(crowd_group *to, const crowd_group *from) {
   crowd_sync();
-  CROWD_EACH(k, 0, (int)(sizeof *to / sizeof(int32_t))) {
+  CROWD_EACH (k, 0, (int)(sizeof *to / sizeof(int32_t))) {
     ((crowd_word *)to)[k] = ((const crowd_word *)from)[k];
   }
   crowd_sync();
@@ -293,7 +291,7 @@ CS_INLINE void crowd_copy(crowd_group *to, const crowd_group *from) {
 CS_INLINE void crowd_advance(crowd_tile *t, const crowd_group *g) {
   const int terms = crowd_terms(t);
   crowd_copy(&t->trial, g);
-  CROWD_EACH(k, 0, g->count * terms + 1) {
+  CROWD_EACH (k, 0, g->count * terms + 1) {
     real low, high, from = crowd_parameter(t, g, k, &low, &high), to = from + t->step[k];
     if (k == g->count * terms) {
       t->trial.offset = crowd_clamp(to, low, high);
@@ -325,12 +323,12 @@ CROWD_ROUTINE void crowd_fit(crowd_tile *t, crowd_group *g, real growth, real to
   bool accepted = true;
   for (;; iterations++) {
     crowd_factor(t, g, damping, false);
-    CROWD_EACH(k, 0, count) t->step[k] = t->slope[k];
+    CROWD_EACH (k, 0, count) t->step[k] = t->slope[k];
     crowd_sync();
     crowd_solve(t, count);
     real promise = 0, rounding = 0;
-    CROWD_EACH(k, 0, count) promise += t->step[k] * t->slope[k];
-    CROWD_EACH(m, 0, g->count) rounding += crowd_strength(t, g, m);
+    CROWD_EACH (k, 0, count) promise += t->step[k] * t->slope[k];
+    CROWD_EACH (m, 0, g->count) rounding += crowd_strength(t, g, m);
     promise = crowd_sum(promise);
     rounding = crowd_square(64 * REAL_EPSILON) * crowd_sum(rounding) + 8 * REAL_EPSILON * deviance;
     if (!(promise > tol + rounding)) status = CS_FIT_CONVERGED;
@@ -357,10 +355,10 @@ CROWD_ROUTINE void crowd_fit(crowd_tile *t, crowd_group *g, real growth, real to
 CS_INLINE real crowd_variance(const crowd_tile *t, const crowd_group *g, int term) {
   const int terms = crowd_terms(t), first = (g->count - 1) * terms;
   real column[CS_CROWD_TERMS + 1] = {0}, variance = 0, low, high;
-  CROWD_EACH_TERM(i, CS_CROWD_TERMS + 1) {
+  CROWD_EACH_TERM (i, CS_CROWD_TERMS + 1) {
     if (i > terms) break;
     real sum = i == term;
-    CROWD_EACH_TERM(j, i) sum -= t->factors[crowd_entry(first + i, first + j)] * column[j];
+    CROWD_EACH_TERM (j, i) sum -= t->factors[crowd_entry(first + i, first + j)] * column[j];
     column[i] = sum * t->pivots[first + i];
     variance += sum * column[i];
   }
@@ -371,7 +369,7 @@ CS_INLINE real crowd_variance(const crowd_tile *t, const crowd_group *g, int ter
 // After a fit by plain least squares: puts in place of the information the variance of the slope.
 CROWD_ROUTINE void crowd_inform_of_noise(crowd_tile *t, const crowd_group *g) {
   const crowd_box box = g->box;
-  CROWD_PIXELS(i, j, box) {
+  CROWD_PIXELS (i, j, box) {
     int at = crowd_at(t, i, j);
     lanes weight = lanes_load(t->weights + at);
     lanes light = lanes_load(t->light + at) + crowd_group_light(t, g, i, j);
@@ -386,13 +384,13 @@ CROWD_ROUTINE void crowd_inform_of_noise(crowd_tile *t, const crowd_group *g) {
 CS_INLINE real crowd_sandwich(crowd_tile *t, const crowd_group *g, int term) {
   const int count = g->count * crowd_terms(t) + 1;
   crowd_sync();
-  CROWD_EACH(k, 0, count) t->step[k] = k == count - 1 - crowd_terms(t) + term;
+  CROWD_EACH (k, 0, count) t->step[k] = k == count - 1 - crowd_terms(t) + term;
   crowd_sync();
   crowd_solve(t, count);
   real sum = 0;
-  CROWD_EACH(i, 0, count) {
-    CROWD_FOR(j, 0, i + 1)
-    sum += (i == j ? 1 : 2) * t->step[i] * t->information[crowd_entry(i, j)] * t->step[j];
+  CROWD_EACH (i, 0, count) {
+    CROWD_FOR (j, 0, i + 1)
+      sum += (i == j ? 1 : 2) * t->step[i] * t->information[crowd_entry(i, j)] * t->step[j];
   }
   return crowd_sum(sum);
 }

@@ -1,10 +1,12 @@
 // What the host and the back ends both know of the joint fit of overlapping spots. It is in pieces:
 //
-//   crowd_team.h     the threads or lanes that share a tile, and their loops over pixels
-//   crowd_tile.h     a tile's images: its background, its noise and the light of its spots
-//   crowd_group.h    the likelihood of a few neighbouring spots, and their fit
-//   crowd_search.h   how many spots there are
-//   crowd_report.h   which of them to report, and their records
+//   crowd_team.h         the threads or lanes that share a tile, and their loops over pixels
+//   crowd_tile.h         a tile's images and spots
+//   crowd_background.h   its background and its noise
+//   crowd_group.h        the likelihood of a few neighbouring spots, and their fit
+//   crowd_propose.h      where there may be more spots
+//   crowd_search.h       how many there are
+//   crowd_report.h       which of them to report, and their records
 #ifndef CUDASTAT_CROWD_PLAN_H
 #define CUDASTAT_CROWD_PLAN_H
 

@@ -50,7 +50,7 @@ enum { CROWD_RIDGE_STEPS = 10 };
 // The steps that one can take along the crest, while its height is between `low` and `high`. What
 // leaves the frame may well go on.
 CROWD_ROUTINE int crowd_walk(const crowd_tile *t, crowd_walker w, real low, real high) {
-  CROWD_FOR(steps, 0, CROWD_RIDGE_STEPS) {
+  CROWD_FOR (steps, 0, CROWD_RIDGE_STEPS) {
     crowd_walker best = w;
     real height = crowd_height(t, w.x + w.dx, w.y + w.dy);
     if (height != height) return steps + steps / 2;
@@ -84,7 +84,7 @@ CS_INLINE bool crowd_is_on_ridge(const crowd_tile *t, const crowd_spot *spot) {
   const real low = top - REAL_MATH(fmin)(slack, RL(0.55) * rise),
              high = top + slack + RL(0.1) * rise;
   crowd_walker w = {x, y, width, 0};
-  CROWD_FOR(k, 0, rise > 0 ? 12 : 0) {
+  CROWD_FOR (k, 0, rise > 0 ? 12 : 0) {
     w = crowd_turned(w, RL(0.9659258), RL(0.258819));
     if (crowd_walk(t, w, low, high) + crowd_walk(t, crowd_turned(w, -1, 0), low, high) >=
         CROWD_RIDGE_STEPS)
@@ -102,7 +102,8 @@ CROWD_ROUTINE crowd_misfit crowd_misfit_in(const crowd_tile *t, const crowd_spot
                                            crowd_box box) {
   const real growth = t->plan.growth, offset = crowd_offset(t, spot);
   lanes deviance = lanes_of(0), squares = lanes_of(0), pixels = lanes_of(0);
-  CROWD_OWN_PIXELS(i, j, box) {
+  CROWD_FOR (j, box.col, box.end_col) CROWD_ROLLED
+  for (int i = box.row; i < box.end_row; i += LANES) {
     int at = crowd_at(t, i, j);
     lanes variance = crowd_variances(t, at), residual = crowd_residuals(t, at) - offset;
     lanes weight = crowd_inverse(lanes_max(variance + growth * offset, crowd_floor(t, variance)));
@@ -162,7 +163,7 @@ CS_INLINE void crowd_record(const crowd_tile *t, const crowd_spot *spot) {
 }
 
 CROWD_ROUTINE void crowd_report(const crowd_tile *t) {
-  CROWD_EACH(k, 0, t->count) {
+  CROWD_EACH (k, 0, t->count) {
     const crowd_spot *spot = t->spots + k;
     bool is_background = crowd_width2(spot->p) > crowd_square(RL(0.99) * t->plan.widest);
     if (!is_background && crowd_owns(t, spot->p) && !crowd_is_on_ridge(t, spot))
@@ -174,13 +175,13 @@ CROWD_ROUTINE void crowd_report(const crowd_tile *t) {
 CROWD_ROUTINE cs_crowd_noise crowd_noise_sums(const crowd_tile *t) {
   const crowd_box box = crowd_common(t->core, crowd_interior(t));
   real unit = REAL_MAX, means[4] = {0, 0, 0, 0}, products[2] = {0, 0}, total = 0;
-  CROWD_EACH(k, 0, t->all.end_row * t->all.end_col) unit = REAL_MATH(fmin)(unit, t->noise[k]);
+  CROWD_EACH (k, 0, t->all.end_row * t->all.end_col) unit = REAL_MATH(fmin)(unit, t->noise[k]);
   unit = crowd_least(unit);
   // The second pass has the mean light to count from.
-  CROWD_FOR(pass, 0, 2) {
+  CROWD_FOR (pass, 0, 2) {
     lanes sums[7] = {lanes_of(0)};
     const real level = means[0];
-    CROWD_PIXELS(i, j, box) {
+    CROWD_PIXELS (i, j, box) {
       crowd_roughness r = crowd_roughness_at(t, i, j);
       // In the dark, the error of the background outweighs the noise.
       lanes weight = unit * crowd_inverse(r.expected + RL(0.5) * crowd_square(t->plan.growth));
@@ -188,11 +189,11 @@ CROWD_ROUTINE cs_crowd_noise crowd_noise_sums(const crowd_tile *t) {
       lanes light = r.light - level;
       lanes terms[7] = {r.light,       rough,         r.read_variance, r.photons,
                         light * light, light * rough, lanes_of(1)};
-      CROWD_EACH_TERM(k, 7) sums[k] += crowd_within(i, box.end_row, weight * weight * terms[k]);
+      CROWD_EACH_TERM (k, 7) sums[k] += crowd_within(i, box.end_row, weight * weight * terms[k]);
     }
     total = crowd_total(sums[6]);
-    CROWD_EACH_TERM(k, 4) means[k] = crowd_total(sums[k]) / (total + REAL_MIN);
-    CROWD_EACH_TERM(k, 2) products[k] = crowd_total(sums[4 + k]);
+    CROWD_EACH_TERM (k, 4) means[k] = crowd_total(sums[k]) / (total + REAL_MIN);
+    CROWD_EACH_TERM (k, 2) products[k] = crowd_total(sums[4 + k]);
   }
   const double scale = 1 / ((double)unit * unit);
   cs_crowd_noise noise = {total * scale,       means[3],           means[1], means[2],

@@ -4,162 +4,13 @@
 #ifndef CUDASTAT_CROWD_SEARCH_H
 #define CUDASTAT_CROWD_SEARCH_H
 
-#include "crowd_group.h"
+#include "crowd_background.h"
+#include "crowd_propose.h"
 
 enum { CROWD_ROUNDS = 12, CROWD_ROUGH_STEPS = 12 };
 #define CROWD_ROUGH_TOL RL(0.1)
 // The background has settled once no cell of it changes by a chi-square of so much.
 #define CROWD_DRIFT RL(50)
-
-CS_INLINE real crowd_distance2(const real *p, const real *q) {
-  return crowd_square(p[SPOT_X] - q[SPOT_X]) + crowd_square(p[SPOT_Y] - q[SPOT_Y]);
-}
-
-CS_INLINE real crowd_width2(const real *p) { return p[SPOT_WIDTH] * p[SPOT_HEIGHT]; }
-
-// What a spot's misfit adds to the price of another at `p`. The rings of a lens fade as the cube of
-// the distance.
-CS_INLINE real crowd_surcharge(const crowd_tile *t, const crowd_spot *spot, const real *p) {
-  real near = 9 * crowd_width2(spot->p),
-       share = near / REAL_MATH(fmax)(near, crowd_distance2(spot->p, p));
-  return t->plan.misfit * spot->strength * share * share * share;
-}
-
-// The price of a spot at `p`, beside all but the one numbered `other_than`.
-CS_INLINE real crowd_price(const crowd_tile *t, const real *p, int other_than) {
-  real sum = 0;
-  CROWD_EACH(k, 0, t->count) sum += k == other_than ? 0 : crowd_surcharge(t, t->spots + k, p);
-  return t->plan.price + crowd_sum(sum);
-}
-
-// Blurs an image, in place, by the Gaussian whose half is in `taps`, or by its square.
-CROWD_ROUTINE void crowd_blur(crowd_tile *t, real *image, const real *taps, int reach) {
-  const crowd_box all = t->all;
-  const int rows = all.end_row;
-  CROWD_PIXELS(i, j, all) {
-    lanes sum = lanes_of(0);
-    CROWD_FOR(k, crowd_max(-reach, -j), crowd_min(reach + 1, all.end_col - j))
-    sum += taps[k] * lanes_load(image + crowd_at(t, i, j + k));
-    crowd_store(t->spare + crowd_at(t, i, j), i, rows, sum);
-  }
-  crowd_sync();
-  CROWD_PIXELS(i, j, all) {
-    lanes sum = lanes_of(0);
-    CROWD_FOR(k, crowd_max(-reach, 1 - LANES - i), crowd_min(reach + 1, rows - i)) {
-      lanes from = lanes_from(i + k), value = lanes_load(t->spare + crowd_at(t, i + k, j));
-      if (LANES > 1) value = lanes_select((from >= 0) & (from < RL(rows)), value, lanes_of(0));
-      sum += taps[k] * value;
-    }
-    crowd_store(image + crowd_at(t, i, j), i, rows, sum);
-  }
-  crowd_sync();
-}
-
-// Leaves in `pulls` the score of a spot at each pixel, in standard deviations, and in `weights` the
-// information on its amplitude.
-CS_INLINE void crowd_score(crowd_tile *t) {
-  const crowd_box all = t->all;
-  const int reach = crowd_min((int)(RL(2.5) * t->plan.width + RL(0.5)), t->profile_words);
-  real *taps = t->profiles + reach, *squares = taps + 2 * reach + 1;
-  CROWD_EACH(k, -reach, reach + 1) {
-    taps[k] = REAL_MATH(exp)(RL(-0.5) * crowd_square(RL(k) / t->plan.width));
-    squares[k] = crowd_square(taps[k]);
-  }
-  CROWD_PIXELS(i, j, all) {
-    int at = crowd_at(t, i, j);
-    lanes weight = crowd_inverse(crowd_variances(t, at));
-    crowd_store(t->weights + at, i, all.end_row, weight);
-    crowd_store(t->pulls + at, i, all.end_row, weight * crowd_residuals(t, at));
-  }
-  crowd_sync();
-  crowd_blur(t, t->pulls, taps, reach);
-  crowd_blur(t, t->weights, squares, reach);
-  CROWD_PIXELS(i, j, all) {
-    int at = crowd_at(t, i, j);
-    lanes information = lanes_max(lanes_load(t->weights + at), lanes_of(REAL_MIN));
-    crowd_store(t->pulls + at, i, all.end_row,
-                lanes_load(t->pulls + at) * fit_reciprocal(lanes_sqrt(information)));
-  }
-  crowd_sync();
-}
-
-// Of equal neighbours, the first in memory is the peak.
-CS_INLINE bool crowd_is_peak(const crowd_tile *t, int at) {
-  const int rows = t->all.end_row, row = at % rows, col = at / rows;
-  const int reach = crowd_max(1, (int)t->plan.width);
-  const crowd_box around = {row - reach, col - reach, row + reach + 1, col + reach + 1};
-  const crowd_box box = crowd_common(around, t->all);
-  CROWD_FOR(j, box.col, box.end_col) {
-    CROWD_FOR(other, j * rows + box.row, j * rows + box.end_row)
-    if (t->pulls[other] > t->pulls[at] || (t->pulls[other] == t->pulls[at] && other < at))
-      return false;
-  }
-  return true;
-}
-
-// The top of the parabola through three scores.
-CS_INLINE real crowd_vertex(const real *score, int step, int at, int end) {
-  if (at == 0 || at == end - 1) return RL(at);
-  real bend = 2 * score[0] - score[-step] - score[step];
-  return RL(at) + (bend > 0 ? (score[step] - score[-step]) / (2 * bend) : 0);
-}
-
-// The score has not been fitted, and so may fall short of what a spot will bring.
-CS_INLINE bool crowd_promises(real score, real price) {
-  return score > 0 && score * score > RL(0.55) * price;
-}
-
-CS_INLINE bool crowd_make_proposal(const crowd_tile *t, int at, int known, real least_price,
-                                   crowd_spot *spot) {
-  if (!crowd_promises(t->pulls[at], least_price) || t->tried[at] != 0 || !crowd_is_peak(t, at))
-    return false;
-  const int rows = t->all.end_row;
-  real *p = spot->p, price = t->plan.price;
-  p[SPOT_AMPLITUDE] = t->pulls[at] / REAL_MATH(sqrt)(t->weights[at]);
-  p[SPOT_X] = crowd_vertex(t->pulls + at, rows, at / rows, t->all.end_col);
-  p[SPOT_Y] = crowd_vertex(t->pulls + at, 1, at % rows, rows);
-  p[SPOT_WIDTH] = p[SPOT_HEIGHT] = t->plan.width;
-  spot->level = t->background[at];
-  for (int k = 0; k < CS_CROWD_TERMS; k++)
-    if (k != SPOT_X && k != SPOT_Y)
-      p[k] = crowd_clamp(p[k], RL(t->plan.lower[k]), RL(t->plan.upper[k]));
-  CROWD_FOR(k, 0, known) price += crowd_surcharge(t, t->spots + k, p);
-  return crowd_promises(t->pulls[at], price);
-}
-
-CS_INLINE crowd_spot crowd_new_spot(void) {
-  crowd_spot spot = {{0}, 0, {0}, 0, CS_FIT_LIMIT, 0, -1, 1};
-  return spot;
-}
-
-// What is far dimmer than the brightest may be that one's effect on the background, and so can be
-// made to `wait`. Returns whether it was.
-CROWD_ROUTINE bool crowd_propose(crowd_tile *t, bool wait) {
-  crowd_score(t);
-  const int known = t->count, most = cs_crowd_most_spots(&t->plan);
-  const int area = t->all.end_row * t->all.end_col;
-  real top = 0;
-  CROWD_EACH(at, 0, wait ? area : 0) top = t->pulls[at] > top ? t->pulls[at] : top;
-  const real least_price = REAL_MATH(fmax)(RL(t->plan.price), crowd_square(crowd_least(-top) / 30));
-  int count = known;
-  CROWD_ROLLED for (int first = 0; first < area; first += CROWD_TEAM) {
-    crowd_spot spot = crowd_new_spot();
-    spot.origin = first + crowd_member();
-    bool proposed =
-        spot.origin < area && crowd_make_proposal(t, spot.origin, known, least_price, &spot);
-    int place = crowd_place(proposed, &count);
-    if (proposed && place < most) t->spots[place] = spot;
-  }
-  count = crowd_min(count, most);
-  crowd_sync();
-  CROWD_FOR(k, known, count) {
-    CROWD_EACH(term, 0, CS_CROWD_TERMS) t->group.p[0][term] = t->spots[k].p[term];
-    if (crowd_leads()) t->group.count = 1, t->count = k + 1;
-    crowd_sync();
-    crowd_shine(t, &t->group, 1);
-  }
-  return least_price > t->plan.price;
-}
 
 CS_INLINE bool crowd_overlap(const real *p, const real *q, real widths) {
   return 2 * crowd_distance2(p, q) < widths * widths * (crowd_width2(p) + crowd_width2(q));
@@ -170,9 +21,11 @@ CS_INLINE bool crowd_overlap(const real *p, const real *q, real widths) {
 CS_INLINE int crowd_list_members(crowd_tile *t, int focus) {
   const int most = CS_CROWD_GROUP - 2;
   int count = 0;
-  CROWD_ROLLED for (int attempt = 0; attempt < 12 && (attempt == 0 || count > most); attempt++) {
+  CROWD_ROLLED
+  for (int attempt = 0; attempt < 12 && (attempt == 0 || count > most); attempt++) {
     count = 0;
-    CROWD_ROLLED for (int first = 0; first < t->count; first += CROWD_TEAM) {
+    CROWD_ROLLED
+    for (int first = 0; first < t->count; first += CROWD_TEAM) {
       int k = first + crowd_member();
       bool near = k < t->count && k != focus &&
                   crowd_overlap(t->spots[k].p, t->spots[focus].p, 4 - RL(0.3) * RL(attempt));
@@ -192,7 +45,7 @@ CROWD_ROUTINE void crowd_gather(crowd_tile *t, int focus) {
   crowd_group *g = &t->group;
   const crowd_spot *spot = t->spots + focus;
   const int count = crowd_list_members(t, focus);
-  CROWD_EACH(k, 0, count * CS_CROWD_TERMS) {
+  CROWD_EACH (k, 0, count * CS_CROWD_TERMS) {
     const int m = k / CS_CROWD_TERMS, term = k % CS_CROWD_TERMS;
     g->p[m][term] = t->spots[t->members[m]].p[term];
   }
@@ -200,7 +53,7 @@ CROWD_ROUTINE void crowd_gather(crowd_tile *t, int focus) {
   if (crowd_leads()) {
     g->count = count;
     g->box = crowd_cover(crowd_window(t, spot->p), crowd_least_window(t, spot->p));
-    CROWD_FOR(m, 0, count - 1) g->box = crowd_cover(g->box, crowd_window(t, g->p[m]));
+    CROWD_FOR (m, 0, count - 1) g->box = crowd_cover(g->box, crowd_window(t, g->p[m]));
     real level = t->background[crowd_pixel_of(t, spot->p)];
     g->least_offset = RL(t->plan.lower[CS_CROWD_BACKGROUND]) - level;
     g->most_offset = RL(t->plan.upper[CS_CROWD_BACKGROUND]) - level;
@@ -213,7 +66,7 @@ CROWD_ROUTINE void crowd_gather(crowd_tile *t, int focus) {
 // Writes a group's spots over those in `members`, and gives the tile their light. After a
 // `change`, all that overlap them are stale.
 CROWD_ROUTINE void crowd_scatter(crowd_tile *t, const crowd_group *g, bool change) {
-  CROWD_EACH(m, 0, g->count) {
+  CROWD_EACH (m, 0, g->count) {
     crowd_spot *spot = t->spots + t->members[m];
     for (int term = 0; term < CS_CROWD_TERMS; term++) spot->p[term] = g->p[m][term];
     spot->strength = crowd_strength(t, g, m);
@@ -221,9 +74,9 @@ CROWD_ROUTINE void crowd_scatter(crowd_tile *t, const crowd_group *g, bool chang
       spot->level = t->background[crowd_pixel_of(t, spot->p)] + g->offset;
   }
   crowd_sync();
-  CROWD_EACH(k, 0, change ? t->count : 0) {
-    CROWD_FOR(m, 0, g->count)
-    if (crowd_overlap(t->spots[k].p, g->p[m], RL(4.5))) t->spots[k].stale = 1;
+  CROWD_EACH (k, 0, change ? t->count : 0) {
+    CROWD_FOR (m, 0, g->count)
+      if (crowd_overlap(t->spots[k].p, g->p[m], RL(4.5))) t->spots[k].stale = 1;
   }
   crowd_shine(t, g, 1);
 }
@@ -244,8 +97,8 @@ CROWD_ROUTINE real crowd_try_without(crowd_tile *t) {
   if (crowd_leads()) {
     const real *gone = v->p[--v->count];
     real *heir = v->p[0];
-    CROWD_FOR(m, 1, v->count)
-    if (crowd_distance2(v->p[m], gone) < crowd_distance2(heir, gone)) heir = v->p[m];
+    CROWD_FOR (m, 1, v->count)
+      if (crowd_distance2(v->p[m], gone) < crowd_distance2(heir, gone)) heir = v->p[m];
     if (v->count > 0 && crowd_overlap(heir, gone, RL(2.5))) {
       real light = gone[SPOT_AMPLITUDE] * crowd_width2(gone) / crowd_width2(heir);
       heir[SPOT_AMPLITUDE] += light;
@@ -268,21 +121,21 @@ CROWD_ROUTINE real crowd_elongation(const crowd_tile *t, real *along) {
   const real *p = g->p[m];
   const crowd_box box = crowd_common(g->box, crowd_window(t, p));
   lanes pulls[2] = {lanes_of(0), lanes_of(0)}, weights[2] = {lanes_of(0), lanes_of(0)};
-  CROWD_PIXELS(i, j, box) {
+  CROWD_PIXELS (i, j, box) {
     int at = crowd_at(t, i, j);
     lanes light =
         p[SPOT_AMPLITUDE] * crowd_profile(t, m, 0)[j] * lanes_load(crowd_profile(t, m, 1) + i);
     lanes v = (lanes_from(i) - p[SPOT_Y]) / p[SPOT_HEIGHT];
     real u = (RL(j) - p[SPOT_X]) / p[SPOT_WIDTH];
     lanes shapes[2] = {light * (u * u - v * v), light * 2 * u * v};
-    CROWD_EACH_TERM(k, 2) {
+    CROWD_EACH_TERM (k, 2) {
       pulls[k] += crowd_within(i, box.end_row, shapes[k] * lanes_load(t->pulls + at));
       weights[k] +=
           crowd_within(i, box.end_row, shapes[k] * shapes[k] * lanes_load(t->weights + at));
     }
   }
   real score = 0, sizes[2];
-  CROWD_EACH_TERM(k, 2) {
+  CROWD_EACH_TERM (k, 2) {
     real pull = crowd_total(pulls[k]);
     sizes[k] = pull / (crowd_total(weights[k]) + REAL_MIN);
     score += pull * sizes[k];
@@ -303,7 +156,7 @@ CROWD_ROUTINE real crowd_try_split(crowd_tile *t, const real *along) {
   crowd_group *v = &t->variant;
   crowd_copy(v, &t->group);
   const real *whole = t->group.p[t->group.count - 1];
-  CROWD_EACH(half, 0, 2) {
+  CROWD_EACH (half, 0, 2) {
     real *p = v->p[t->group.count - 1 + half], sign = half ? 1 : -1;
     for (int k = 0; k < 2; k++) {
       p[SPOT_X + k] = whole[SPOT_X + k] + sign * along[k];
@@ -325,7 +178,7 @@ CS_INLINE void crowd_note_fit(crowd_tile *t, int focus) {
   const crowd_group *g = &t->group;
   crowd_spot *spot = t->spots + focus;
   crowd_factor(t, g, 0, true);
-  CROWD_EACH(term, 0, crowd_terms(t) + 1) spot->variances[term] = crowd_variance(t, g, term);
+  CROWD_EACH (term, 0, crowd_terms(t) + 1) spot->variances[term] = crowd_variance(t, g, term);
   if (crowd_leads()) spot->status = g->status, spot->iterations = g->iterations;
   crowd_sync();
 }
@@ -382,7 +235,7 @@ CS_INLINE bool crowd_reconsider(crowd_tile *t, int focus, bool may_split) {
 CS_INLINE bool crowd_has_moved(const crowd_tile *t) {
   const crowd_group *g = &t->group;
   real change = 0;
-  CROWD_EACH(m, 0, g->count) {
+  CROWD_EACH (m, 0, g->count) {
     const real *p = g->p[m], *before = t->spots[t->members[m]].p;
     change +=
         crowd_strength(t, g, m) * (crowd_square(1 - before[SPOT_AMPLITUDE] / p[SPOT_AMPLITUDE]) +
@@ -410,7 +263,7 @@ CROWD_ROUTINE void crowd_refit_unweighted(crowd_tile *t, int focus) {
   crowd_note_fit(t, focus);
   crowd_inform_of_noise(t, &t->group);
   real *variances = t->spots[focus].variances;
-  CROWD_FOR(term, 0, crowd_terms(t) + 1) {
+  CROWD_FOR (term, 0, crowd_terms(t) + 1) {
     real variance = crowd_sandwich(t, &t->group, term);
     if (crowd_leads() && variances[term] <= REAL_MAX) variances[term] = variance;
   }
@@ -424,7 +277,7 @@ CS_INLINE void crowd_search(crowd_tile *t) {
     drifting = anew && crowd_explain_rest(t, round == 0) > CROWD_DRIFT && round > 0;
     const bool waiting =
         round < CROWD_ROUNDS - 2 && crowd_propose(t, round < 2 || (drifting && round < 5));
-    CROWD_EACH(k, 0, drifting ? t->count : 0) {
+    CROWD_EACH (k, 0, drifting ? t->count : 0) {
       t->spots[k].stale = 1;
       t->spots[k].level -= crowd_offset(t, t->spots + k);
     }
@@ -433,7 +286,7 @@ CS_INLINE void crowd_search(crowd_tile *t) {
     for (int k = t->count - 1; k >= 0; k--)
       if (t->spots[k].stale) crowd_refine(t, k, round);
     real stale = 0;
-    CROWD_EACH(k, 0, t->count) stale += RL(t->spots[k].stale);
+    CROWD_EACH (k, 0, t->count) stale += RL(t->spots[k].stale);
     changed = crowd_sum(stale) > 0 || waiting || drifting;
   }
   for (int k = 0; t->plan.unweighted && k < t->count; k++) crowd_refit_unweighted(t, k);

@@ -13,6 +13,7 @@ enum { CROWD_TEAM = 32, CROWD_ROWS = 8 };
 // Warps are at different places in the code, which therefore has to fit the instruction cache.
 #define CROWD_ROUTINE static __device__ __noinline__
 #define CROWD_ROLLED _Pragma("unroll 1")
+#define CROWD_BY_FOUR _Pragma("unroll 4")
 
 CS_INLINE int crowd_member() { return threadIdx.x % CROWD_TEAM; }
 CS_INLINE void crowd_sync() { __syncwarp(); }
@@ -51,6 +52,7 @@ CS_INLINE void crowd_totals(const lanes *sums, int count, real *totals) {
 enum { CROWD_TEAM = 1, CROWD_ROWS = 1 };
 #define CROWD_ROUTINE static
 #define CROWD_ROLLED
+#define CROWD_BY_FOUR
 
 CS_INLINE int crowd_member(void) { return 0; }
 CS_INLINE void crowd_sync(void) {}
@@ -122,22 +124,33 @@ CS_INLINE crowd_box crowd_cover(crowd_box a, crowd_box b) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the indices are declared
-#define CROWD_FOR(i, from, to) CROWD_ROLLED for (int i = (from); i < (to); i++)
+#define CROWD_FOR(i, from, to)                                                                     \
+  CROWD_ROLLED                                                                                     \
+  for (int i = (from); i < (to); i++)
 #define CROWD_EACH(i, from, to)                                                                    \
-  CROWD_ROLLED for (int i = (from) + crowd_member(); i < (to); i += CROWD_TEAM)
+  CROWD_ROLLED                                                                                     \
+  for (int i = (from) + crowd_member(); i < (to); i += CROWD_TEAM)
 
 // Each turn has the lanes from row `i` of column `j`. On the CPU they may pass the box's last row:
 // see crowd_within() and crowd_store().
 #define CROWD_PIXELS(i, j, box)                                                                    \
-  CROWD_ROLLED for (int i = (box).row + crowd_member() % CROWD_ROWS; i < (box).end_row;            \
-                    i += CROWD_ROWS * LANES)                                                       \
-      CROWD_ROLLED for (int j = (box).col + crowd_member() / CROWD_ROWS; j < (box).end_col;        \
-                        j += CROWD_TEAM / CROWD_ROWS)
+  CROWD_ROLLED                                                                                     \
+  for (int i = (box).row + crowd_member() % CROWD_ROWS; i < (box).end_row;                         \
+       i += CROWD_ROWS * LANES)                                                                    \
+    CROWD_ROLLED                                                                                   \
+  for (int j = (box).col + crowd_member() / CROWD_ROWS; j < (box).end_col;                         \
+       j += CROWD_TEAM / CROWD_ROWS)
 
-// The same for one member alone.
-#define CROWD_OWN_PIXELS(i, j, box)                                                                \
-  CROWD_FOR(j, (box).col, (box).end_col)                                                           \
-  CROWD_ROLLED for (int i = (box).row; i < (box).end_row; i += LANES)
+// Over a whole image, a turn has a strip of columns from `j`, so that many loads are under way.
+enum { CROWD_STRIP = 4 };
+#define CROWD_STRIPS(i, j, box)                                                                    \
+  CROWD_ROLLED                                                                                     \
+  for (int j = 0; j < (box).end_col; j += CROWD_STRIP) CROWD_ROLLED                                \
+  for (int i = crowd_member(); i < (box).end_row; i += CROWD_TEAM * LANES)
+
+#define CROWD_EACH_TERM(k, terms)                                                                  \
+  CS_UNROLL                                                                                        \
+  for (int k = 0; k < (terms); k++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #endif
