@@ -49,15 +49,14 @@ crowd_plan <- function(search, optics, learning = FALSE) {
 }
 
 # Amplified noise has a longer tail than that of counted photons, and in the dark a longer one than
-# its skewness says.
+# its skewness says. Two free widths give noise more shapes to match.
 crowd_threshold <- function(search, optics) {
   if (!is.na(search$threshold)) {
     return(search$threshold)
   }
-  if (optics$trusted) {
-    return(if (search$excess_noise == 1) 5.25 else 5.6)
-  }
-  5.5 + 0.2 * min(optics$growth / (optics$noise + .Machine$double.xmin), 4)
+  darkness <- min(optics$growth / (optics$noise + .Machine$double.xmin), 4)
+  tail <- if (!optics$trusted) 0.25 + 0.2 * darkness else if (search$excess_noise > 1) 0.35 else 0
+  5.25 + tail + if (search$form$model == "elliptic") 0.75 else 0
 }
 
 # A user who has described the camera should hear if the movie says otherwise.

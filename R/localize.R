@@ -14,8 +14,8 @@
 #' The usual width of the spots, and how the noise grows with the light, are learnt from the first
 #' frames that have a hundred spots, within the first four million pixels. A width is drawn to the
 #' usual one as far as the spots are alike. Pixels are weighted by their noise, unless you ask for
-#' `estimator = "ls"`, and both kinds of `se` come from that noise. If you describe the camera, or ask
-#' for `estimator = "poisson"`, and the noise says otherwise, there is a warning.
+#' `estimator = "ls"`, and both kinds of `se` come from that noise. If you describe the camera, or
+#' ask for `estimator = "poisson"`, and the noise says otherwise, there is a warning.
 #'
 #' # Lone spots
 #'
@@ -29,8 +29,8 @@
 #'
 #' Photons are `(count - baseline) * gain`. A pixel with much read noise counts for less, in the
 #' search and in the fit. A lone Poisson fit adds the read variance to both the photons and the
-#' model, and takes a sum that is still negative as 0. Pixels that are not finite, that have `NA` in a
-#' camera term, or that lie past the frame's edge are left out.
+#' model, and takes a sum that is still negative as 0. Pixels that are not finite, that have `NA` in
+#' a camera term, or that lie past the frame's edge are left out.
 #'
 #' @param movie A numeric, integer or raw array `[row, column, frame]`, one matrix, a list of
 #'   matrices of one size, or the path of a [TIFF file][cudastat-tiff], which need not fit in
@@ -39,7 +39,7 @@
 #' @param size The side of a spot's window, from 3 to 128 pixels: about six times its width. The
 #'   joint fit starts from that width, and enlarges the window as the spots need.
 #' @param threshold A positive number of standard deviations of the local noise, or `NULL` for the
-#'   automatic one. That is a little over 5, and passes under one false spot in a million pixels.
+#'   automatic one. That is from 5.25 to 7, and passes under one false spot in a million pixels.
 #' @param gain,baseline,read_variance The camera's photons per count, its count in the dark, and the
 #'   variance of that count. Each is one number, or a matrix like a frame.
 #' @param ... Arguments of [gpu_fit_gauss2d()], by name, except `weights`. Starts are shared by all
@@ -62,8 +62,8 @@
 #'   [gpu_fit_gauss2d()] in photons, and `peak_x` and `peak_y`, the pixel at which each spot was
 #'   found. `x` and `y` count within the frame, from 1. Fits that failed keep their rows, so filter
 #'   on `status`. For `plot()`, the table keeps the path of a file, or a movie of up to a million
-#'   pixels; give it a larger one as `movie`. `residuals()` takes a spot alone out of its window, and
-#'   so shows its neighbours; `deviance` is what is left without them too.
+#'   pixels; give it a larger one as `movie`. `residuals()` takes a spot alone out of its window,
+#'   and so shows its neighbours; `deviance` is what is left without them too.
 #' @examples
 #' light <- outer(1:40, 1:60, function(y, x) {
 #'   20 + 300 * exp(-((x - 15.2)^2 + (y - 20.7)^2) / 3) + 200 * exp(-((x - 44)^2 + (y - 9.5)^2) / 3)

@@ -32,7 +32,7 @@ time_crowd <- function(density, side = 512, count = frames, photons = 5000, sigm
   movie <- repeated_movie(light_of(truth, side, distinct), count)
   spots <- gpu_localize(movie, ...)
   score <- score_spots(spots[spots$frame <= distinct, ], truth, side)
-  case <- sprintf("%d of %d^2, %g a um^2, %g photons, width %g", count, side, density, photons, sigma)
+  case <- sprintf("%d of %d^2, %g/um^2, %g photons, sd %g", count, side, density, photons, sigma)
   note <- sprintf(
     "recall %.3f, precision %.3f, RMSE %.1f nm, cover %.3f %s", score[["recall"]],
     score[["precision"]], 100 * score[["rmse"]], score[["cover"]], toString(c(...))

@@ -1,5 +1,5 @@
-crowd_score <- function(density, side = 96, frames = 8, background = 20, camera = with_poisson_noise,
-                        photons = 5000, sigma = 1.3, ...) {
+crowd_score <- function(density, side = 96, frames = 8, background = 20,
+                        camera = with_poisson_noise, photons = 5000, sigma = 1.3, ...) {
   truth <- strewn_spots(density, side, frames, photons, sigma)
   score_spots(gpu_localize(camera(light_of(truth, side, frames, background)), ...), truth, side)
 }

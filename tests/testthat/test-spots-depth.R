@@ -8,9 +8,6 @@ test_on_devices("depth is within 1.3 times its bound, and its errors are honest"
     covered <- vapply(seq(-400, 400, by = 200), FUN.VALUE = 0, function(z) {
       frames <- do.call(astigmatic_frames, c(list(rep(z, 300)), case))
       spots <- gpu_localize(frames, calibration = calibration)
-      # The search passes a faint false spot in every few million pixels.
-      expect_lte(nrow(spots), 302)
-      spots <- subset(spots, abs(x - 16) < 1.5 & abs(y - 16) < 1.5)
       expect_identical(spots$frame, 1:300)
       expect_lt(sqrt(mean((spots$z - z)^2)) / do.call(depth_bound, c(list(z), case)), 1.3)
       mean(abs(spots$z - z) < 1.96 * spots$se_z)

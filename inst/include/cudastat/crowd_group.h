@@ -10,6 +10,7 @@
 
 #define CROWD_FREEDOM RL(5)
 
+// NOLINTBEGIN(clang-analyzer-security.ArrayBound): it cannot follow a group's count
 CS_INLINE int crowd_terms(const crowd_tile *t) { return CROWD_IS_ELLIPTIC(t) ? 5 : 4; }
 CS_INLINE int crowd_entry(int i, int j) { return i * (i + 1) / 2 + j; }
 CS_INLINE int crowd_row_of(int entry) {
@@ -394,5 +395,7 @@ CS_INLINE real crowd_sandwich(crowd_tile *t, const crowd_group *g, int term) {
   }
   return crowd_sum(sum);
 }
+
+// NOLINTEND(clang-analyzer-security.ArrayBound)
 
 #endif

@@ -51,10 +51,10 @@ CROWD_ROUTINE void crowd_blur(crowd_tile *t, real *image, const real *taps, int 
     lanes strip[CROWD_STRIP] = {lanes_of(0)};
     CROWD_FOR (k, crowd_max(-reach, 1 - LANES - i), crowd_min(reach + 1, rows - i)) {
       const lanes from = lanes_from(i + k);
+      const lanes_mask inside = (from >= 0) & (from < RL(rows));
       CROWD_EACH_TERM (u, CROWD_STRIP) {
         lanes value = lanes_load(across + crowd_in_strip(all, i, j + u) + k);
-        if (LANES > 1) value = lanes_select((from >= 0) & (from < RL(rows)), value, lanes_of(0));
-        strip[u] += taps[k] * value;
+        strip[u] += taps[k] * lanes_select(inside, value, lanes_of(0));
       }
     }
     crowd_store_strip(image, all, i, j, strip);

@@ -7,6 +7,7 @@
 #include "crowd_background.h"
 #include "crowd_propose.h"
 
+// NOLINTBEGIN(clang-analyzer-security.ArrayBound): it cannot follow a group's count
 enum { CROWD_ROUNDS = 12, CROWD_ROUGH_STEPS = 12 };
 #define CROWD_ROUGH_TOL RL(0.1)
 // The background has settled once no cell of it changes by a chi-square of so much.
@@ -291,5 +292,7 @@ CS_INLINE void crowd_search(crowd_tile *t) {
   }
   for (int k = 0; t->plan.unweighted && k < t->count; k++) crowd_refit_unweighted(t, k);
 }
+
+// NOLINTEND(clang-analyzer-security.ArrayBound)
 
 #endif

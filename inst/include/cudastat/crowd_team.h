@@ -34,6 +34,7 @@ CS_INLINE void crowd_store(real *to, int, int, lanes x) {
 
 // Puts in `totals` those of `count` sums, each for the member that CROWD_EACH gives it to.
 CS_INLINE void crowd_totals(const lanes *sums, int count, real *totals) {
+  // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): shared memory has no initial value
   __shared__ real parts[CROWD_ELLIPTIC ? 27 : 20][CROWD_TEAM + 1];
   crowd_sync();
   CS_UNROLL
