@@ -73,7 +73,8 @@ test_on_devices("random slices, shifts and lookups give R's results, alone and i
     code <- Reduce(function(a, b) call("-", b, a), views)
     expected <- eval(code, c(plain, shift = shift_in_r))
     actual <- function() eval(code, c(on_device, shift = gpu_shift))
-    expect_identical(c(cudastat:::on_host(actual())) + 0, c(expected) + 0, info = trial)
+    elements <- function(x) replace(as.double(x), is.na(as.double(x)), NA)
+    expect_identical(elements(actual()), elements(expected), info = trial)
     expect_identical(dim(actual()), dim(expected))
     if (trial %% 4 == 0) expect_equal(sum(actual(), na.rm = TRUE), sum(expected, na.rm = TRUE))
   }
@@ -118,6 +119,22 @@ test_on_devices("a filter of slices or of shifts is one pass without temporaries
   table <- gpu_array(sqrt(1:255))
   expect_equal(arrays_allocated(total <- sum(table[x] * rev(x)), x), 0)
   expect_equal(total, sum(sqrt(plain) * rev(plain)))
+})
+
+test_on_devices("a loop over offsets compiles once", {
+  skip_if(device == "cpu", "the CPU compiles nothing")
+  usual <- cudastat:::the$cache
+  withr::defer(cudastat:::use_cache_folder(usual))
+  folder <- withr::local_tempdir()
+  cudastat:::use_cache_folder(folder)
+  x <- gpu_array(matrix(runif(1e4), 100))
+  y <- gpu_array(matrix(runif(2500), 50))
+  step <- function(k) gpu_time(x[k + 1:50, 1:50] / gpu_shift(y, c(k - 9, k)) - x[1:50, k + 1:50])
+  step(0)
+  compiled <- list.files(folder)
+  expect_gt(length(compiled), 0)
+  for (k in 1:50) step(k)
+  expect_identical(list.files(folder), compiled)
 })
 
 test_on_devices("a small view does not keep its parent alive", {
