@@ -1,4 +1,4 @@
-"""Eager PyTorch on the cases of bench/views.R. Its matrices are by rows, so they are turned around."""
+"""Eager PyTorch on the cases of bench/views.R, with its matrices, by rows, turned around."""
 import sys
 from typing import Callable
 

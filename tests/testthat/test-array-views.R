@@ -85,7 +85,8 @@ test_on_devices("subscripts that are nearly a range are not taken for one", {
   for (i in list(
     9:1, seq(1, 9, 2), c(1, 1, 3), c(2, 2, 2), c(1, 3, 4), c(1.5, 2.5, 3.5), c(1, 2.9, 3), 0:3,
     8:10, 3:-1, -1:-2, c(1L, NA), c(5, 3, 1, NA), sort(c(3L, 1L, 1L)), 9.5, matrix(1:3),
-    -1, -9, -54, -(7:9), -(9:10), -(1:9), -(1:8), -c(1, 9), -c(9, 1), -c(1, 5, 9), -c(2, 9), -2, -1.5
+    -1, -9, -54, -(7:9), -(9:10), -(1:9), -(1:8), -c(1, 9), -c(9, 1), -c(1, 5, 9), -c(2, 9),
+    -2, -1.5
   )) {
     expect_like_base(x[i, 6:5], x = x)
     expect_like_base(x[i], x = x)
