@@ -27,8 +27,8 @@
 #' * `"singular"`: the data do not determine some parameter, as in a flat image.
 #' * `"outside"`: the centre of a spot is outside its image.
 #' * `"unusable"`: there are fewer observations than free parameters, an infinite one, a negative
-#'   count in a Poisson fit or a negative weight, or the model is not finite at the start. The
-#'   estimates are `NaN`.
+#'   count in a Poisson fit, a proportion outside 0 to 1 or a negative weight, or the model is not
+#'   finite at the start. The estimates are `NaN`.
 #' * `"stalled"`: 50 steps gained next to nothing and came no nearer to converging. A parameter is
 #'   running off to infinity, or the model has a kink at the optimum.
 #'
@@ -39,6 +39,8 @@
 #' @param estimator `"ls"` for least squares, or `"poisson"` for the likelihood of counts.
 #' @param start Starting values: a named vector or list for all fits, or a matrix or data frame with
 #'   a row for each fit, such as an earlier result. What is absent or `NA` is found from the image.
+#'   A fit that fails from its start, or finds much less than the image holds, is made again from
+#'   the image's own.
 #' @param weights Weights of the pixels, in a matrix for all spots or an array like `spots`.
 #' @param lower,upper Bounds, as named vectors or lists. A Poisson fit keeps `background` at 0 or
 #'   more, unless `lower` says otherwise.
@@ -80,6 +82,8 @@ gpu_fit_gauss2d <- function(spots, model = c("round", "elliptic", "rotated"),
     shape, check_choice(model), estimator, start, lower, upper, fixed, integrate,
     check_choice(se), tol, maxit, precision
   )
+  started <- !is.na(plan$options$start) | plan$options$start_column > 0
+  plan$options$restarts <- any(started & !plan$options$fixed)
   weights <- check_fit_weights(weights, shape[1:2], shape)
   collect <- check_flag(collect)
   arguments <- c(plan, list(spots = spots, weights = weights, collect = collect))
@@ -123,14 +127,15 @@ spot_parameters <- function(model) {
 spot_plan <- function(shape, model, estimator, start, lower, upper, fixed, integrate, se, tol,
                       maxit, precision) {
   parameters <- spot_parameters(model)
+  lower <- values_by_parameter(lower, parameters, NA, "lower")
+  upper <- values_by_parameter(upper, parameters, NA, "upper")
   plan <- fit_options(
     parameters, shape[3], start, lower, upper, fixed, estimator, se, tol, maxit, precision
   )
   options <- plan$options
   widths <- startsWith(parameters, "sigma")
   if (any(options$upper[widths] <= 0)) abort("`upper` must allow a width above 0.")
-  given <- values_by_parameter(lower, parameters, NA, "lower")
-  if (estimator == "poisson" && is.na(given[["background"]])) {
+  if (estimator == "poisson" && is.na(lower[["background"]])) {
     free <- !options$fixed[["background"]] && options$upper[["background"]] > 0
     if (free) plan$options$lower[["background"]] <- 0
   }

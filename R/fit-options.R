@@ -2,30 +2,118 @@
 
 most_fit_iterations <- 10000
 
-# Returns `options`, and `starts`: a matrix with a row for each of the `fits`, or NULL.
+most_fit_starts <- 1000
+
+# Returns the plan: `options`, and two matrices with a row for each of the `fits`, or NULL: their
+# own `starts` and `bounds`. The options' `start_column`, `lower_column` and `upper_column` point
+# into those, or are 0 where all fits share the value.
 fit_options <- function(parameters, fits, start, lower, upper, fixed, estimator, se, tol, maxit,
                         precision) {
-  lower <- values_by_parameter(lower, parameters, -Inf, "lower")
-  upper <- values_by_parameter(upper, parameters, Inf, "upper")
-  crossed <- lower > upper | lower == Inf | upper == -Inf
-  if (any(crossed)) abort("`lower` and `upper` leave no room for `", parameters[crossed][1], "`.")
-  start <- split_start(start, parameters, fits)
+  plan <- bounds_plan(parameters, fits, lower, upper)
+  bounds <- plan_bounds(plan, if (is.null(plan$bounds)) 1 else fits)
+  check_room(bounds$lower > bounds$upper | bounds$lower == Inf | bounds$upper == -Inf, parameters)
+  start <- split_by_fit(start, parameters, fits, NA, "start")
+  if (any(is.infinite(start$shared))) abort("`start` must be finite.")
   held <- fixed_parameters(fixed, parameters, start)
   valued <- !is.na(held$values)
-  outside <- valued & (held$values < lower | held$values > upper)
+  outside <- valued & rowSums(held$values < t(bounds$lower) | held$values > t(bounds$upper)) > 0
   if (any(outside)) abort("`fixed` holds `", parameters[outside][1], "` outside its bounds.")
-  pinned <- lower == upper
+  pinned <- plan$options$lower == plan$options$upper
   start$shared[valued] <- held$values[valued]
-  start$shared[pinned] <- lower[pinned]
+  start$shared[pinned] <- plan$options$lower[pinned]
   start$column[valued | pinned] <- 0L
 
+  options <- c(plan$options, list(
+    start = start$shared, start_column = start$column, fixed = held$is_fixed | pinned,
+    estimator = estimator, se = se, tol = check_number(tol, min = 0, below = 1),
+    maxit = check_count(maxit, min = 0, max = most_fit_iterations), precision = precision,
+    nstart = 1L, restarts = FALSE
+  ))
+  list(options = options, starts = start$matrix, bounds = plan$bounds)
+}
+
+bounds_plan <- function(parameters, fits, lower, upper) {
+  lower <- split_by_fit(lower, parameters, fits, -Inf, "lower")
+  upper <- split_by_fit(upper, parameters, fits, Inf, "upper")
+  own <- function(side, default) {
+    if (!is.null(side$matrix)) replace(as_plain(side$matrix), is.na(as_plain(side$matrix)), default)
+  }
   options <- list(
-    lower = lower, upper = upper, start = start$shared, start_column = start$column,
-    fixed = held$is_fixed | pinned, estimator = estimator, se = se,
-    tol = check_number(tol, min = 0, below = 1),
-    maxit = check_count(maxit, min = 0, max = most_fit_iterations), precision = precision
+    lower = lower$shared, upper = upper$shared, lower_column = lower$column,
+    upper_column = after_columns(upper$column, lower$matrix)
   )
-  list(options = options, starts = start$matrix)
+  list(options = options, bounds = cbind(own(lower, -Inf), own(upper, Inf)))
+}
+
+# The `columns` of a matrix, once it is bound to the right of `left`.
+after_columns <- function(columns, left) columns + (ncol(left) %||% 0L) * (columns > 0)
+
+check_room <- function(crossed, parameters) {
+  if (any(crossed)) {
+    at <- which(crossed, arr.ind = TRUE)[1, ]
+    fit <- if (nrow(crossed) > 1) paste(" in fit", at[[1]])
+    abort("`lower` and `upper` leave no room for `", parameters[at[[2]]], "`", fit, ".")
+  }
+}
+
+# A matrix with a row for each of `count` fits, of the `shared` values and the `columns` of `own`.
+values_by_fit <- function(shared, columns, own, count) {
+  values <- matrix(rep(shared, each = count), count, length(shared))
+  if (any(columns > 0)) values[, columns > 0] <- as_plain(own)[, columns[columns > 0]]
+  values
+}
+
+# The plan's starts, as a matrix with a row for each of `count` fits. NA is a start not given.
+plan_starts <- function(plan, count) {
+  starts <- values_by_fit(plan$options$start, plan$options$start_column, plan$starts, count)
+  `colnames<-`(starts, names(plan$options$lower))
+}
+
+# The plan's bounds, as the matrices `lower` and `upper` with a row for each of `count` fits.
+plan_bounds <- function(plan, count) {
+  options <- plan$options
+  list(
+    lower = values_by_fit(options$lower, options$lower_column, plan$bounds, count),
+    upper = values_by_fit(options$upper, options$upper_column, plan$bounds, count)
+  )
+}
+
+with_starts <- function(plan, starts) {
+  plan$starts <- starts
+  plan$options$start_column <- seq_len(ncol(starts))
+  plan
+}
+
+# The plan of some of the `fits`.
+plan_of_fits <- function(plan, fits) {
+  for (name in c("starts", "bounds")) {
+    if (!is.null(plan[[name]])) plan[[name]] <- as_plain(plan[[name]])[fits, , drop = FALSE]
+  }
+  plan
+}
+
+# One plan for the fits of all `plans`, which have so many `counts` and differ only in their bounds.
+join_plans <- function(plans, counts) {
+  plan <- plans[[1]]
+  if (is.null(plan$bounds) && all(vapply(plans, identical, NA, plan))) {
+    return(plan)
+  }
+  bounds <- do.call(Map, c(list(rbind), Map(plan_bounds, plans, counts)))
+  plan$bounds <- cbind(bounds$lower, bounds$upper)
+  plan$options$lower_column <- seq_len(ncol(bounds$lower))
+  plan$options$upper_column <- after_columns(plan$options$lower_column, bounds$lower)
+  plan$options$fixed <- Reduce(`&`, lapply(plans, function(plan) plan$options$fixed))
+  plan
+}
+
+# The engine reads the fits' own bounds from further columns of their `starts`.
+engine_plan <- function(plan) {
+  if (!is.null(plan$bounds)) {
+    columns <- c("lower_column", "upper_column")
+    plan$options[columns] <- lapply(plan$options[columns], after_columns, plan$starts)
+    plan$starts <- cbind(on_host(plan$starts), plan$bounds)
+  }
+  plan[c("options", "starts")]
 }
 
 # Where each of `count` values, which may have `names`, belongs among the parameters.
@@ -67,33 +155,31 @@ values_by_parameter <- function(x, parameters, default, arg) {
   values
 }
 
-# Sorts starts into the `shared` values and a `matrix` of each fit's own, with the `column` that
-# each parameter has there, or 0.
-split_start <- function(start, parameters, fits) {
+# Sorts starts or bounds into the `shared` values and a `matrix` of each fit's own, with the
+# `column` that each parameter has there, or 0.
+split_by_fit <- function(x, parameters, fits, default, arg) {
   column <- integer(length(parameters))
-  if (inherits(start, "gpu_fits")) start <- as.list(start)[intersect(names(start), parameters)]
-  if (is.list(start) && any(lengths(start) != 1)) start <- start_list_matrix(start, fits)
-  if (is.list(start) || length(dim(start)) != 2) {
-    shared <- values_by_parameter(start, parameters, NA, "start")
-    if (any(is.infinite(shared))) abort("`start` must be finite.")
-    return(list(shared = shared, column = column))
+  if (inherits(x, "gpu_fits")) x <- as.list(x)[intersect(names(x), parameters)]
+  if (is.list(x) && any(lengths(x) != 1)) x <- list_by_fit(x, fits, arg)
+  if (is.list(x) || length(dim(x)) != 2) {
+    return(list(shared = values_by_parameter(x, parameters, default, arg), column = column))
   }
-  start <- as_data_matrix(start)
-  if (nrow(start) == 1) {
-    return(split_start(setNames(as.vector(start), colnames(start)), parameters, fits))
+  x <- as_data_matrix(x, arg)
+  if (nrow(x) == 1) {
+    return(split_by_fit(setNames(as.vector(x), colnames(x)), parameters, fits, default, arg))
   }
-  if (nrow(start) != fits) abort("`start` has ", nrow(start), " rows for ", fits, " fits.")
-  places <- parameter_places(colnames(start), ncol(start), parameters, "start")
+  if (nrow(x) != fits) abort("`", arg, "` has ", nrow(x), " rows for ", fits, " fits.")
+  places <- parameter_places(colnames(x), ncol(x), parameters, arg)
   column[places] <- seq_along(places)
-  list(shared = values_by_parameter(NULL, parameters, NA), column = column, matrix = start)
+  list(shared = values_by_parameter(NULL, parameters, default), column = column, matrix = x)
 }
 
-start_list_matrix <- function(start, fits) {
-  usable <- vapply(start, is_numbers, NA) & lengths(start) %in% c(1, fits)
+list_by_fit <- function(x, fits, arg) {
+  usable <- vapply(x, is_numbers, NA) & lengths(x) %in% c(1, fits)
   if (!all(usable)) {
-    abort("Each element of `start` must be one number, or one for each of the ", fits, " fits.")
+    abort("Each element of `", arg, "` must be one number, or one for each of the ", fits, " fits.")
   }
-  do.call(cbind, lapply(start, as.vector))
+  do.call(cbind, lapply(x, as.vector))
 }
 
 # `fixed` is the values to hold parameters at, or the names of those that keep their start.

@@ -80,6 +80,7 @@ fit_chunks <- function(chunks, cl, name, data_arg, arguments, counter, env = bas
     return(device_table(columns, model$precision))
   }
   if (is.null(model$shape)) model$layout$fits <- sum(counts) else model$shape[3] <- sum(counts)
+  if (!is.null(model$plan)) model$plan <- join_plans(lapply(models, `[[`, "plan"), counts)
   model$format_version <- NULL
   new_fit_table(columns, setdiff(class(tables[[1]]), c("gpu_fits", "data.frame")), model)
 }

@@ -101,33 +101,12 @@ batch_of_fits <- function(batch, fits) {
   batch
 }
 
-# The plan's starts, as a matrix with a row for each of `count` fits. NA is a start not given.
-plan_starts <- function(plan, count) {
-  options <- plan$options
-  starts <- matrix(options$start, count, length(options$start), byrow = TRUE)
-  own <- options$start_column > 0
-  if (any(own)) starts[, own] <- as_plain(plan$starts)[, options$start_column[own]]
-  colnames(starts) <- names(options$lower)
-  starts
-}
-
-with_starts <- function(plan, starts) {
-  plan$starts <- starts
-  plan$options$start_column <- seq_len(ncol(starts))
-  plan
-}
-
-# The plan's bounds, as the matrices `lower` and `upper` with a row for each of `count` fits.
-plan_bounds <- function(plan, count) {
-  lapply(plan$options[c("lower", "upper")], function(x) outer(rep(1, count), unname(x)))
-}
-
 # Fits a batch from the matrix `starts`, with the parameters `held` at theirs. `...` replaces other
 # options of the plan. It returns the `estimates`, `deviance` and `status`.
 refit_batch <- function(batch, plan, starts, held = FALSE, ...) {
   plan <- with_starts(plan, starts)
   plan$options$fixed <- plan$options$fixed | held
-  plan$options[c("se", ...names())] <- list("none", ...)
+  plan$options[c("se", "nstart", "restarts", ...names())] <- list("none", 1L, FALSE, ...)
   batch$guess <- "none"
   table <- run_curves(batch, plan)
   count <- ncol(starts)

@@ -33,6 +33,9 @@ covariance_roots <- function(table, model) {
   converged <- table$status == "converged"
   roots <- by_table_blocks(table, model, converged, ncol(estimates)^2, function(curves, rows) {
     points <- curve_points(curves, program, estimates[rows, , drop = FALSE])
+    if (model$estimator == "robust") {
+      points$weight <- without_outliers(points, fit_column(table, "nobs")[rows])
+    }
     variance <- pmax(noise_of(model)$variance(points$mu), 1e-100)
     root_weight <- sqrt(points$weight / variance)
     inverse_root(lapply(points$slopes, `*`, root_weight), free[rows, , drop = FALSE])

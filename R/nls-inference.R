@@ -7,6 +7,10 @@
 #' t and its tests F. The Poisson and binomial likelihoods use the normal and chi-squared, as
 #' [glm()] does. A fit that did not converge has `NA` for its covariance, bands and profile limits.
 #'
+#' Robust fits have the covariance, Wald intervals and bands of least squares on the points that
+#' they kept. They have no likelihood, and so refuse `logLik()`, `AIC()`, `BIC()`, `anova()` and
+#' profiles.
+#'
 #' Fits made with `se = "sandwich"` have Wald intervals and a log-likelihood, and refuse the rest.
 #' Fits of data in pieces keep no data: they have Wald intervals, `anova()`, and by unweighted least
 #' squares a log-likelihood.
@@ -89,6 +93,7 @@ sigma.gpu_nls <- function(object, ...) {
 logLik.gpu_nls <- function(object, ...) {
   check_dots_empty(...)
   model <- inference_model(object)
+  check_has_likelihood(model, "`logLik()`")
   noise <- noise_of(model)
   nobs <- fit_column(object, "nobs")
   deviance <- fit_column(object, "deviance")
@@ -141,6 +146,7 @@ information_criteria <- function(tables, code, penalty) {
 comparable_tables <- function(tables) {
   for (table in tables) {
     if (!inherits(table, "gpu_nls")) refuse(table, "...", "tables from `gpu_nls()`")
+    check_has_likelihood(inference_model(table), "`anova()`, `AIC()` or `BIC()`")
   }
   first <- tables[[1]]
   facts <- lapply(lapply(tables, inference_model), function(model) {

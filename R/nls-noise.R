@@ -5,6 +5,7 @@
 # * `band(mu, half)` moves a mean by `half` on the scale of the link, and so keeps it in `range`.
 curve_noise <- list(
   ls = list(counts = FALSE, variance = function(mu) 1, band = `+`),
+  robust = list(counts = FALSE, variance = function(mu) 1, band = `+`),
   poisson = list(
     counts = TRUE, range = c(0, Inf), variance = identity,
     log_lik = function(y, mu, w) w * (times_log(y, mu) - mu - lgamma(y + 1)),
@@ -41,6 +42,34 @@ check_model_noise <- function(model, what) {
     abort(
       what, " would assume the estimator's own noise, which `se = \"sandwich\"` doubts. Fit with ",
       "`se = \"model\"`, and with `weights` if the noise varies."
+    )
+  }
+}
+
+check_has_likelihood <- function(model, what) {
+  if (model$estimator == "robust") {
+    abort(
+      what, " needs a likelihood, which `estimator = \"robust\"` lacks: each fit chooses its own ",
+      "points. Set the outliers to `NA`, and fit by least squares."
+    )
+  }
+}
+
+# The weights of curve_points(), with 0 for all but each fit's `kept` least residuals.
+without_outliers <- function(points, kept) {
+  squares <- replace(points$weight * (points$y - points$mu)^2, points$weight == 0, Inf)
+  rank <- squares
+  rank[order(row(squares), squares)] <- seq_len(ncol(squares))
+  points$weight * (rank <= kept)
+}
+
+# Without `weights`, each point is one trial.
+check_trials <- function(curves) {
+  y <- curves$response
+  if (is.null(curves$weights) && any(y != 0 & y != 1, na.rm = TRUE)) {
+    abort(
+      "`estimator = \"binomial\"` needs a response of 0 and 1, or a proportion with the number of ",
+      "its trials in `weights`."
     )
   }
 }

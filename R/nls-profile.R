@@ -16,6 +16,7 @@ confint.gpu_nls <- function(object, parm = NULL, level = 0.95, method = c("wald"
 profile_limits <- function(table, parm, level) {
   model <- inference_model(table)
   check_model_noise(model, "A profile")
+  check_has_likelihood(model, "A profile")
   cutoff <- t_factor(level, scale_freedom(table))
   rise <- (cutoff * noise_scale(table, model))^2
   deviance <- fit_column(table, "deviance")

@@ -114,7 +114,7 @@ column_minima <- function(x) {
 search_starts <- function(model, curves, batch, plan, tries) {
   grid <- start_grids[[model$self_start$name]]
   given <- plan_starts(plan, NCOL(batch$responses))
-  # A robust loss takes its scale from the fit, so it cannot rank one against another.
+  # Robust fits keep different points, so their deviances cannot rank one against another.
   if (plan$options$estimator == "robust") plan$options$estimator <- "ls"
   nodes <- fit_nodes(grid, survey_curves(curves, model$self_start$inputs), batch, plan, given)
   best <- list(estimates = given, deviance = rep(Inf, nrow(given)))

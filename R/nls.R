@@ -1,8 +1,9 @@
 #' Fit a formula to each of many curves
 #'
-#' Nonlinear least squares, or Poisson likelihood, for any number of curves at once: one for each
-#' column of a matrix response, or for each group of rows. The formula is compiled with its
-#' derivatives, so it may use the functions that [gpu_map()] knows and your own functions of them.
+#' Nonlinear least squares, a robust form of it, or the Poisson or binomial likelihood, for any
+#' number of curves at once: one for each column of a matrix response, or for each group of rows.
+#' The formula is compiled with its derivatives, so it may use the functions that [gpu_map()] knows
+#' and your own functions of them.
 #'
 #' A variable is a vector with an element for each point, which all fits share; a matrix like the
 #' response, with a column for each fit; or a matrix of one row, with one number for each fit. A
@@ -16,6 +17,22 @@
 #' A self-starting model needs no `start` when it is the whole right side: see [gpu_nls_starts].
 #'
 #' A fit that does not converge has `NA` for each parameter that never left its `start`.
+#'
+#' @section Robust fits:
+#' A robust fit is least squares without the curve's outliers, which are its largest weighted
+#' residuals. It tries several sets of them, and drops a point if that lowers the sum of squares by
+#' more than chance would. Outliers may take up to half of the residual degrees of freedom, and must
+#' leave two. `nobs` counts the points that were kept. `deviance` is their sum of squares, unless a
+#' dropped point fails a stricter test: that point then still counts towards the noise, so that the
+#' standard errors are not too small. A robust fit costs 10 to 30 plain ones, and `iterations`
+#' counts only the last of them.
+#'
+#' @section Several starts:
+#' With `nstart` above 1, each fit keeps the best of that many starts, of which `start` is the
+#' first. Half of the others range over a parameter's bounds if it has both, else from a seventh of
+#' its start to seven times it. Half lie near the best fit so far. They use no random numbers. A fit
+#' that has not converged after them is tried once more, in steps that multiply its parameters.
+#' `maxit` holds for each start, and `iterations` counts the steps from the one that was kept.
 #'
 #' @inheritSection gpu_fit_gauss2d Status
 #' @inheritParams gpu_fit_gauss2d
@@ -31,9 +48,14 @@
 #'   such as `~ plate + well`. Groups come in sorted order, and `NA` is a value like any other.
 #'   The groups of a grouped data frame of dplyr count too.
 #' @param ... Must be empty: the arguments after it are given by name.
+#' @param estimator `"ls"` for least squares; `"poisson"` for the likelihood of counts;
+#'   `"binomial"` for that of a proportion, with the number of its trials in `weights`, or of 0 and
+#'   1; or `"robust"`. For a likelihood the formula gives the mean itself, with no link.
+#' @param nstart The number of starts for each fit, from 1 to 1,000.
 #' @param weights A weight for each point, or a matrix like the response. As in [nls()], it is
 #'   looked for in `data`.
-#' @param lower,upper Bounds, as named vectors or lists.
+#' @param lower,upper Bounds, in any form that `start` may have, and so for all fits or for each.
+#'   `NA` is no bound. A parameter whose bounds are equal is fixed.
 #' @param se `"model"` assumes constant noise, as [nls()] does. `"sandwich"` allows for noise that
 #'   grows with the fitted value: see [gpu_fit_gauss2d()]. `"none"` gives no standard errors.
 #' @param precision `"double"` or `"single"`. The default is that of the response if it is a
@@ -52,11 +74,21 @@
 #'   start = c(low = 0, high = 90, ec50 = 2, hill = 1)
 #' )
 #' summary(fits)
+#'
+#' y[3, ] <- 20
+#' summary(gpu_nls(y ~ SSfpl(log(dose), high, low, middle, scale), estimator = "robust"))
+#'
+#' beetles <- data.frame(dose = 1:6, dead = c(1, 4, 9, 13, 18, 20), n = 20)
+#' gpu_nls(
+#'   dead / n ~ 1 / (1 + (ld50 / dose)^slope), beetles, c(ld50 = 2, slope = 1),
+#'   estimator = "binomial", weights = n
+#' )
 #' @export
 gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
-                    estimator = c("ls", "poisson"), weights = NULL, lower = NULL, upper = NULL,
-                    fixed = NULL, se = c("model", "sandwich", "none"), tol = 1e-12, maxit = 1000,
-                    precision = NULL, collect = TRUE, cl = NULL) {
+                    estimator = c("ls", "poisson", "binomial", "robust"), weights = NULL,
+                    lower = NULL, upper = NULL, fixed = NULL, se = c("model", "sandwich", "none"),
+                    nstart = 1, tol = 1e-12, maxit = 1000, precision = NULL, collect = TRUE,
+                    cl = NULL) {
   check_dots_empty(...)
   if (!inherits(formula, "formula")) refuse(formula, "formula", "a formula")
   if (is_chunks(data)) {
@@ -76,10 +108,14 @@ gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
   curves$weights <- curve_weights(decoded(eval(substitute(weights), data, parent.frame())), layout)
 
   plan <- fit_options(
-    model$parameters, layout$fits, rows_by_key(given$start, layout), given$lower,
-    given$upper, given$fixed, check_choice(estimator), check_choice(se), tol, maxit,
+    model$parameters, layout$fits, rows_by_key(given$start, layout),
+    rows_by_key(given$lower, layout, "lower"), rows_by_key(given$upper, layout, "upper"),
+    given$fixed, check_choice(estimator), check_choice(se), tol, maxit,
     check_precision(precision, curves$response)
   )
+  plan$options$nstart <- check_count(nstart, min = 1, max = most_fit_starts)
+  plan$options$restarts <- TRUE
+  if (plan$options$estimator == "binomial") check_trials(curves)
   check_started(plan$options, model$self_start)
   columns <- fit_column_names(plan$options, "nobs")
   names <- c(names(layout$keys), columns, "curve")
@@ -139,14 +175,8 @@ fit_curves <- function(model, curves, plan, collect, cl) {
 }
 
 run_curves <- function(batch, plan, collect = TRUE, cl = NULL) {
-  arguments <- c(plan, batch, list(collect = collect))
+  arguments <- c(engine_plan(plan), batch, list(collect = collect))
   run_fits("fit_formula", arguments, NCOL(batch$responses), per_fit_parts(batch), cl)
-}
-
-# The plan of some of the `fits`.
-plan_of_fits <- function(plan, fits) {
-  if (!is.null(plan$starts)) plan$starts <- as_plain(plan$starts)[fits, , drop = FALSE]
-  plan
 }
 
 fit_groups <- function(model, curves, plan, layout, collect, cl) {

@@ -1,5 +1,5 @@
-# A million dose-response curves of 12 points, from a plain matrix to a data frame; then starts
-# and inference. The cases are fits, starts, inference and coverage.
+# A million dose-response curves of 12 points, from a plain matrix to a data frame; then starts,
+# inference and estimators. The cases are fits, starts, inference, robust, nstart and coverage.
 source("bench/common.R")
 set.seed(1)
 
@@ -69,6 +69,42 @@ if (wanted("inference")) {
   seconds <- median_time(confint(full, "ec50", method = "profile"), 1)
   compare("profile of ec50", seconds, function(i) confint(one[[i]], "ec50"))
   report("100,000 curves, prediction bands", median_time(predict(full, interval = "prediction"), 3))
+}
+
+if (wanted("robust")) {
+  some <- count / 10
+  wells <- 10^seq(-2, 2, length.out = 10)
+  z <- matrix(rnorm(10 * some, 5 + 95 / (1 + wells^1.2), 3), 10)
+  at <- cbind(sample(10, some, replace = TRUE), seq_len(some))
+  for (shift in c(0, 45)) {
+    plate <- list(dose = wells, y = replace(z, at, z[at] + c(-shift, shift)))
+    for (estimator in c("ls", "robust")) {
+      fit <- function() gpu_nls(formula, plate, start, estimator = estimator)
+      fits <- fit()
+      sound <- fits$status == "converged" & abs(log(abs(fits$ec50))) < log(1.5)
+      limits <- confint(fits[fits$status == "converged", ], "ec50")
+      covered <- mean(limits[, 1] < 1 & limits[, 2] > 1)
+      stopifnot(estimator == "ls" || mean(sound) > 0.9)
+      note <- sprintf("%.0f curves, spoilt %.4f, covered %.3f", some, 1 - mean(sound), covered)
+      report(paste0("outlier of ", shift, ", ", estimator), median_time(fit(), 1), note = note)
+    }
+  }
+}
+
+if (wanted("nstart")) {
+  some <- count / 10
+  t <- 50 * 2^(0:6)
+  truth <- cbind(a = 1000, b = 1950, T1 = runif(some, 200, 2500))
+  z <- abs(1000 - 1950 * exp(-outer(t, truth[, "T1"], "/")) + rnorm(7 * some, sd = 15))
+  recovery <- z ~ abs(a - b * exp(-t / T1))
+  least <- gpu_nls(recovery, start = truth)$deviance
+  for (nstart in c(1, 4, 8)) {
+    fit <- function() gpu_nls(recovery, start = c(a = 800, b = 1600, T1 = 1000), nstart = nstart)
+    wrong <- mean(fit()$deviance > 1.001 * least)
+    stopifnot(nstart < 8 || wrong < 0.005)
+    note <- sprintf("%.0f curves, wrong minimum %.4f", some, wrong)
+    report(paste("inversion recovery, nstart", nstart), median_time(fit(), 1), note = note)
+  }
 }
 
 if (wanted("coverage")) {

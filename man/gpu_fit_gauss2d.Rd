@@ -32,7 +32,9 @@ at a time, and the other arguments then apply to each piece.}
 \item{estimator}{\code{"ls"} for least squares, or \code{"poisson"} for the likelihood of counts.}
 
 \item{start}{Starting values: a named vector or list for all fits, or a matrix or data frame with
-a row for each fit, such as an earlier result. What is absent or \code{NA} is found from the image.}
+a row for each fit, such as an earlier result. What is absent or \code{NA} is found from the image.
+A fit that fails from its start, or finds much less than the image holds, is made again from
+the image's own.}
 
 \item{weights}{Weights of the pixels, in a matrix for all spots or an array like \code{spots}.}
 
@@ -98,8 +100,8 @@ by no more than rounding.
 \item \code{"singular"}: the data do not determine some parameter, as in a flat image.
 \item \code{"outside"}: the centre of a spot is outside its image.
 \item \code{"unusable"}: there are fewer observations than free parameters, an infinite one, a negative
-count in a Poisson fit or a negative weight, or the model is not finite at the start. The
-estimates are \code{NaN}.
+count in a Poisson fit, a proportion outside 0 to 1 or a negative weight, or the model is not
+finite at the start. The estimates are \code{NaN}.
 \item \code{"stalled"}: 50 steps gained next to nothing and came no nearer to converging. A parameter is
 running off to infinity, or the model has a kink at the optimum.
 }

@@ -10,12 +10,13 @@ gpu_nls(
   start = NULL,
   by = NULL,
   ...,
-  estimator = c("ls", "poisson"),
+  estimator = c("ls", "poisson", "binomial", "robust"),
   weights = NULL,
   lower = NULL,
   upper = NULL,
   fixed = NULL,
   se = c("model", "sandwich", "none"),
+  nstart = 1,
   tol = 1e-12,
   maxit = 1000,
   precision = NULL,
@@ -41,18 +42,23 @@ The groups of a grouped data frame of dplyr count too.}
 
 \item{...}{Must be empty: the arguments after it are given by name.}
 
-\item{estimator}{\code{"ls"} for least squares, or \code{"poisson"} for the likelihood of counts.}
+\item{estimator}{\code{"ls"} for least squares; \code{"poisson"} for the likelihood of counts;
+\code{"binomial"} for that of a proportion, with the number of its trials in \code{weights}, or of 0 and
+1; or \code{"robust"}. For a likelihood the formula gives the mean itself, with no link.}
 
 \item{weights}{A weight for each point, or a matrix like the response. As in \code{\link[=nls]{nls()}}, it is
 looked for in \code{data}.}
 
-\item{lower, upper}{Bounds, as named vectors or lists.}
+\item{lower, upper}{Bounds, in any form that \code{start} may have, and so for all fits or for each.
+\code{NA} is no bound. A parameter whose bounds are equal is fixed.}
 
 \item{fixed}{Parameters that are not fitted: named values such as \code{c(sigma = 1.3)}, or the names
 of those that keep their value in \code{start}.}
 
 \item{se}{\code{"model"} assumes constant noise, as \code{\link[=nls]{nls()}} does. \code{"sandwich"} allows for noise that
 grows with the fitted value: see \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}. \code{"none"} gives no standard errors.}
+
+\item{nstart}{The number of starts for each fit, from 1 to 1,000.}
 
 \item{tol}{A number below 1: see "Status".}
 
@@ -72,9 +78,10 @@ number of its column or group. It keeps the data, for its \link[=gpu_fits]{metho
 \link[=gpu_nls_inference]{inference}.
 }
 \description{
-Nonlinear least squares, or Poisson likelihood, for any number of curves at once: one for each
-column of a matrix response, or for each group of rows. The formula is compiled with its
-derivatives, so it may use the functions that \code{\link[=gpu_map]{gpu_map()}} knows and your own functions of them.
+Nonlinear least squares, a robust form of it, or the Poisson or binomial likelihood, for any
+number of curves at once: one for each column of a matrix response, or for each group of rows.
+The formula is compiled with its derivatives, so it may use the functions that \code{\link[=gpu_map]{gpu_map()}} knows
+and your own functions of them.
 }
 \details{
 A variable is a vector with an element for each point, which all fits share; a matrix like the
@@ -90,6 +97,26 @@ A self-starting model needs no \code{start} when it is the whole right side: see
 
 A fit that does not converge has \code{NA} for each parameter that never left its \code{start}.
 }
+\section{Robust fits}{
+
+A robust fit is least squares without the curve's outliers, which are its largest weighted
+residuals. It tries several sets of them, and drops a point if that lowers the sum of squares by
+more than chance would. Outliers may take up to half of the residual degrees of freedom, and must
+leave two. \code{nobs} counts the points that were kept. \code{deviance} is their sum of squares, unless a
+dropped point fails a stricter test: that point then still counts towards the noise, so that the
+standard errors are not too small. A robust fit costs 10 to 30 plain ones, and \code{iterations}
+counts only the last of them.
+}
+
+\section{Several starts}{
+
+With \code{nstart} above 1, each fit keeps the best of that many starts, of which \code{start} is the
+first. Half of the others range over a parameter's bounds if it has both, else from a seventh of
+its start to seven times it. Half lie near the best fit so far. They use no random numbers. A fit
+that has not converged after them is tried once more, in steps that multiply its parameters.
+\code{maxit} holds for each start, and \code{iterations} counts the steps from the one that was kept.
+}
+
 \section{Status}{
 
 \itemize{
@@ -99,8 +126,8 @@ by no more than rounding.
 \item \code{"singular"}: the data do not determine some parameter, as in a flat image.
 \item \code{"outside"}: the centre of a spot is outside its image.
 \item \code{"unusable"}: there are fewer observations than free parameters, an infinite one, a negative
-count in a Poisson fit or a negative weight, or the model is not finite at the start. The
-estimates are \code{NaN}.
+count in a Poisson fit, a proportion outside 0 to 1 or a negative weight, or the model is not
+finite at the start. The estimates are \code{NaN}.
 \item \code{"stalled"}: 50 steps gained next to nothing and came no nearer to converging. A parameter is
 running off to infinity, or the model has a kink at the optimum.
 }
@@ -116,4 +143,13 @@ fits <- gpu_nls(
   start = c(low = 0, high = 90, ec50 = 2, hill = 1)
 )
 summary(fits)
+
+y[3, ] <- 20
+summary(gpu_nls(y ~ SSfpl(log(dose), high, low, middle, scale), estimator = "robust"))
+
+beetles <- data.frame(dose = 1:6, dead = c(1, 4, 9, 13, 18, 20), n = 20)
+gpu_nls(
+  dead / n ~ 1 / (1 + (ld50 / dose)^slope), beetles, c(ld50 = 2, slope = 1),
+  estimator = "binomial", weights = n
+)
 }

@@ -90,6 +90,10 @@ Least squares estimates each curve's noise from its own residuals, so its interv
 t and its tests F. The Poisson and binomial likelihoods use the normal and chi-squared, as
 \code{\link[=glm]{glm()}} does. A fit that did not converge has \code{NA} for its covariance, bands and profile limits.
 
+Robust fits have the covariance, Wald intervals and bands of least squares on the points that
+they kept. They have no likelihood, and so refuse \code{logLik()}, \code{AIC()}, \code{BIC()}, \code{anova()} and
+profiles.
+
 Fits made with \code{se = "sandwich"} have Wald intervals and a log-likelihood, and refuse the rest.
 Fits of data in pieces keep no data: they have Wald intervals, \code{anova()}, and by unweighted least
 squares a log-likelihood.

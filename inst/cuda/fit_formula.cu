@@ -29,6 +29,7 @@ FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const real
     point.value = out[0];
     CS_UNROLL
     for (int j = 0; j < COUNT; j++) point.slope[j] = out[j + 1];
+    fit_trim_point(problem, task, i, &point, tally);
     fit_visit(problem->method, task, noise, &point, tally);
   }
   fit_end(problem->team, COUNT, task, tally);

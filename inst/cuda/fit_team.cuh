@@ -34,11 +34,13 @@ CS_INLINE real team_max(fit_team, real value) { return team_reduce(value, max_op
 
 CS_INLINE real team_load(fit_team, const real *from) { return *from; }
 
-CS_INLINE void team_store(fit_team team, real *to, real value) {
-  if (team.writes && team_member() == 0) *to = value;
+CS_INLINE void team_store(fit_team team, bool where, real *to, real value) {
+  if (where && team.writes && team_member() == 0) *to = value;
 }
 
 // The options that every fit is compiled with.
 CS_INLINE constexpr cs_fit_method compiled_method() {
-  return {COUNT, (cs_fit_estimator)ESTIMATOR, (cs_fit_errors)ERRORS, (cs_fit_extra)EXTRA};
+  return {
+      COUNT,     (cs_fit_estimator)ESTIMATOR, (cs_fit_errors)ERRORS, (cs_fit_extra)EXTRA, RESTARTS,
+      OWN_BOUNDS};
 }

@@ -49,15 +49,21 @@ static void read_block(const fit_problem *problem, int first, int count, block *
   }
 }
 
+static bool needs_model(const fit_problem *problem, fit_task task) {
+  return task != FIT_SURVEY || problem->method.estimator == CS_ROBUST;
+}
+
 static void visit_block(const fit_problem *problem, fit_task task, const fit_noise *noise,
-                        const block *b, int count, fit_tally *tally) {
+                        const block *b, int first, int count, fit_tally *tally) {
+  const bool models = needs_model(problem, task);
   for (int i = 0; i < count; i++) {
     fit_point point;
     point.y = b->y[i];
     point.extra = problem->model->weights.data ? b->weight[i] : lanes_of(1);
-    lanes_mask modelled =
-        fit_is_present(problem->method, point.y, point.extra) & fit_mask(task != FIT_SURVEY);
-    point.value = fit_where(modelled, b->out[0][i]);
+    point.value = models ? b->out[0][i] : lanes_of(0);
+    fit_trim_point(problem, task, first + i, &point, tally);
+    lanes_mask modelled = fit_is_present(problem->method, point.y, point.extra) & fit_mask(models);
+    point.value = fit_where(modelled, point.value);
     FIT_EACH(j, 0, problem->method.count) point.slope[j] = fit_where(modelled, b->out[j + 1][i]);
     fit_visit(problem->method, task, noise, &point, tally);
   }
@@ -77,8 +83,9 @@ static void sweep_rows(const fit_problem *problem, fit_task task, const lanes *p
   for (; first < end; first += BLOCK_ROWS) {
     int count = (int)cs_min(BLOCK_ROWS, end - first);
     read_block(problem, first, count, &b);
-    if (task != FIT_SURVEY) CS_VARIANT(cs_interpreter).evaluate(expression, in, out, count * LANES);
-    visit_block(problem, task, noise, &b, count, tally);
+    if (needs_model(problem, task))
+      CS_VARIANT(cs_interpreter).evaluate(expression, in, out, count * LANES);
+    visit_block(problem, task, noise, &b, first, count, tally);
   }
 }
 

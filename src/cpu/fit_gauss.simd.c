@@ -21,7 +21,7 @@ CS_INLINE void sweep_as(cs_spot_model model, fit_task task, cs_fit_estimator est
   known.model = &spot;
   known.team.shared = false;
   known.method.count = cs_spot_parameters(model);
-  known.method.estimator = estimator;
+  known.method.estimator = estimator == CS_POISSON ? CS_POISSON : CS_LEAST_SQUARES;
   fit_tally own;
   spot_sweep(&known, task, parameters, noise, &own);
   if (task == FIT_NOISE) {

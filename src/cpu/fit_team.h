@@ -18,7 +18,7 @@ CS_INLINE int team_member(void) { return 0; }
 CS_INLINE bool team_any(lanes_mask mask) { return lanes_any(mask); }
 
 CS_INLINE bool team_is_cancelled(fit_team team) {
-  return team.polled && (*team.polled = cs_poll()) != CS_OK;
+  return team.polled && (*team.polled != CS_OK || (*team.polled = cs_poll()) != CS_OK);
 }
 
 CS_INLINE lanes team_sum(fit_team team, lanes x) {
@@ -37,7 +37,8 @@ CS_INLINE lanes team_load(fit_team team, const real *from) {
   return x;
 }
 
-CS_INLINE void team_store(fit_team team, real *to, lanes x) {
+CS_INLINE void team_store(fit_team team, lanes_mask where, real *to, lanes x) {
+  if (lanes_any(lanes_not(where))) x = lanes_select(where, x, team_load(team, to));
   if (team.fits == LANES) {
     lanes_store(to, x);
   } else {

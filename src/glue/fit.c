@@ -12,12 +12,19 @@ static const double *per_parameter(SEXP list, const char *name, int count) {
   return x.data.f64;
 }
 
-static void read_values(SEXP list, const char *name, int count, cs_fit_values *values) {
-  const double *given = per_parameter(list, name, count);
+// Returns whether any of the values is each fit's own.
+static bool read_values(SEXP list, const char *name, const char *columns, int count,
+                        cs_fit_values *values) {
+  const double *given = per_parameter(list, name, count),
+               *column = per_parameter(list, columns, count);
+  bool own = false;
   for (int j = 0; j < count; j++) {
     values->f64[j] = given[j];
     values->f32[j] = (float)given[j];
+    values->column[j] = (int)column[j] - 1;
+    own |= column[j] > 0;
   }
+  return own;
 }
 
 cs_fit_options cs_arg_fit_options(SEXP args) {
@@ -26,23 +33,21 @@ cs_fit_options cs_arg_fit_options(SEXP args) {
   if (count < 1 || count > CS_FIT_MOST_PARAMETERS)
     cs_abort(CS_ERROR_INTERNAL, "A fit cannot have %d parameters.", count);
   cs_fit_options options = {.type = cs_arg_precision(list, "precision"), .method.count = count};
-  options.method.estimator =
-      cs_arg_choice(list, "estimator", (const char *[]){"ls", "poisson", NULL});
+  options.method.estimator = cs_arg_choice(
+      list, "estimator", (const char *[]){"ls", "poisson", "binomial", "robust", NULL});
   options.method.errors =
       cs_arg_choice(list, "se", (const char *[]){"sandwich", "model", "none", NULL});
 
   cs_fit_control *control = &options.control;
   control->tol = cs_arg_double(list, "tol");
   control->maxit = (int)cs_arg_count(list, "maxit");
-  read_values(list, "lower", count, &control->lower);
-  read_values(list, "upper", count, &control->upper);
-  read_values(list, "start", count, &control->start);
-  const double *column = per_parameter(list, "start_column", count);
+  control->nstart = (int)cs_arg_count(list, "nstart");
+  options.method.restarts = cs_arg_flag(list, "restarts") && control->maxit > 0;
+  options.method.own_bounds = read_values(list, "lower", "lower_column", count, &control->lower);
+  options.method.own_bounds |= read_values(list, "upper", "upper_column", count, &control->upper);
+  read_values(list, "start", "start_column", count, &control->start);
   const double *fixed = per_parameter(list, "fixed", count);
-  for (int j = 0; j < count; j++) {
-    control->start_column[j] = (int)column[j] - 1;
-    control->fixed |= (uint32_t)(fixed[j] != 0) << j;
-  }
+  for (int j = 0; j < count; j++) control->fixed |= (uint32_t)(fixed[j] != 0) << j;
   return options;
 }
 

@@ -1,6 +1,8 @@
 #include "core/transfer.h"
 #include "methods/fit_table.h"
 
+#include <math.h>
+
 enum { RESPONSES, WEIGHTS, OWN, STARTS };
 
 typedef struct {
@@ -22,10 +24,18 @@ static double curve_work(const cs_formula *formula, int count) {
   return (each * formula->form.points + count * count * count + 100) / 30;
 }
 
+// In units of a run to the iteration limit. A robust fit makes about 20 more of up to 50 steps.
+static double runs_of_iteration(const cs_fit_options *options) {
+  double each = options->method.estimator != CS_ROBUST
+                    ? 1
+                    : 1 + fmin(20, 1000.0 / (options->control.maxit + 1));
+  return (options->control.nstart + options->method.restarts) * each;
+}
+
 cs_status cs_fit_curves(cs_device *device, const cs_fit_options *options, const cs_formula *formula,
                         const cs_curves *curves, const cs_fit_table *table) {
   curve_job state = {.options = options, .formula = formula};
-  double work = curve_work(formula, options->method.count);
+  double work = curve_work(formula, options->method.count) * runs_of_iteration(options);
   cs_chunk_job job = {
       .most_items = cs_fits_at_once(device, options, work), .work = fit_chunk, .state = &state};
   job.in[RESPONSES] = cs_fit_port(options, curves->responses);

@@ -191,3 +191,25 @@ test_that("bad arguments are refused by name", {
   expect_refused(fit(tol = NA), "`tol`")
   expect_refused(fit(maxit = 1e9), "`maxit`")
 })
+
+test_on_devices("a bright spot from a random start is found, and not as a dark one", {
+  for (side in c(7, 15)) {
+    truth <- scattered_spots(500, side)
+    spots <- with_poisson_noise(draw_spots(truth, side))
+    start <- cbind(
+      amplitude = runif(500, 20, 1000), x = runif(500, 1, side), y = runif(500, 1, side),
+      sigma = runif(500, 0.5, 3), background = runif(500, 1, 300)
+    )
+    for (estimator in c("ls", "poisson")) {
+      fits <- gpu_fit_gauss2d(spots, estimator = estimator, start = start)
+      expect_converged(fits)
+      expect_parameters(fits, truth[c("amplitude", "x", "y")], 0.2)
+    }
+  }
+})
+
+test_on_devices("a start picks the dimmer of two spots", {
+  pair <- data.frame(amplitude = c(100, 60), x = c(4, 12), y = 8, sigma = 1.2, background = 5)
+  image <- rowSums(draw_spots(pair, 15), dims = 2)
+  expect_parameters(gpu_fit_gauss2d(image, start = pair[2, ]), c(x = 12), 0.01)
+})

@@ -12,7 +12,7 @@ test_that("a response of several columns gives a fit for each group and column",
   expect_identical(coef(again), coef(fits))
 
   plates$y <- cbind(plates$A, plates$B + 1)
-  weighted <- gpu_nls(y ~ k * x, plates, c(k = 3), by = "plate", weights = 1 / x)
+  weighted <- gpu_nls(y ~ k * x, plates, c(k = 3), by = "plate", weights = 1 / x, tol = 0)
   expect_close(weighted$k, c(1, 10.4, 2, 20.4))
   expect_close(gpu_nls(cbind(A, B) ~ k * x, plates[1:4, ], c(k = 3))$k, c(1, 10))
   expect_refused(gpu_nls(A ~ k * y, plates, c(k = 3), by = "plate"), "`y` is a matrix")

@@ -74,9 +74,12 @@ test_that("the device code of a formula compiles for each architecture", {
     quote(a / (1 + exp((m - x) / s)) + z), c("a", "m", "s", "x", "z"),
     wrt = c("a", "m", "s")
   )
-  options <- paste(
-    "-DCS_BITS=64 -DCOUNT=3 -DESTIMATOR=0 -DERRORS=0 -DEXTRA=1 -DSHARED=1 -DGUESS=1",
-    "-DTEAM=256 -DTHREADS=256"
+  variants <- c(
+    "-DCS_BITS=64 -DESTIMATOR=0 -DERRORS=0 -DRESTARTS=1 -DOWN_BOUNDS=0 -DTEAM=256 -DTHREADS=256",
+    "-DCS_BITS=32 -DESTIMATOR=2 -DERRORS=0 -DRESTARTS=0 -DOWN_BOUNDS=1 -DTEAM=1 -DTHREADS=64",
+    "-DCS_BITS=64 -DESTIMATOR=3 -DERRORS=1 -DRESTARTS=1 -DOWN_BOUNDS=1 -DTEAM=4 -DTHREADS=64"
   )
-  expect_compiles("fit_formula.cu", options, expression_source(program, "formula"))
+  for (options in paste(variants, "-DCOUNT=3 -DEXTRA=1 -DSHARED=1 -DGUESS=1")) {
+    expect_compiles("fit_formula.cu", options, expression_source(program, "formula"))
+  }
 })

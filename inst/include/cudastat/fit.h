@@ -2,7 +2,9 @@
 //
 //   fit_model.h       the interface that a model fills in
 //   fit_estimator.h   what one point adds to the sums: least squares or a likelihood
+//   fit_step.h        one damped step, within bounds
 //   fit_levmar.h      the Levenberg-Marquardt iteration
+//   fit_robust.h      the search for outliers
 //   fit_errors.h      standard errors
 //   fit_run.h         a whole fit, from its start to its row of the table
 //   fit_gauss.h       a model: Gaussian spots (fit_formula.h is the other)
@@ -24,7 +26,7 @@ enum {
   CS_FIT_STALLED
 };
 
-typedef enum { CS_LEAST_SQUARES, CS_POISSON } cs_fit_estimator;
+typedef enum { CS_LEAST_SQUARES, CS_POISSON, CS_BINOMIAL, CS_ROBUST } cs_fit_estimator;
 
 typedef enum { CS_ERRORS_SANDWICH, CS_ERRORS_MODEL, CS_ERRORS_NONE } cs_fit_errors;
 
@@ -38,20 +40,24 @@ typedef struct {
   cs_fit_estimator estimator;
   cs_fit_errors errors;
   cs_fit_extra extra;
+  bool restarts;   // the model may ask for more starts than the first
+  bool own_bounds; // some bounds are in the fits' own rows
 } cs_fit_method;
 
-// A number for each parameter, in both precisions so that device code need not convert it.
+// A number for each parameter. All fits share it, and it is in both precisions so that device code
+// need not convert it, unless it has a `column` in the matrix of the fits' own starts and bounds.
 typedef struct {
   double f64[CS_FIT_MOST_PARAMETERS];
   float f32[CS_FIT_MOST_PARAMETERS];
+  int column[CS_FIT_MOST_PARAMETERS]; // or -1
 } cs_fit_values;
 
 typedef struct {
   cs_fit_values lower, upper;
-  cs_fit_values start;                      // shared by all fits; NaN leaves it to the model
-  int start_column[CS_FIT_MOST_PARAMETERS]; // of the fits' own starts, or -1 for the shared one
-  uint32_t fixed;                           // a bit for each parameter that keeps its start
-  int maxit;
+  cs_fit_values start; // NaN leaves it to the model
+  uint32_t fixed;      // a bit for each parameter that keeps its start
+  int maxit;           // from each start
+  int nstart;          // the starts that every fit tries
   double tol; // the squared distance from the optimum, in standard errors, that is close enough
 } cs_fit_control;
 

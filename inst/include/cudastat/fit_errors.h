@@ -10,7 +10,7 @@ CS_INLINE void fit_invert_information(const fit_problem *problem, const fit_stat
   const int count = problem->method.count;
   fit_matrix factors = state->sums.information;
   lanes_mask fixed[FIT_MOST];
-  FIT_EACH(j, 0, count) fixed[j] = fit_mask(fit_is_fixed(problem, j));
+  FIT_EACH(j, 0, count) fixed[j] = fit_is_fixed(problem, j);
   fit_factor(count, &factors, fixed);
   FIT_EACH(i, 0, count) {
     lanes column[FIT_MOST];
@@ -87,14 +87,14 @@ CS_INLINE void fit_standard_errors(const fit_problem *problem, const fit_state *
   fit_invert_information(problem, state, &noise.of_constant);
   FIT_EACH(j, 0, method.count) errors[j] = noise.of_constant.at[fit_index(j, j)];
   lanes unit = lanes_of(1);
-  if (method.estimator == CS_LEAST_SQUARES || method.errors == CS_ERRORS_SANDWICH) {
+  if (!fit_is_likelihood(method) || method.errors == CS_ERRORS_SANDWICH) {
     lanes freedom = fit_degrees_of_freedom(problem, state);
     unit = lanes_select(freedom > 0, state->sums.deviance / freedom, lanes_of(RL(NAN)));
     if (method.errors == CS_ERRORS_SANDWICH)
       fit_sandwich_variances(problem, state, unit, &noise, errors);
   }
   FIT_EACH(j, 0, method.count) {
-    lanes otherwise = lanes_of(fit_is_fixed(problem, j) ? 0 : RL(INFINITY));
+    lanes otherwise = fit_where(lanes_not(fit_is_fixed(problem, j)), lanes_of(RL(INFINITY)));
     lanes_mask known = noise.of_constant.at[fit_index(j, j)] > 0;
     errors[j] = lanes_select(known, lanes_sqrt(unit * errors[j]), otherwise);
   }

@@ -12,7 +12,7 @@
 #endif
 
 typedef enum {
-  FIT_SURVEY, // of the data alone
+  FIT_SURVEY, // of the data, and of a robust fit's residuals
   FIT_NORMAL, // the deviance and the normal equations
   FIT_MEAT,   // the middle of a sandwich whose variance is the signal
   FIT_NOISE   // the regression of squared residuals on their expectation
@@ -25,7 +25,8 @@ typedef struct {
 
 typedef struct {
   lanes points, faults, sum, low, high;
-  lanes size; // the deviance that a relative error of 1 in every point would make
+  lanes size;             // the deviance that a relative error of 1 in every point would make
+  lanes squares, largest; // the sum and the largest of the weighted squared residuals
 } fit_survey;
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
 // The variance of a weighted residual, as unit * (constant + growth * signal), where a point's
 // signal is weight * (value - low) * per_signal. A Poisson fit's residuals are already divided by
 // the mean, so there the second term is the noise that does not grow, with 1 / (mean + 1) for
-// signal.
+// signal. For a binomial fit it is noise in the logit, with mean * (1 - mean) for signal.
 typedef struct {
   lanes per_unit, constant, growth, low, per_signal, highest;
   fit_matrix of_constant, of_growth; // the parameters' covariance under each term alone
@@ -50,10 +51,15 @@ typedef struct {
   lanes highest_signal, moments[FIT_MOMENTS];
 } fit_tally;
 
+CS_INLINE bool fit_is_likelihood(cs_fit_method method) {
+  return method.estimator == CS_POISSON || method.estimator == CS_BINOMIAL;
+}
+
 CS_INLINE void fit_begin(int count, fit_task task, fit_tally *tally) {
   const lanes zero = lanes_of(0);
   if (task == FIT_SURVEY) {
-    fit_survey empty = {zero, zero, zero, lanes_of(REAL_MAX), lanes_of(-REAL_MAX), zero};
+    fit_survey empty = {zero, zero, zero, lanes_of(REAL_MAX), lanes_of(-REAL_MAX),
+                        zero, zero, zero};
     tally->survey = empty;
   } else if (task == FIT_NOISE) {
     CS_UNROLL
@@ -69,9 +75,10 @@ CS_INLINE void fit_begin(int count, fit_task task, fit_tally *tally) {
 CS_INLINE void fit_end(fit_team team, int count, fit_task task, fit_tally *tally) {
   if (task == FIT_SURVEY) {
     fit_survey *own = &tally->survey;
-    fit_survey all = {team_sum(team, own->points), team_sum(team, own->faults),
-                      team_sum(team, own->sum),    -team_max(team, -own->low),
-                      team_max(team, own->high),   team_sum(team, own->size)};
+    fit_survey all = {team_sum(team, own->points),  team_sum(team, own->faults),
+                      team_sum(team, own->sum),     -team_max(team, -own->low),
+                      team_max(team, own->high),    team_sum(team, own->size),
+                      team_sum(team, own->squares), team_max(team, own->largest)};
     *own = all;
   } else if (task == FIT_NOISE) {
     CS_UNROLL
@@ -87,16 +94,18 @@ CS_INLINE void fit_end(fit_team team, int count, fit_task task, fit_tally *tally
   }
 }
 
-CS_INLINE void fit_add_survey(bool poisson, fit_survey *survey, lanes_mask present, lanes y,
+CS_INLINE void fit_add_survey(cs_fit_method method, fit_survey *survey, lanes_mask present, lanes y,
                               lanes counted, lanes weight) {
   lanes_mask sound = weight > 0;
-  if (poisson) sound = sound & (counted >= 0);
+  if (fit_is_likelihood(method)) sound = sound & (counted >= 0);
+  if (method.estimator == CS_BINOMIAL) sound = sound & (y <= 1);
+  if (method.estimator == CS_ROBUST) sound = sound & fit_is_finite(y) & fit_is_finite(weight);
   survey->points += fit_where(present, lanes_of(1));
   survey->faults += fit_where(present & lanes_not(sound), lanes_of(1));
   survey->sum += y;
   survey->low = lanes_select(present, lanes_min(y, survey->low), survey->low);
   survey->high = lanes_select(present, lanes_max(y, survey->high), survey->high);
-  survey->size += poisson ? weight * counted : weight * y * y;
+  survey->size += fit_is_likelihood(method) ? weight * counted : weight * y * y;
 }
 
 CS_INLINE void fit_add_outer(int count, fit_sums *sums, const lanes *slope, lanes weight,
@@ -108,19 +117,38 @@ CS_INLINE void fit_add_outer(int count, fit_sums *sums, const lanes *slope, lane
   }
 }
 
-// Fisher scoring, whose information matrix is also the one of the Cramer-Rao bound. A negative mean
-// makes the deviance NaN, and so the step that led to it is refused.
-CS_INLINE void fit_add_poisson(int count, fit_sums *sums, const lanes *slope, lanes y, lanes mean,
-                               lanes weight) {
-  const real trace = RL(1e-6); // of a count, so that zeros have a logarithm
-  lanes residual = y - mean, precision = fit_reciprocal(mean + trace);
+// The Poisson deviance of one count. A `trace` is added to it and to its mean, so that zeros have a
+// logarithm, and `precision` is the reciprocal of that mean. A negative mean makes the deviance
+// NaN, and so the step that led to it is refused.
+CS_INLINE lanes fit_count_deviance(lanes y, lanes residual, lanes precision, real trace) {
   lanes direct = 2 * ((y + trace) * fit_log((y + trace) * precision) - residual);
   // That difference cancels where the fit is close, and its series does not.
   lanes t = residual * precision;
   lanes series = 1 + t * (RL(-1.0 / 3) + t * (RL(1.0 / 6) + t * (RL(-0.1) + t * RL(1.0 / 15))));
   lanes_mask close = lanes_abs(t) < RL(CS_BITS == 32 ? 0.1 : 0.003);
-  sums->deviance += weight * lanes_select(close, residual * t * series, direct);
+  return lanes_select(close, residual * t * series, direct);
+}
+
+// Fisher scoring, whose information matrix is also the one of the Cramer-Rao bound.
+CS_INLINE void fit_add_poisson(int count, fit_sums *sums, const lanes *slope, lanes y, lanes mean,
+                               lanes weight) {
+  const real trace = RL(1e-6);
+  lanes residual = y - mean, precision = fit_reciprocal(mean + trace);
+  sums->deviance += weight * fit_count_deviance(y, residual, precision, trace);
   fit_add_outer(count, sums, slope, weight * precision, residual);
+}
+
+#define FIT_LEAST_SHARE RL(CS_BITS == 32 ? 1e-6 : 1e-10)
+
+// The binomial deviance is the Poisson deviance of the successes plus that of the failures.
+CS_INLINE void fit_add_binomial(int count, fit_sums *sums, const lanes *slope, lanes y, lanes mean,
+                                lanes trials) {
+  const real trace = FIT_LEAST_SHARE;
+  lanes residual = y - mean;
+  lanes of_success = fit_reciprocal(mean + trace), of_failure = fit_reciprocal(1 - mean + trace);
+  sums->deviance += trials * (fit_count_deviance(y, residual, of_success, trace) +
+                              fit_count_deviance(1 - y, -residual, of_failure, trace));
+  fit_add_outer(count, sums, slope, trials * (of_success + of_failure), residual);
 }
 
 CS_INLINE lanes fit_quadratic(int count, const fit_matrix *a, const lanes *x) {
@@ -169,10 +197,13 @@ CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *n
   lanes counted = shifted ? fit_where(present, lanes_max(y + point->extra, lanes_of(0))) : y;
 
   if (task == FIT_SURVEY) {
-    fit_add_survey(method.estimator == CS_POISSON, &tally->survey, present, y, counted, weight);
+    fit_add_survey(method, &tally->survey, present, y, counted, weight);
   } else if (task == FIT_NORMAL && method.estimator == CS_POISSON) {
     lanes mean = fit_where(present, shifted ? point->value + point->extra : point->value);
     fit_add_poisson(method.count, &tally->sums, point->slope, counted, mean, weight);
+  } else if (task == FIT_NORMAL && method.estimator == CS_BINOMIAL) {
+    fit_add_binomial(method.count, &tally->sums, point->slope, y, fit_where(present, point->value),
+                     weight);
   } else if (task == FIT_NORMAL) {
     tally->sums.deviance += weight * residual * residual;
     fit_add_outer(method.count, &tally->sums, point->slope, weight, residual);
@@ -183,6 +214,10 @@ CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *n
       signal = weight * fit_reciprocal(mean + 1) * noise->per_signal;
       weight *= fit_reciprocal(mean + RL(1e-6));
       residual = counted - mean;
+    } else if (method.estimator == CS_BINOMIAL) {
+      lanes variance = (point->value + FIT_LEAST_SHARE) * (1 - point->value + FIT_LEAST_SHARE);
+      signal = weight * variance * noise->per_signal;
+      weight *= fit_reciprocal(variance);
     }
     if (task == FIT_NOISE) {
       fit_add_noise(method.count, noise, tally->moments, point->slope, present, residual, weight,

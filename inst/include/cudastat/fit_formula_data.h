@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_FIT_FORMULA_DATA_H
 #define CUDASTAT_FIT_FORMULA_DATA_H
 
-#include "fit_model.h"
+#include "fit_step.h"
 
 // How a back end evaluates the formula.
 typedef struct curve_program curve_program;

@@ -32,6 +32,8 @@ CS_INLINE void model_advance(const fit_problem *problem, const lanes *from, cons
   }
 }
 
+CS_INLINE bool model_is_mild(void) { return true; }
+
 CS_INLINE void model_start(const fit_problem *problem, fit_state *state) {
   lanes *p = state->parameters;
   lanes_mask wanting = fit_mask(false);
@@ -50,9 +52,10 @@ CS_INLINE lanes_mask spot_is_outside(lanes centre, int pixels) {
 // The size of a spot is its photons.
 CS_INLINE lanes model_finish(const fit_problem *problem, fit_state *state, lanes *errors) {
   const lanes *p = state->parameters;
-  if (spot_is_rotated(problem) && problem->method.errors != CS_ERRORS_NONE &&
-      !fit_is_fixed(problem, SPOT_ANGLE))
-    errors[SPOT_ANGLE] = spot_angle_error(p, errors[SPOT_ANGLE]);
+  if (spot_is_rotated(problem) && problem->method.errors != CS_ERRORS_NONE) {
+    lanes_mask free = lanes_not(fit_is_fixed(problem, SPOT_ANGLE));
+    errors[SPOT_ANGLE] = fit_where(free, spot_angle_error(p, errors[SPOT_ANGLE]));
+  }
 
   lanes ending = state->status;
   lanes_mask unusable = ending == RL(CS_FIT_UNUSABLE);
@@ -65,6 +68,43 @@ CS_INLINE lanes model_finish(const fit_problem *problem, fit_state *state, lanes
   lanes height = problem->model->form.model == CS_SPOT_ROUND ? p[SPOT_WIDTH] : p[SPOT_HEIGHT];
   lanes photons = RL(2 * CS_PI) * p[SPOT_AMPLITUDE] * p[SPOT_WIDTH] * height;
   return lanes_select(unusable, lanes_of(RL(NAN)), photons);
+}
+
+// By how much the peak lowers the deviance of a flat image.
+CS_INLINE lanes spot_explained(int count, const fit_state *state) {
+  const lanes *information = state->sums.information.at;
+  lanes amplitude = state->parameters[SPOT_AMPLITUDE],
+        shared = information[fit_index(count - 1, SPOT_AMPLITUDE)];
+  lanes own = information[fit_index(SPOT_AMPLITUDE, SPOT_AMPLITUDE)] -
+              shared * shared / information[fit_index(count - 1, count - 1)];
+  return amplitude * amplitude * own;
+}
+
+// From a poor start, a fit may fail, or take a bump of noise for the spot, or the dark surroundings
+// of a bright one. It is then made again from the image's own guess. A start may be there to pick
+// one of two spots, so a sound fit yields only to one that explains ten times as much.
+CS_INLINE bool model_restart(const fit_problem *problem, const fit_state *last,
+                             const fit_best *best, fit_attempt *attempt) {
+  (void)best;
+  if (attempt->number > 1) return false;
+  const fit_survey *survey = &last->survey;
+  lanes explained = spot_explained(problem->method.count, last),
+        amplitude = last->parameters[SPOT_AMPLITUDE];
+  lanes skew = survey->high + survey->low - 2 * survey->sum / survey->points;
+  lanes_mask failed = last->status != RL(CS_FIT_CONVERGED);
+  lanes_mask contrary = (skew < 0) | (amplitude < 0);
+  lanes_mask doubted = failed | (contrary & (explained < 4 * last->sums.deviance));
+  attempt->bar =
+      last->sums.deviance -
+      lanes_select(doubted, RL(1e-3) * last->sums.deviance / survey->points, 9 * explained);
+  attempt->wanted = (attempt->bar > 0) & (last->status != RL(CS_FIT_UNUSABLE));
+  attempt->must_converge = failed;
+  if (!team_any(attempt->wanted)) return false;
+  FIT_EACH(j, 0, problem->method.count) {
+    attempt->start[j] =
+        lanes_select(fit_is_fixed(problem, j), fit_given_start(problem, j), lanes_of(RL(NAN)));
+  }
+  return true;
 }
 
 #endif

@@ -17,13 +17,21 @@
 
 typedef struct fit_model fit_model;
 
+// The points that a robust fit leaves out: those whose weighted squared residual is over `cut`, and
+// those in `fold`, unless that is -1.
+typedef struct {
+  lanes cut;
+  int fold;
+} fit_trim;
+
 typedef struct {
   fit_team team;
   cs_fit_method method;
   const cs_fit_control *control;
   const fit_model *model;
-  const real *starts; // this team's row of the fits' own starts
+  const real *starts; // this team's row of the fits' own starts and bounds
   int64_t start_stride;
+  fit_trim trim; // set by fit_run()
 } fit_problem;
 
 typedef struct {
@@ -39,18 +47,59 @@ typedef struct {
   lanes status; // 0 while it runs
 } fit_state;
 
-CS_INLINE bool fit_is_fixed(const fit_problem *problem, int j) {
-  return problem->control->fixed >> j & 1;
+typedef struct {
+  int maxit;
+  real tol;
+  bool in_logs; // a step multiplies the parameters, and so keeps their signs
+} fit_limits;
+
+// One run of the iteration, for the fits that want it. It replaces the best so far where its score
+// is below `bar`, and it has converged if it must.
+typedef struct {
+  int number; // from 0
+  lanes start[FIT_MOST], bar;
+  lanes_mask wanted, must_converge;
+  bool in_logs;
+} fit_attempt;
+
+// The score is the deviance, with a robust fit's penalty for its outliers.
+typedef struct {
+  lanes parameters[FIT_MOST], score, rounding, status;
+} fit_best;
+
+CS_INLINE lanes fit_value(const fit_problem *problem, const cs_fit_values *values, bool may_be_own,
+                          int j) {
+  if (!may_be_own || values->column[j] < 0) return lanes_of(FIT_VALUE(*values, j));
+  return team_load(problem->team, problem->starts + values->column[j] * problem->start_stride);
+}
+
+CS_INLINE lanes fit_given_start(const fit_problem *problem, int j) {
+  return fit_value(problem, &problem->control->start, true, j);
+}
+
+CS_INLINE lanes fit_lower(const fit_problem *problem, int j) {
+  return fit_value(problem, &problem->control->lower, problem->method.own_bounds, j);
+}
+
+CS_INLINE lanes fit_upper(const fit_problem *problem, int j) {
+  return fit_value(problem, &problem->control->upper, problem->method.own_bounds, j);
 }
 
 CS_INLINE lanes fit_clamp(const fit_problem *problem, int j, lanes x) {
-  real lower = FIT_VALUE(problem->control->lower, j), upper = FIT_VALUE(problem->control->upper, j);
-  return lanes_select(x < lower, lanes_of(lower), lanes_select(x > upper, lanes_of(upper), x));
+  lanes lower = fit_lower(problem, j), upper = fit_upper(problem, j);
+  return lanes_select(x < lower, lower, lanes_select(x > upper, upper, x));
+}
+
+CS_INLINE lanes_mask fit_is_fixed(const fit_problem *problem, int j) {
+  lanes_mask fixed = fit_mask(problem->control->fixed >> j & 1);
+  if (!problem->method.own_bounds) return fixed;
+  return fixed | (fit_lower(problem, j) == fit_upper(problem, j));
 }
 
 CS_INLINE lanes fit_degrees_of_freedom(const fit_problem *problem, const fit_state *state) {
-  real free_count = 0;
-  FIT_EACH(j, 0, problem->method.count) free_count += fit_is_fixed(problem, j) ? 0 : 1;
+  lanes free_count = lanes_of(0);
+  FIT_EACH(j, 0, problem->method.count)
+  free_count += fit_where(lanes_not(fit_is_fixed(problem, j)), lanes_of(1));
   return state->survey.points - free_count;
 }
 
@@ -66,7 +115,7 @@ CS_INLINE void fit_stop(fit_state *state, lanes_mask where, int status) {
 #endif
 
 // Calls fit_visit() for every point, with the model's value and slopes there, between fit_begin()
-// and fit_end().
+// and fit_end(). A model that offers robust fits calls fit_trim_point() first.
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
                            const fit_noise *noise, fit_tally *tally);
 
@@ -74,11 +123,19 @@ FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lane
 CS_INLINE void model_advance(const fit_problem *problem, const lanes *from, const lanes *step,
                              lanes *to);
 
+// Is the model so mild that the iteration may do without its safeguards against poor starts?
+CS_INLINE bool model_is_mild(void);
+
 // Fills in the starting parameters that are NaN, if it can.
 CS_INLINE void model_start(const fit_problem *problem, fit_state *state);
 
 // Amends the status and the standard errors of a fit that has ended, and returns its size for the
 // table. `errors` holds nothing if the method has none.
 CS_INLINE lanes model_finish(const fit_problem *problem, fit_state *state, lanes *errors);
+
+// Is there to be an attempt of this `number`? If so, this fills in the rest of it. `last` is how
+// the one before it ended. The answer must be the same for all fits that iterate together.
+CS_INLINE bool model_restart(const fit_problem *problem, const fit_state *last,
+                             const fit_best *best, fit_attempt *attempt);
 
 #endif
