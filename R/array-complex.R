@@ -52,29 +52,39 @@ is_complex_operand <- function(x) is_bare_numbers(x) || is_bare_complex(x)
 
 # As common_precision(), where complex arrays count too.
 complex_precision <- function(operands) {
-  brought <- Filter(function(x) is_gpu_array(x) && (is.double(x) || is.complex(x)), operands)
-  single <- vapply(brought, function(x) identical(attr(x, "precision"), "single"), NA)
-  if (length(single) && all(single)) "single" else "double"
+  precision <- "double"
+  for (x in operands) {
+    if (!is_gpu_array(x) || is.integer(x) || is.logical(x)) next
+    precision <- attr(x, "precision")
+    if (!identical(precision, "single")) {
+      return("double")
+    }
+  }
+  precision
 }
 
 own_attributes <- function(x) {
   all <- attributes(x)
-  all[!names(all) %in% c("class", "precision")]
+  all[["class"]] <- all[["precision"]] <- NULL
+  all
 }
 
 # Those of a complex result, which takes each attribute from the first of `like` that has it.
 complex_attributes <- function(like, precision) {
-  all <- do.call(c, lapply(unname(like), own_attributes))
-  all <- all[!duplicated(names(all))]
+  all <- as.list(own_attributes(like[[1]]))
+  if (length(like) > 1) {
+    all <- c(all, own_attributes(like[[2]]))
+    all <- all[!duplicated(names(all))]
+    if (!is.null(all[["dim"]])) all[["names"]] <- NULL
+  }
   rank <- length(all[["dim"]])
-  if (rank > 0) all <- c(all["dim"], all[!names(all) %in% c("dim", "names")])
-  c(
-    all, if (precision == "single") list(precision = precision),
-    list(class = c("gpu_complex", "gpu_array", if (rank == 2) "matrix", if (rank > 0) "array"))
-  )
+  if (precision == "single") all[["precision"]] <- precision
+  all[["class"]] <- c("gpu_complex", "gpu_array", if (rank == 2) "matrix", if (rank > 0) "array")
+  all
 }
 
-# The elements of the complex `x`, on the device and with the attributes of `like`.
+# The complex `x`, or the numbers whose parts in turn are the real `x`, on the device and with the
+# attributes of `like`.
 complex_array <- function(x, precision = complex_precision(list(x)), like = x) {
   .Call(ffi_complex_array, list(
     x = x, precision = precision, attributes = complex_attributes(list(like), precision)
@@ -100,14 +110,14 @@ apply_complex <- function(operation, operands) {
 # An operator or a function of the Math group on the device, or NULL if that is not for here.
 operate_on_complex <- function(name, operands) {
   binary <- length(operands) == 2
-  operation <- if (binary) {
-    intersect(name, c("+", "-", "*", "/"))
-  } else {
-    c("-" = "negate", exp = "exp", abs = "Mod")[intersect(name, c("-", "exp", "abs"))]
+  operation <- if (!binary) {
+    switch(name, "-" = "negate", exp = "exp", abs = "Mod")
+  } else if (name %in% c("+", "-", "*", "/")) {
+    name
   }
-  if (length(operation) == 1 && all(vapply(operands, is_complex_operand, NA))) {
+  if (!is.null(operation) && all(vapply(operands, is_complex_operand, NA))) {
     if (binary) check_recycling(operands)
-    apply_complex(unname(operation), operands)
+    apply_complex(operation, operands)
   }
 }
 

@@ -42,27 +42,34 @@ fourier <- function(z, extents, inverse) {
   if (length(extents) <= 3) {
     return(transform_blocks(z, extents, inverse))
   }
-  # cuFFT takes three dimensions at most. So each in turn is transformed, and moved to the end.
+  # cuFFT takes three dimensions at most. So each three in turn are transformed and moved last.
   turned <- z
-  for (extent in extents) {
-    turned <- transform_blocks(turned, extent, inverse)
-    turned <- t(`dim<-`(turned, c(extent, length(z) / extent)))
+  for (group in split(extents, (seq_along(extents) - 1) %/% 3)) {
+    pairs <- complex_pairs(transform_blocks(turned, group, inverse))
+    dim(pairs) <- c(2, prod(group), length(z) / prod(group))
+    turned <- complex_array(aperm(pairs, c(1, 3, 2)), like = z)
   }
-  complex_array(turned, like = z)
+  turned
 }
 
-# `extents` is one number, or all those of `z` that are above 1.
 transform_blocks <- function(z, extents, inverse) {
   precision <- complex_precision(list(z))
   .Call(ffi_fft, list(
     x = z, extents = as.double(extents), inverse = inverse, precision = precision,
     attributes = complex_attributes(list(z), precision)
-  )) %||% {
-    plain <- as.vector(as_plain(z))
-    dim(plain) <- if (length(extents) == 1) c(extents, length(z) / extents) else extents
-    transform <- if (length(extents) == 1) stats::mvfft else stats::fft
-    complex_array(transform(plain, inverse), precision, like = z)
+  )) %||% complex_array(transform_in_r(as.vector(z), extents, inverse), precision, like = z)
+}
+
+transform_in_r <- function(z, extents, inverse) {
+  if (length(z) == prod(extents)) {
+    dim(z) <- extents
+    return(stats::fft(z, inverse))
   }
+  dim(z) <- c(prod(extents), length(z) / prod(extents))
+  if (length(extents) == 1) {
+    return(stats::mvfft(z, inverse))
+  }
+  base::apply(z, 2, transform_in_r, extents, inverse)
 }
 
 convolve <- mask("convolve", c("x", "y"), function(x, y, conj, type) {

@@ -39,7 +39,7 @@ odds_slope <- function(log_slope) {
 
 # The derivative of a tail by a shape has no closed form. The log odds `call` are smooth in the log
 # of the shape, on a scale of 1 / sqrt(1 + `information`), so this takes a central difference of the
-# sixth order there. Its step leaves an error near 1e-10 in double and 1e-4 in single.
+# sixth order there. Its step is long enough for single, and leaves an error near 1e-11 in double.
 shape_slope <- function(call, shape, information) {
   call <- substitute(call)
   shape <- substitute(shape)

@@ -60,9 +60,15 @@ CS_ENTRY(complex_apply) {
                             : cs_wrap_complex(result, cs_arg(args, "attributes"));
 }
 
-// The complex `x` on the current device. It copies nothing that is there in that precision.
+// The complex `x`, or its pairs, as a complex array on the current device. It copies nothing that
+// is there in that precision.
 CS_ENTRY(complex_array) {
   SEXP x = cs_arg(args, "x");
+  if (TYPEOF(x) == REALSXP) {
+    cs_value *given = cs_value_of(x);
+    cs_check(cs_value_force(given));
+    return cs_wrap_complex(given, cs_arg(args, "attributes"));
+  }
   cs_value *pairs = cs_pairs_held(x);
   cs_type type = cs_arg_precision(args, "precision");
   if (!pairs || pairs->device != cs_current() || pairs->array.type != type) {

@@ -23,7 +23,7 @@ expect_complex_as_in_r <- function(code, ..., precision = NULL, tolerance = 1e-1
 test_on_devices("fft() and mvfft() agree with R for any rank and length", {
   shapes <- list(
     1, 2, 7, 64, 1009, 3 * 131, c(4, 6), c(5, 7), c(2, 9), c(1, 8), c(9, 1), c(131, 2), c(3, 4, 5),
-    c(6, 1, 3), c(2, 2, 2), c(2, 3, 4, 5), c(3, 1, 2, 2, 3, 2)
+    c(6, 1, 3), c(2, 2, 2), c(2, 3, 4, 5), c(3, 1, 2, 2, 3, 2), c(2, 3, 2, 2, 3, 2, 3)
   )
   for (shape in shapes) {
     for (z in list(rnorm(prod(shape)), random_complex(prod(shape)))) {
@@ -86,7 +86,7 @@ test_on_devices("complex arithmetic and subscripts agree with R, and stay on the
     (1e300 * w) / (1e300 * w), exp(z), abs(z), Re(z), Im(z), Mod(z), Arg(z), Conj(z), Re(x), Im(x),
     Mod(x), Arg(x), Conj(x), t(z), z[2:5, ], z[, "c2"], z[-1], w[c(3, NA, 50)], z[Mod(z) > 1],
     `dim<-`(w, 4:5), `[<-`(w, 1, 0), `[<-`(z, 2:3, , value = 1i), replace(z, x > 0, z[x > 0] * 2),
-    z * (x > 0)
+    z * (x > 0), `names<-`(c(x), seq_along(x)) * z
   )) {
     expect_complex_as_in_r(code, z = z, w = w, x = x)
   }
@@ -124,6 +124,9 @@ test_on_devices("a complex array never changes, prints its corner, and is saved 
   changed <- unclass(z)
   changed[1] <- 0
   expect_identical(as.vector(changed[1:2]), c(0, plain[2]))
+  expect_identical(as.vector(z), plain)
+  part <- Re(z)
+  part[1] <- 0
   expect_identical(as.vector(z), plain)
   expect_lt(bytes_downloaded(expect_output(print(z * 1), "300 double complex, on ")), 1000)
   file <- withr::local_tempfile()
