@@ -5,10 +5,12 @@ test_on_devices("functions without a method of their own read the host copy", {
     for (code in expression(
       unique(m), duplicated(m), anyDuplicated(m), summary(m), summary(k), data.frame(k, m),
       rank(k), paste(k), k %in% 2, letters[k], lapply(k, sqrt), apply(m, 1, max), split(k, 1:2),
-      tapply(m[, 1], k, sum), coef(lm(m[, 1] ~ k)), fft(k), dgamma(m, 2), na.omit(m), table(k),
+      tapply(m[, 1], k, sum), coef(lm(m[, 1] ~ k)), stats::fft(k), qgamma(m, 2), na.omit(m),
+      table(k),
       max.col(m, "first"), as.complex(k), prcomp(m)$sdev, toString(m), rowsum(m, k), cut(k, 2),
       base::rowSums(m), base::order(k), tail(base::drop(m[, 1, drop = FALSE])), `length<-`(k, 3),
-      `mode<-`(m, "character"), as.numeric(m), as.integer(m), as.logical(k), as.list(k), fft(k)[2]
+      `mode<-`(m, "character"), as.numeric(m), as.integer(m), as.logical(k), as.list(k),
+      stats::fft(k)[2]
     )) {
       eval(bquote(expect_like_base(.(code), k = k, m = m, tolerance = 1e-12)))
     }
