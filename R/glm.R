@@ -6,26 +6,35 @@
 #' The refits behind `anova()` of one fit, `confint()` and `drop1()` are R's own, on the host. For
 #' large data, `anova()` of two fits and the Wald intervals of [confint.default()] need none.
 #'
+#' `gpu_glm_fit()` is [glm.fit()], for a model matrix that may already be on the device.
+#'
 #' The gaussian, binomial, Poisson and Gamma families, and the quasi-binomial and quasi-Poisson, run
 #' wholly on the device. Any other family or link works too: its functions then run in R, and only
 #' the least squares on the device.
 #'
 #' @param formula,family,data,weights,subset,na.action,offset As in [glm()].
 #' @param ... Other arguments of [glm()], by name, such as `start`, `contrasts` and `control`.
-#' @return An object of class `c("glm", "lm")` that holds plain R data only. A fit that
-#'   has not converged gives a warning of class `cudastat_warning_convergence`.
+#' @param x A numeric matrix or data frame, plain or on the device. No intercept is added.
+#' @param y,start,etastart,mustart,control,intercept,singular.ok As in [glm.fit()]. Numbers may be
+#'   plain or on the device.
+#' @inheritParams gpu_lm
+#' @return `gpu_glm()` returns an object of class `c("glm", "lm")`, and `gpu_glm_fit()` the list
+#'   that [glm.fit()] gives. Both hold plain R data only. A fit that has not converged gives a
+#'   warning of class `cudastat_warning_convergence`.
 #' @seealso [gpu_lm()]
 #' @examples
 #' fit <- gpu_glm(breaks ~ wool + tension, poisson, warpbreaks)
 #' summary(fit)
 #' anova(fit, test = "Chisq")
+#'
+#' gpu_glm_fit(gpu_array(cbind(1, mtcars$wt)), mtcars$am, family = binomial())$coefficients
 #' @export
 gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action, offset, ...) {
   call <- match.call()
   method <- eval(call[["method"]], parent.frame()) %||% "glm.fit"
   framing <- check_choice(method, c("glm.fit", "model.frame")) == "model.frame"
   fitting <- call
-  fitting[[1]] <- quote(stats::glm)
+  fitting[[1]] <- glm_with_device_design()
   fitting$method <- if (framing) "model.frame" else reweighted_least_squares
   caller <- parent.frame()
   fit <- as_argument_errors(with_conformed_variables(fitting, caller, function(fit, mend) {
@@ -41,23 +50,54 @@ gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action
     return(fit)
   }
   fit$call <- call
+  if (!is.null(fit[["x"]])) fit$x <- plain_design(fit[["x"]])
   fit$method <- "glm.fit" # a saved fit must not refer to the package
   fit$control <- do.call(glm.control, fit$control)
   fit
 }
 
+#' @rdname gpu_glm
+#' @export
+gpu_glm_fit <- function(x, y, weights = NULL, start = NULL, etastart = NULL, mustart = NULL,
+                        offset = NULL, family = gaussian(), control = list(), intercept = TRUE,
+                        singular.ok = TRUE, keep_q = FALSE) {
+  x <- as_data_matrix(x)
+  if (is.character(family)) family <- get0(check_string(family), parent.frame(), "function")
+  if (is.function(family)) family <- family()
+  if (!inherits(family, "family")) refuse(family, "family", "a family, such as `binomial()`")
+  if (!is.list(control)) refuse(control, "control", "a list")
+  by_row <- list(y = y, weights = weights, etastart = etastart, mustart = mustart, offset = offset)
+  by_row <- Map(by_row, names(by_row), f = function(values, arg) {
+    if (!is.null(values) && NROW(values) != nrow(x)) {
+      abort("`", arg, "` has ", count_of(NROW(values), "row"), ", and `x` has ", nrow(x), ".")
+    }
+    if (is.null(values) || is.factor(values)) values else as_plain(as_numbers(values))
+  })
+  as_argument_errors(reweighted_least_squares(
+    x, by_row$y, by_row$weights, on_host(start), by_row$etastart, by_row$mustart, by_row$offset,
+    family, control, check_flag(intercept), check_flag(singular.ok), check_flag(keep_q), "x"
+  ))
+}
+
+# R's glm(), in which model.matrix() is device_design().
+glm_with_device_design <- function() {
+  replaced <- list2env(list(model.matrix = device_design), parent = environment(stats::glm))
+  `environment<-`(stats::glm, replaced)
+}
+
 # A `method` for glm(), with the arguments and result of glm.fit().
 reweighted_least_squares <- function(x, y, weights = NULL, start = NULL, etastart = NULL,
                                      mustart = NULL, offset = NULL, family = gaussian(),
-                                     control = list(), intercept = TRUE, singular.ok = TRUE) {
+                                     control = list(), intercept = TRUE, singular.ok = TRUE,
+                                     keep_q = TRUE, arg = "data") {
   control <- do.call(glm.control, control)
   if (NCOL(x) == 0) {
     return(glm.fit(x, y, weights, start, etastart, mustart, offset, family, control, intercept))
   }
   if (is.null(y)) abort("`formula` has no response.")
-  if (NROW(y) == 0) abort("`data` has no complete rows.")
-  x <- gpu_array(x)
-  check_finite(x, "data")
+  if (NROW(y) == 0) abort("`", arg, "` has no complete rows.")
+  x <- gpu_array(x, "double")
+  check_finite(x, arg)
   data <- glm_data(y, weights, offset, start, etastart, mustart, family)
   if (!is.null(start) && (!is.numeric(start) || length(start) != ncol(x))) {
     refuse(start, "start", paste(ncol(x), "numbers, one for each coefficient"))
@@ -66,7 +106,7 @@ reweighted_least_squares <- function(x, y, weights = NULL, start = NULL, etastar
   eta <- etastart %||% if (is.null(start)) family$linkfun(data$mustart) else model$predict(start)
   fit <- iterate_glm(model, eta, start, control)
   if (!singular.ok && fit$step$qr$rank < ncol(x)) abort("The fit is singular.", kind = "numeric")
-  glm_result(fit, data, family, intercept)
+  glm_result(fit, data, family, intercept, model, keep_q)
 }
 
 # A family's `initialize` checks the response, may recode it and its weights, and sets `mustart`
@@ -97,14 +137,15 @@ glm_model <- function(x, data, family) {
   used <- if (any(data$weights == 0)) which(data$weights > 0)
   take <- function(part) if (is.null(used)) part else take_rows(part, used)
   x_used <- take(x)
+  deviance <- function(mu) sum(family$dev.resids(y, mu, weights))
   list(
+    deviance = deviance, residuals = function(state) (y - state$mu) / family$mu.eta(state$eta),
     predict = function(coefficients) place(x %*% coefficients) + offset,
     evaluate = function(eta) {
       eta <- place(eta)
       mu <- family$linkinv(eta)
       valid <- (family$valideta %||% is.numeric)(eta) && (family$validmu %||% is.numeric)(mu)
-      deviance <- if (isTRUE(valid)) sum(family$dev.resids(y, mu, weights)) else NaN
-      list(eta = eta, mu = mu, deviance = deviance)
+      list(eta = eta, mu = mu, deviance = if (isTRUE(valid)) deviance(mu) else NaN)
     },
     solve = function(state, tol) {
       slope <- family$mu.eta(state$eta)
@@ -154,7 +195,7 @@ take_glm_step <- function(model, coefficients, previous, most_halvings) {
   abort("No valid coefficients were found: give `start`.", kind = "numeric")
 }
 
-glm_result <- function(fit, data, family, intercept) {
+glm_result <- function(fit, data, family, intercept, model, keep_q) {
   qr <- fit$step$qr
   named <- function(values) setNames(as.vector(values), data$row_names)
   mu <- named(fit$mu)
@@ -169,11 +210,11 @@ glm_result <- function(fit, data, family, intercept) {
   null_mu <- if (intercept) sum(weights * y) / sum(weights) else family$linkinv(data$offset)
   list(
     coefficients = setNames(replace(fit$coefficients, is.na(fit$step$coefficients), NA), labels),
-    residuals = named((y - mu) / family$mu.eta(eta)), fitted.values = mu,
+    residuals = named(model$residuals(fit)), fitted.values = mu,
     effects = setNames(as.vector(fit$step$effects), effect_names(qr, labels)), R = r,
-    rank = qr$rank, qr = plain_qr(qr, fit$step$tol), family = family, linear.predictors = eta,
+    rank = qr$rank, qr = plain_qr(qr, fit$step$tol, keep_q), family = family, linear.predictors = eta,
     deviance = fit$deviance, aic = family$aic(y, data$n, mu, weights, fit$deviance) + 2 * qr$rank,
-    null.deviance = sum(family$dev.resids(y, null_mu, weights)), iter = fit$iter,
+    null.deviance = model$deviance(null_mu), iter = fit$iter,
     weights = named(fit$step$scale^2), prior.weights = named(weights),
     df.residual = nrow(qr$qr) - qr$rank, df.null = nrow(qr$qr) - as.integer(intercept),
     y = named(y), converged = fit$converged, boundary = fit$boundary

@@ -38,14 +38,27 @@ tall_svd <- function(x, nu, nv) {
   precision <- check_precision(NULL, x)
   reduced <- if (nrow(x) > p) device_qr(x, tol = 0)
   square <- if (is.null(reduced)) x else qr.R(reduced)
-  parts <- .Call(ffi_square_svd, list(x = square, vectors = nu + nv > 0, precision = precision))
+  if (p <= most_host_svd) square <- as_plain(square)
+  # The device forms Q while the host decomposes a small triangle.
+  q <- if (nu > 0 && !is.null(reduced)) .Call(ffi_qr_q, qr_arguments(reduced, cols = max(nu, p)))
+  parts <- square_svd(square, nu + nv > 0, precision)
   u <- if (nu > 0) leading_columns(parts$u, min(nu, p))
-  if (nu > 0 && !is.null(reduced)) {
-    q <- .Call(ffi_qr_q, qr_arguments(reduced, cols = max(nu, p)))
+  if (!is.null(q)) {
     u <- leading_columns(q, p) %*% u
     if (nu > p) u <- cbind(u, q[, (p + 1):nu, drop = FALSE])
   }
   list(d = parts$d, u = u, v = if (nv > 0) leading_columns(t(parts$vt), nv))
+}
+
+# Up to this size LAPACK's divide and conquer is quicker than cuSOLVER's many small steps.
+most_host_svd <- 400
+
+square_svd <- function(x, vectors, precision) {
+  if (is_gpu_array(x)) {
+    return(.Call(ffi_square_svd, list(x = x, vectors = vectors, precision = precision)))
+  }
+  count <- if (vectors) ncol(x) else 0
+  lapply(La.svd(x, count, count), gpu_array, precision)
 }
 
 leading_columns <- function(x, count) if (count == ncol(x)) x else x[, seq_len(count), drop = FALSE]

@@ -5,8 +5,8 @@
 #' `confint()`, `anova()`, `predict()`, `plot()`, `update()` and other packages' methods work on it,
 #' on the host.
 #'
-#' Building the model matrix from a formula happens in R, and for large data takes longer than the
-#' fit. `gpu_lm_fit()` does without it.
+#' A large model matrix is built on the device. Most of `gpu_lm()`'s time then goes on fetching the
+#' decomposition, which is as large as that matrix. `gpu_lm_fit()` does without it.
 #'
 #' @param formula,data,subset,na.action,contrasts,model,qr,singular.ok,method As in [lm()].
 #' @param weights `NULL`, or a numeric vector of weights that are not negative. `gpu_lm()` looks for
@@ -54,17 +54,19 @@ gpu_lm <- function(formula, data, weights = NULL, tol = NULL, subset, na.action,
   terms <- attr(frame, "terms")
   y <- as_numbers(model.response(frame))
   if (!is_numbers(y)) refuse(y, "formula", "a formula with a numeric response")
-  x <- as_argument_errors(model.matrix(terms, frame, contrasts))
+  precision <- check_precision(precision, y)
+  x <- as_argument_errors(device_design(terms, frame, contrasts, precision))
   offset <- as.vector(model.offset(frame))
 
   labels <- c("data", names(frame)[1])
-  fit <- least_squares(x, y, model.weights(frame), offset, tol, precision, labels)
+  fit <- least_squares(x, y, model.weights(frame), offset, tol, precision, labels, keep[["qr"]])
   if (!singular.ok && fit$rank < ncol(x)) abort("The fit is singular.", kind = "numeric")
   fit$na.action <- attr(frame, "na.action")
   fit$offset <- offset
   fit$contrasts <- attr(x, "contrasts")
   fit <- c(fit, list(
-    xlevels = .getXlevels(terms, frame), call = call, terms = terms, model = frame, x = x, y = y
+    xlevels = .getXlevels(terms, frame), call = call, terms = terms, model = frame,
+    x = if (keep[["x"]]) plain_design(x), y = y
   ))
   fit[names(keep)[!keep]] <- NULL
   # A class of its own would send other packages down other paths, since many test the first.

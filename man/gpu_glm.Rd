@@ -2,6 +2,7 @@
 % Please edit documentation in R/glm.R
 \name{gpu_glm}
 \alias{gpu_glm}
+\alias{gpu_glm_fit}
 \title{Generalised linear models on the device}
 \usage{
 gpu_glm(
@@ -14,14 +15,39 @@ gpu_glm(
   offset,
   ...
 )
+
+gpu_glm_fit(
+  x,
+  y,
+  weights = NULL,
+  start = NULL,
+  etastart = NULL,
+  mustart = NULL,
+  offset = NULL,
+  family = gaussian(),
+  control = list(),
+  intercept = TRUE,
+  singular.ok = TRUE,
+  keep_q = FALSE
+)
 }
 \arguments{
 \item{formula, family, data, weights, subset, na.action, offset}{As in \code{\link[=glm]{glm()}}.}
 
 \item{...}{Other arguments of \code{\link[=glm]{glm()}}, by name, such as \code{start}, \code{contrasts} and \code{control}.}
+
+\item{x}{A numeric matrix or data frame, plain or on the device. No intercept is added.}
+
+\item{y, start, etastart, mustart, control, intercept, singular.ok}{As in \code{\link[=glm.fit]{glm.fit()}}. Numbers may be
+plain or on the device.}
+
+\item{keep_q}{\code{TRUE} or \code{FALSE}. The reflections that make up Q are as large as \code{x}, and fetching
+them takes longer than the fit. So by default the result's \code{qr} has only the triangle R, with
+the rank and pivot, which is all that \code{\link[=qr.R]{qr.R()}} and \code{\link[=chol2inv]{chol2inv()}} need. \code{TRUE} gives all of it.}
 }
 \value{
-An object of class \code{c("glm", "lm")} that holds plain R data only. A fit that
+\code{gpu_glm()} returns an object of class \code{c("glm", "lm")}, and \code{gpu_glm_fit()} the list that
+\code{\link[=glm.fit]{glm.fit()}} gives. Both hold plain R data only. A fit that
 has not converged gives a warning of class \code{cudastat_warning_convergence}.
 }
 \description{
@@ -32,6 +58,8 @@ The refits behind \code{anova()} of one fit, \code{confint()} and \code{drop1()}
 large data, \code{anova()} of two fits and the Wald intervals of \code{\link[=confint.default]{confint.default()}} need none.
 }
 \details{
+\code{gpu_glm_fit()} is \code{\link[=glm.fit]{glm.fit()}}, for a model matrix that may already be on the device.
+
 The gaussian, binomial, Poisson and Gamma families, and the quasi-binomial and quasi-Poisson, run
 wholly on the device. Any other family or link works too: its functions then run in R, and only
 the least squares on the device.
@@ -40,6 +68,8 @@ the least squares on the device.
 fit <- gpu_glm(breaks ~ wool + tension, poisson, warpbreaks)
 summary(fit)
 anova(fit, test = "Chisq")
+
+gpu_glm_fit(gpu_array(cbind(1, mtcars$wt)), mtcars$am, family = binomial())$coefficients
 }
 \seealso{
 \code{\link[=gpu_lm]{gpu_lm()}}

@@ -67,8 +67,8 @@ is \code{\link[=lm.fit]{lm.fit()}} or, with weights, \code{\link[=lm.wfit]{lm.wf
 on the host.
 }
 \details{
-Building the model matrix from a formula happens in R, and for large data takes longer than the
-fit. \code{gpu_lm_fit()} does without it.
+A large model matrix is built on the device. Most of \code{gpu_lm()}'s time then goes on fetching the
+decomposition, which is as large as that matrix. \code{gpu_lm_fit()} does without it.
 }
 \examples{
 fit <- gpu_lm(mpg ~ wt + factor(cyl), mtcars)

@@ -44,7 +44,7 @@ graphical parameters.}
 joint fit starts from that width, and enlarges the window as the spots need.}
 
 \item{threshold}{A positive number of standard deviations of the local noise, or \code{NULL} for the
-automatic one. That is a little over 5, and passes under one false spot in a million pixels.}
+automatic one. That is from 5.25 to 7, and passes under one false spot in a million pixels.}
 
 \item{gain, baseline, read_variance}{The camera's photons per count, its count in the dark, and the
 variance of that count. Each is one number, or a matrix like a frame.}
@@ -65,8 +65,8 @@ A data frame of class \code{gpu_localizations}, with \code{frame}, the columns o
 \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}} in photons, and \code{peak_x} and \code{peak_y}, the pixel at which each spot was
 found. \code{x} and \code{y} count within the frame, from 1. Fits that failed keep their rows, so filter
 on \code{status}. For \code{plot()}, the table keeps the path of a file, or a movie of up to a million
-pixels; give it a larger one as \code{movie}. \code{residuals()} takes a spot alone out of its window, and
-so shows its neighbours; \code{deviance} is what is left without them too.
+pixels; give it a larger one as \code{movie}. \code{residuals()} takes a spot alone out of its window,
+and so shows its neighbours; \code{deviance} is what is left without them too.
 }
 \description{
 Finds the bright spots of each frame and fits Gaussians to them, on the device, a batch of frames
@@ -82,8 +82,8 @@ fitted. Two spots less than about one width apart look like one bright spot.
 The usual width of the spots, and how the noise grows with the light, are learnt from the first
 frames that have a hundred spots, within the first four million pixels. A width is drawn to the
 usual one as far as the spots are alike. Pixels are weighted by their noise, unless you ask for
-\code{estimator = "ls"}, and both kinds of \code{se} come from that noise. If you describe the camera, or ask
-for \code{estimator = "poisson"}, and the noise says otherwise, there is a warning.
+\code{estimator = "ls"}, and both kinds of \code{se} come from that noise. If you describe the camera, or
+ask for \code{estimator = "poisson"}, and the noise says otherwise, there is a warning.
 }
 
 \section{Lone spots}{
@@ -97,8 +97,8 @@ Peaks nearer than \code{size / 3} pixels count as one. Spots are also fitted alo
 \section{The camera}{
 Photons are \code{(count - baseline) * gain}. A pixel with much read noise counts for less, in the
 search and in the fit. A lone Poisson fit adds the read variance to both the photons and the
-model, and takes a sum that is still negative as 0. Pixels that are not finite, that have \code{NA} in a
-camera term, or that lie past the frame's edge are left out.
+model, and takes a sum that is still negative as 0. Pixels that are not finite, that have \code{NA} in
+a camera term, or that lie past the frame's edge are left out.
 }
 
 \examples{

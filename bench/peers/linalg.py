@@ -12,11 +12,13 @@ def normal(rows: int, cols: int) -> torch.Tensor:
 def main(cases: list[str]) -> None:
     a, b, tall = normal(8192, 8192), normal(8192, 8192), normal(1_000_000, 64)
     positive = a.T @ a / 8192 + torch.eye(8192, device="cuda")
+    wider = normal(200_000, 200)
     work = {
         "product": lambda: a @ b,
         "cholesky": lambda: torch.linalg.cholesky(positive),
         "qr": lambda: torch.linalg.qr(tall),
         "solve": lambda: torch.linalg.solve(a, b[:, 0]),
+        "svd": lambda: torch.linalg.svd(wider, full_matrices=False),
     }
     for case in cases:
         if case in work:
