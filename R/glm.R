@@ -115,10 +115,13 @@ glm_data <- function(y, weights, offset, start, etastart, mustart, family) {
   nobs <- NROW(y)
   if (is_numbers(y)) check_finite(y, "response")
   if (!is.null(offset)) check_finite(offset)
+  # Row numbers become strings only if they are read, or copied along with `y`.
+  row_names <- if (is.matrix(y)) rownames(y) else names(y)
+  if (!is.matrix(y)) names(y) <- NULL
   data <- list2env(parent = asNamespace("stats"), list(
     y = y, nobs = nobs, weights = check_weights(weights) %||% rep(1, nobs), family = family,
     offset = offset %||% numeric(nobs), start = start, etastart = etastart, mustart = mustart,
-    row_names = if (is.matrix(y)) rownames(y) else names(y)
+    row_names = row_names
   ))
   eval(family$initialize, data)
   if (!is_numbers(data$y) || NCOL(data$y) != 1) refuse(data$y, "response", "a numeric vector")
@@ -197,7 +200,7 @@ take_glm_step <- function(model, coefficients, previous, most_halvings) {
 
 glm_result <- function(fit, data, family, intercept, model, keep_q) {
   qr <- fit$step$qr
-  named <- function(values) setNames(as.vector(values), data$row_names)
+  named <- function(values) `names<-`(as.vector(values), data$row_names)
   mu <- named(fit$mu)
   eta <- named(fit$eta)
   warn_of_extreme_fits(mu, family$family)
