@@ -6,18 +6,18 @@
 #' attached earlier has a generic, such as a matrix of the Matrix package, goes to that generic.
 #'
 #' Inside other packages the names still mean R's functions, which read the array's host copy.
-#' `ts()` and `rank()` always work on that copy, and give plain results.
+#' `ts()` always works on that copy, and gives a plain result.
 #'
 #' @return What R's function gives; from device arrays, mostly a `gpu_array`.
-#' @seealso [gpu_array-functions], [gpu_array-distributions], [gpu_array-fft],
-#'   [gpu_array-margins], [gpu_array-order], [gpu_array-shape],
+#' @seealso [gpu_array-functions], [gpu_array-distributions], [gpu_array-fft], [gpu_array-margins],
+#'   [gpu_array-order], [gpu_array-shape], [gpu_array-groups], [gpu_array-ranks], [gpu_logsumexp()],
 #'   [gpu_array-statistics], [gpu_products], [gpu_solve], [gpu_qr], [gpu_svd]
 #' @examples
 #' identical(dnorm(1), stats::dnorm(1))
 #' diff(ts(gpu_array(c(1, 4, 9))))
 #' @name cudastat-masks
-#' @aliases ts rank
-#' @rawNamespace export(rank, ts)
+#' @aliases ts
+#' @rawNamespace export(ts)
 NULL
 
 # Masks: names of base R and stats that the package exports, where R cannot dispatch on a device

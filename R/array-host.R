@@ -22,10 +22,6 @@ all.equal.gpu_array <- function(target, current, ...) {
 
 all.equal <- mask("all.equal", c("target", "current"), all.equal.gpu_array)
 
-#' @method summary gpu_array
-#' @export
-summary.gpu_array <- function(object, ...) summary(host_copy(object), ...)
-
 #' @export
 unique.gpu_array <- function(x, incomparables = FALSE, ...) unique(host_copy(x), incomparables, ...)
 
@@ -62,10 +58,6 @@ as.POSIXct.gpu_array <- function(x, ...) as.POSIXct(host_copy(x), ...)
 
 #' @export
 as.POSIXlt.gpu_array <- function(x, ...) as.POSIXlt(host_copy(x), ...)
-
-rank <- mask("rank", "x", function(x, na.last, ties.method) {
-  base::rank(host_copy(x), na.last, ties.method)
-})
 
 ts <- mask("ts", "data", function(data, start, end, frequency, deltat, ts.eps, class, names,
                                   frame = environment()) {

@@ -1,10 +1,12 @@
 #' Sums and means of the rows and columns of a device array
 #'
 #' `rowSums()`, `colSums()`, `rowMeans()` and `colMeans()` work on a [gpu_array()] where it is, with
-#' the arguments of [base::rowSums()]. Sums are added in double precision, in an order that the
-#' shape fixes, so they repeat bit for bit.
+#' the arguments of [base::rowSums()]. Arithmetic that is pending on the array joins the same pass.
+#' Sums are added in double precision with their rounding error, in an order that the shape fixes,
+#' so they repeat bit for bit.
 #'
 #' @return A `gpu_array` in the precision of `x`, or one plain number.
+#' @seealso [apply()][gpu_logsumexp] for other summaries.
 #' @examples
 #' x <- gpu_array(matrix(c(1:5, NA), 2))
 #' rowSums(x)
@@ -24,15 +26,16 @@ margin_sums <- function(x, na.rm, dims, of_rows, mean) {
     of <- if (of_rows) c(base::rowSums, base::rowMeans) else c(base::colSums, base::colMeans)
     return(of[[1 + mean]](host_copy(x), na.rm, dims))
   }
-  leading <- seq_len(check_count(dims, max = length(dim) - 1))
+  leading <- seq_len(if (identical(dims, 1L)) 1 else check_count(dims, max = length(dim) - 1))
+  sides <- c(prod(dim[leading]), prod(dim[-leading]))
   kept <- if (of_rows) leading else -leading
   is_array <- length(dim[kept]) > 1
-  plain_if_single(.Call(ffi_margin_sums, list(
-    x = x, rows = prod(dim[leading]), cols = prod(dim[-leading]),
-    of_rows = of_rows, mean = mean, na_rm = check_flag(na.rm),
+  plain_if_single(reduce_slices(
+    x, if (mean) "mean" else "sum", if (of_rows) c(sides, 1, 1, 1) else c(1, sides, 1, 1),
+    check_flag(na.rm),
     dim = if (is_array) dim[kept], dimnames = if (is_array) dimnames(x)[kept],
     names = if (!is_array) dimnames(x)[kept][[1]]
-  )))
+  ))
 }
 
 margin_mask <- function(name, of_rows, mean) {

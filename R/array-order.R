@@ -1,15 +1,15 @@
 #' Sort, search and accumulate device arrays
 #'
 #' These base functions work on a [gpu_array()] where it is, with base R's arguments and results:
-#' `sort()`, `order()`, `quantile()`, `median()`, `which()`, `which.max()`, `which.min()`,
+#' `sort()`, `order()`, `which()`, `which.max()`, `which.min()`,
 #' `cumsum()`, `cumprod()`, `cummax()`, `cummin()` and `diff()`. Sorting is stable, and on the
 #' device always a radix sort. The vectors that `order()` takes may be plain or on the device.
 #'
-#' @return A `gpu_array`. A single number, quantiles, and a table of array indices come back plain.
+#' @return A `gpu_array`. A single number and a table of array indices come back plain.
+#' @seealso [gpu_array-ranks]
 #' @examples
 #' x <- gpu_array(precip)
 #' x[order(x, decreasing = TRUE)[1:3]]
-#' quantile(x, 0.9)
 #' which.min(x)
 #' @name gpu_array-order
 #' @aliases order which which.max which.min
@@ -24,12 +24,17 @@ order <- mask("order", "...", function(..., na.last, decreasing, method) {
   }
   check_choice(method, c("auto", "shell", "radix"))
   if (any(lengths(keys) != length(keys[[1]]))) abort("argument lengths differ")
-  if (!is.logical(na.last) || length(na.last) != 1) refuse(na.last, "na.last", "TRUE, FALSE or NA")
+  check_na_last(na.last)
   if (!is.logical(decreasing) || anyNA(decreasing) || !length(decreasing) %in% c(1, length(keys))) {
     refuse(decreasing, "decreasing", "TRUE or FALSE, once or for each vector")
   }
   plain_if_single(order_by(lapply(keys, with_shape), na.last, rep_len(decreasing, length(keys))))
 })
+
+check_na_last <- function(na.last) {
+  if (!is.logical(na.last) || length(na.last) != 1) refuse(na.last, "na.last", "TRUE, FALSE or NA")
+  na.last
+}
 
 # Stable sorts by each key in turn, from the last.
 order_by <- function(keys, na.last, decreasing) {
@@ -52,6 +57,17 @@ order_by <- function(keys, na.last, decreasing) {
 
 take <- function(x, places) gather(x, list(index_axis(places, length(x))))
 
+take_run <- function(x, count, first = 1) gather(x, list(run_axis(count, first)))
+
+# Compares each element of a vector with the next.
+is_step <- function(x, compare) compare(take_run(x, length(x) - 1), take_run(x, length(x) - 1, 2))
+
+# The elements in order, without names.
+sorted_values <- function(x, na.last = NA, decreasing = FALSE) {
+  .Call(ffi_sort, list(x = x, decreasing = decreasing)) %||%
+    take(x, order_by(list(with_shape(x)), na.last, decreasing))
+}
+
 #' @export
 sort.gpu_array <- function(x, decreasing = FALSE, na.last = NA, partial = NULL, method = NULL,
                            index.return = FALSE, ...) {
@@ -63,22 +79,10 @@ sort.gpu_array <- function(x, decreasing = FALSE, na.last = NA, partial = NULL, 
   }
   # A full, stable sort meets what any `method` or `partial` promises.
   if (!is.null(method)) check_choice(method, c("auto", "shell", "quick", "radix"))
-  places <- order(x, na.last = na.last, decreasing = decreasing)
-  if (is.null(names(x)) || !is.null(partial)) plain_if_single(take(x, places)) else x[places]
-}
-
-#' @export
-quantile.gpu_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
-                               digits = 7, ...) {
-  check_dots_empty(...)
-  by_default_method <- function(x) {
-    utils::getS3method("quantile", "default")(x, on_host(probs), na.rm, names, type, digits)
+  if (!is.null(names(x)) && is.null(partial)) {
+    return(x[order(x, na.last = na.last, decreasing = decreasing)])
   }
-  if (!is_numbers(x) || !isTRUE(type == 7)) {
-    return(by_default_method(host_copy(x)))
-  }
-  # It sorts on the device, and fetches only the few elements that make the answer.
-  suppressWarnings(on_host(by_default_method(with_shape(x))), classes = "cudastat_warning_download")
+  plain_if_single(sorted_values(x, check_na_last(na.last), check_flag(decreasing)))
 }
 
 which <- mask("which", "x", function(x, arr.ind, useNames) {
@@ -91,18 +95,17 @@ which <- mask("which", "x", function(x, arr.ind, useNames) {
   plain_if_single(places)
 })
 
-place_of_extreme <- function(x, extreme, in_base) {
+place_of_extreme <- function(x, name) {
   if (!is_numbers(x)) {
-    return(in_base(host_copy(x)))
+    return(masked_function(name)(host_copy(x)))
   }
-  flat <- with_shape(x)
-  places <- true_places(flat == suppressWarnings(extreme(flat, na.rm = TRUE)))
-  first <- peek(places, list(run_axis(min(1, length(places)))))
-  `names<-`(first, if (length(first)) names(x)[first])
+  place <- as_plain(reduce_margin(x, name, na.rm = TRUE))
+  place <- place[!is.na(place)]
+  `names<-`(place, if (length(place)) names(x)[place])
 }
 
-which.max <- mask("which.max", "x", function(x) place_of_extreme(x, max, base::which.max))
-which.min <- mask("which.min", "x", function(x) place_of_extreme(x, min, base::which.min))
+which.max <- mask("which.max", "x", function(x) place_of_extreme(x, "which.max"))
+which.min <- mask("which.min", "x", function(x) place_of_extreme(x, "which.min"))
 
 running <- function(x, kind, in_base) {
   if (!is_numbers(x)) {
@@ -120,7 +123,7 @@ integer_sums <- function(sums) {
     warn("integer overflow in 'cumsum'; use 'cumsum(gpu_array(., \"double\"))'")
     sums[over[1]:length(sums)] <- NA
   }
-  .Call(ffi_convert, list(x = sums, storage = "integer"))
+  stored_as(sums, "integer")
 }
 
 #' @export

@@ -3,7 +3,6 @@
 \name{cudastat-masks}
 \alias{cudastat-masks}
 \alias{ts}
-\alias{rank}
 \title{Functions of base R that the package masks}
 \value{
 What R's function gives; from device arrays, mostly a \code{gpu_array}.
@@ -16,14 +15,14 @@ attached earlier has a generic, such as a matrix of the Matrix package, goes to 
 }
 \details{
 Inside other packages the names still mean R's functions, which read the array's host copy.
-\code{ts()} and \code{rank()} always work on that copy, and give plain results.
+\code{ts()} always works on that copy, and gives a plain result.
 }
 \examples{
 identical(dnorm(1), stats::dnorm(1))
 diff(ts(gpu_array(c(1, 4, 9))))
 }
 \seealso{
-\link{gpu_array-functions}, \link{gpu_array-distributions}, \link{gpu_array-fft},
-\link{gpu_array-margins}, \link{gpu_array-order}, \link{gpu_array-shape},
+\link{gpu_array-functions}, \link{gpu_array-margins}, \link{gpu_array-order}, \link{gpu_array-shape},
+\link{gpu_array-groups}, \link{gpu_array-ranks}, \code{\link[=gpu_logsumexp]{gpu_logsumexp()}},
 \link{gpu_array-statistics}, \link{gpu_products}, \link{gpu_solve}, \link{gpu_qr}, \link{gpu_svd}
 }

@@ -8,17 +8,19 @@
 \alias{which.min}
 \title{Sort, search and accumulate device arrays}
 \value{
-A \code{gpu_array}. A single number, quantiles, and a table of array indices come back plain.
+A \code{gpu_array}. A single number and a table of array indices come back plain.
 }
 \description{
 These base functions work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results:
-\code{sort()}, \code{order()}, \code{quantile()}, \code{median()}, \code{which()}, \code{which.max()}, \code{which.min()},
+\code{sort()}, \code{order()}, \code{which()}, \code{which.max()}, \code{which.min()},
 \code{cumsum()}, \code{cumprod()}, \code{cummax()}, \code{cummin()} and \code{diff()}. Sorting is stable, and on the
 device always a radix sort. The vectors that \code{order()} takes may be plain or on the device.
 }
 \examples{
 x <- gpu_array(precip)
 x[order(x, decreasing = TRUE)[1:3]]
-quantile(x, 0.9)
 which.min(x)
+}
+\seealso{
+\link{gpu_array-ranks}
 }

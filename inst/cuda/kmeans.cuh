@@ -45,10 +45,6 @@ struct team {
   }
 };
 
-CS_INLINE void add_word(uint64_t *word, uint64_t value) {
-  atomicAdd((unsigned long long *)word, (unsigned long long)value);
-}
-
 // Adds a term to one cell and takes it from another; a negative cell is skipped.
 CS_INLINE void carry(cs_tally tally, uint64_t *words, double term, int64_t to, int64_t from) {
   for (int i = 0; i < CS_LIMBS && term != 0; i++, words += tally.cells) {

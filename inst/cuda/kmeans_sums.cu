@@ -55,12 +55,8 @@ KERNEL __launch_bounds__(THREADS)
   }
 }
 
-// Shared memory adds only 32 bits at once, so a word's halves lie STRIP apart.
-CS_INLINE void add_halves(uint32_t *low, uint64_t value) {
-  uint32_t part = (uint32_t)value;
-  uint32_t overflow = atomicAdd(low, part) + part < part;
-  atomicAdd(low + STRIP, (uint32_t)(value >> 32) + overflow);
-}
+// The halves of a word lie STRIP apart.
+CS_INLINE void add_halves(uint32_t *low, uint64_t value) { add_halves(low, low + STRIP, value); }
 
 // move() for few clusters and many columns; it leaves the labels as they are. A block lists which
 // of its `span` rows change, and sums a strip of their columns in shared memory, a row to a warp.

@@ -4,8 +4,8 @@
 #include "prelude.cuh"
 
 #define THREADS 256
-#define EACH 8
-#define TILE (THREADS * EACH)
+#define EACH 16
+#define TILE (THREADS * EACH) // as in cuda/scan.c
 
 // KIND is a cs_scan_kind. A sum carries its rounding error, or running sums of positive numbers,
 // added in different orders, could fall. A product carries its power of two, or that of a later
@@ -52,83 +52,113 @@ CS_INLINE total from_lane_below(total t, int step) {
           KIND <= 1 ? __shfl_up_sync(FULL_WARP, t.carried, step) : 0};
 }
 
-// What the block's earlier threads hold, combined in order.
-CS_INLINE total before_thread(total mine) {
-  __shared__ total of_warp[THREADS / 32];
-  int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+// What this lane and those below hold, combined in order.
+CS_INLINE total scan_warp(total mine) {
   CS_UNROLL
   for (int step = 1; step < 32; step *= 2) {
     total below = from_lane_below(mine, step);
-    if (lane >= step) mine = combine(below, mine);
+    if (threadIdx.x % 32 >= step) mine = combine(below, mine);
   }
-  if (lane == 31) of_warp[warp] = mine;
-  total in_warp = from_lane_below(mine, 1), before = nothing();
-  __syncthreads();
-  for (int i = 0; i < warp; i++) before = combine(before, of_warp[i]);
-  return lane > 0 ? combine(before, in_warp) : before;
+  return mine;
+}
+
+// A total that one block leaves for others. Memory starts as zeros, and neither word is zero once
+// it is written, so a reader needs no flag and no fence.
+struct posted {
+  volatile uint64_t value, carried;
+};
+
+// The bits that turn into zero are those of a NaN, for which another will do.
+CS_INLINE uint64_t word_of(double x) { return ~cs_bits_of_double(x) ? ~cs_bits_of_double(x) : 1; }
+
+CS_INLINE void post(posted *place, total t) {
+  place->value = word_of(t.value);
+  place->carried = word_of(t.carried);
+}
+
+CS_INLINE total await(const posted *place) {
+  uint64_t value, carried;
+  do {
+    value = place->value;
+    carried = place->carried;
+  } while (value == 0 || carried == 0);
+  return {cs_double_of_bits(~value), cs_double_of_bits(~carried)};
+}
+
+// A warp posts the total of tile `index`, and gives that of all tiles before it. This is a decoupled
+// look-back in a fixed tree, so that results repeat: level l holds the totals of runs of 32^l tiles,
+// each posted by the last of its run, and a tile reads at most 31 totals on each level.
+CS_INLINE total look_back(posted *level, int64_t count, int64_t index, total own) {
+  int lane = threadIdx.x % 32;
+  total before = nothing();
+  for (bool ends_run = true; count > 1; level += count, count = (count + 31) / 32, index /= 32) {
+    if (ends_run && lane == 0) post(level + index, combine(before, own));
+    __syncwarp();
+    int earlier = (int)(index % 32);
+    total run = scan_warp(lane < earlier ? await(level + index - earlier + lane) : nothing());
+    run = {__shfl_sync(FULL_WARP, run.value, 31), __shfl_sync(FULL_WARP, run.carried, 31)};
+    before = combine(run, before);
+    ends_run &= earlier == 31;
+  }
+  return before;
 }
 
 // Padding keeps threads that walk neighbouring stretches in different banks.
 CS_INLINE int padded(int i) { return i + i / EACH; }
 
-// Loads the block's tile, and gives the total of this thread's stretch.
-CS_INLINE total load_tile(double *tile, const from_t *x, int64_t length) {
-  int64_t first = (int64_t)blockIdx.x * TILE;
-  CS_UNROLL
-  for (int i = 0; i < EACH; i++) {
-    int at = i * THREADS + threadIdx.x;
-    tile[padded(at)] = first + at < length ? widen(x[first + at]) : value_of(nothing());
-  }
-  __syncthreads();
-  total mine = nothing();
-  CS_UNROLL
-  for (int i = 0; i < EACH; i++)
-    mine = combine(mine, total_of(tile[padded(threadIdx.x * EACH + i)]));
-  return mine;
-}
-
-// A block combines one tile, a thread EACH neighbours; memory bandwidth bounds it.
-KERNEL tile_totals(total *totals, const from_t *x, int64_t length) {
-  __shared__ double tile[TILE + THREADS];
-  total mine = load_tile(tile, x, length), before = before_thread(mine);
-  if (threadIdx.x == THREADS - 1) totals[blockIdx.x] = combine(before, mine);
-}
-
-// One block turns the tiles' totals into what comes before each; latency bounds it.
-KERNEL carry_totals(total *totals, int64_t tiles) {
-  int64_t share = cs_ceil_div(tiles, THREADS);
-  int64_t first = threadIdx.x * share, end = cs_min(tiles, first + share);
-  total mine = nothing();
-#pragma unroll 8
-  for (int64_t i = first; i < end; i++) mine = combine(mine, totals[i]);
-  total running = before_thread(mine);
-#pragma unroll 8
-  for (int64_t i = first; i < end; i++) {
-    total next = combine(running, totals[i]);
-    totals[i] = running;
-    running = next;
-  }
-}
-
 template <typename T> CS_INLINE void store(T *to, double x) { *to = (T)x; }
 CS_INLINE void store(int32_t *to, double x) { *to = cs_integer_of_double(x); }
 
-// A block scans one tile, going on from its carry if there are any; memory bandwidth bounds it.
-KERNEL scan_tiles(to_t *to, const from_t *x, int64_t length, const total *carries) {
+// A block scans one tile, a thread EACH neighbours; memory bandwidth bounds it. Blocks draw their
+// tiles in turn from the first word of `board`, so none waits for one that has not started.
+KERNEL __launch_bounds__(THREADS, 4)
+    scan(to_t *to, const from_t *x, int64_t length, unsigned long long *board) {
   __shared__ double tile[TILE + THREADS];
-  total running = before_thread(load_tile(tile, x, length));
-  if (carries) running = combine(carries[blockIdx.x], running);
+  __shared__ total of_warp[THREADS / 32];
+  __shared__ int64_t index;
+  if (threadIdx.x == 0) index = board ? (int64_t)atomicAdd(board, 1ULL) : 0;
+  __syncthreads();
+  int size = (int)cs_min(TILE, length - index * TILE), lane = threadIdx.x % 32;
+  x += index * TILE;
+  to += index * TILE;
+  from_t loaded[EACH];
   CS_UNROLL
-  for (int i = 0; i < EACH; i++) {
-    double *place = tile + padded(threadIdx.x * EACH + i);
-    running = combine(running, total_of(*place));
-    *place = value_of(running);
+  for (int i = 0; i < EACH; i++) loaded[i] = x[min(i * THREADS + (int)threadIdx.x, size - 1)];
+  CS_UNROLL
+  for (int i = 0; i < EACH; i++) tile[padded(i * THREADS + threadIdx.x)] = widen(loaded[i]);
+  __syncthreads();
+
+  // What lies past the end reaches only totals that nothing uses.
+  double *stretch = tile + padded(threadIdx.x * EACH);
+  total mine = total_of(stretch[0]);
+  CS_UNROLL
+  for (int i = 1; i < EACH; i++) mine = combine(mine, total_of(stretch[i]));
+  mine = scan_warp(mine);
+  if (lane == 31) of_warp[threadIdx.x / 32] = mine;
+  total in_warp = from_lane_below(mine, 1);
+  __syncthreads();
+
+  if (threadIdx.x < 32) {
+    total through = scan_warp(lane < THREADS / 32 ? of_warp[lane] : nothing());
+    total own = {__shfl_sync(FULL_WARP, through.value, 31),
+                 __shfl_sync(FULL_WARP, through.carried, 31)};
+    total in_tile = from_lane_below(through, 1);
+    total before = board ? look_back((posted *)board + 1, gridDim.x, index, own) : nothing();
+    if (lane < THREADS / 32) of_warp[lane] = lane > 0 ? combine(before, in_tile) : before;
   }
   __syncthreads();
-  int64_t first = (int64_t)blockIdx.x * TILE;
+
+  total running = of_warp[threadIdx.x / 32];
+  if (lane > 0) running = combine(running, in_warp);
+  CS_UNROLL
+  for (int i = 0; i < EACH; i++) {
+    running = combine(running, total_of(stretch[i]));
+    stretch[i] = value_of(running);
+  }
+  __syncthreads();
   CS_UNROLL
   for (int i = 0; i < EACH; i++) {
     int at = i * THREADS + threadIdx.x;
-    if (first + at < length) store(to + first + at, tile[padded(at)]);
+    if (at < size) store(to + at, tile[padded(at)]);
   }
 }

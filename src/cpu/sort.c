@@ -1,16 +1,10 @@
-#include "core/sort.h"
+#include "cpu/sort.h"
 
 #include "core/host.h"
 #include "core/scope.h"
 #include "core/threads.h"
 
 enum { GRAIN = 1 << 16, LONGEST_SHARE = 1 << 22 };
-
-CS_INLINE uint64_t key_of(cs_array x, int64_t i, bool decreasing) {
-  return x.type == CS_F64   ? cs_key_of_double(x.data.f64[i], decreasing)
-         : x.type == CS_F32 ? cs_key_of_float(x.data.f32[i], decreasing)
-                            : cs_key_of_integer(x.data.i32[i], decreasing);
-}
 
 CS_INLINE uint64_t load_key(cs_array keys, int64_t i) {
   return keys.type == CS_I64 ? (uint64_t)keys.data.i64[i] : (uint32_t)keys.data.i32[i];
@@ -37,17 +31,26 @@ CS_INLINE void store_place(cs_array places, int64_t i, int64_t place) {
 }
 
 static cs_status make_keys(cs_device *device, cs_keyed to, cs_array x, bool decreasing,
-                           uint64_t *varying) {
+                           cs_key_facts *facts) {
   (void)device;
-  uint64_t first = key_of(x, 0, decreasing), differing = 0;
-  CS_OMP(parallel for num_threads(cs_threads_for(cs_length(x), GRAIN)) reduction(| : differing))
+  uint64_t first = cs_key_at(x, 0, decreasing), varying = 0, lossy = 0;
+  CS_OMP_ONLY int threads = cs_threads_for(cs_length(x), GRAIN);
+  CS_OMP(parallel for num_threads(threads) reduction(| : varying, lossy))
   for (int64_t i = 0; i < cs_length(x); i++) {
-    uint64_t key = key_of(x, i, decreasing);
+    uint64_t key = cs_key_at(x, i, decreasing);
     store_key(to.keys, i, key);
-    store_place(to.places, i, i + 1);
-    differing |= key ^ first;
+    if (to.places.data.raw) store_place(to.places, i, i + 1);
+    varying |= key ^ first;
+    lossy |= cs_key_loses(cs_double_at(x, i));
   }
-  *varying = differing;
+  *facts = (cs_key_facts){varying, lossy};
+  return CS_OK;
+}
+
+static cs_status read_keys(cs_device *device, cs_array to, cs_keyed from, bool decreasing) {
+  (void)device;
+  CS_OMP(parallel for num_threads(cs_threads_for(to.rows, GRAIN)))
+  for (int64_t i = 0; i < to.rows; i++) cs_put_keyed(to, i, load_key(from.keys, i), decreasing);
   return CS_OK;
 }
 
@@ -63,7 +66,7 @@ static void walk_share(cs_keyed to, cs_keyed from, int shift, int64_t first, int
     uint64_t key = load_key(from.keys, i);
     int64_t at = next[(key >> shift) % CS_DIGITS]++;
     store_key(to.keys, at, key);
-    store_place(to.places, at, load_place(from.places, i));
+    if (to.places.data.raw) store_place(to.places, at, load_place(from.places, i));
   }
 }
 
@@ -98,4 +101,4 @@ static cs_status pass(cs_device *device, cs_keyed to, cs_keyed from, int shift) 
   return walk_shares(to, from, shift, table, true);
 }
 
-const cs_sort_ops cs_cpu_sort = {make_keys, pass};
+const cs_sort_ops cs_cpu_sort = {make_keys, read_keys, pass};

@@ -3,24 +3,18 @@
 #include "core/scope.h"
 #include "cuda/launch.h"
 
-enum { THREADS = 256 };
+enum { THREADS = 256, TILE = 16 * THREADS }; // as in scan.cu
 
 static cs_status scan(cs_device *device, cs_array to, cs_array x, cs_scan_kind kind) {
-  static const char *const names[] = {"tile_totals", "carry_totals", "scan_tiles"};
-  cs_function steps[3];
-  for (int i = 0; i < 3; i++)
-    CS_TRY(cs_cuda_function(device, &steps[i], "scan.cu", names[i],
-                            "-Dfrom_t=%s -Dto_t=%s -DKIND=%d", cs_type_name(x.type),
-                            cs_type_name(to.type), (int)kind));
-  int64_t length = cs_length(x), tiles = cs_ceil_div(length, CS_SCAN_TILE);
-  cs_grid grid = cs_grid_of(tiles, THREADS, 0);
-  cs_array carries = {0};
-  if (tiles > 1) {
-    CS_TRY(cs_scratch(device, CS_F64, 2, tiles, &carries));
-    CS_TRY(CS_LAUNCH(device, steps[0], grid, &carries.data, &x.data, &length));
-    CS_TRY(CS_LAUNCH(device, steps[1], cs_grid_of(1, THREADS, 0), &carries.data, &tiles));
-  }
-  return CS_LAUNCH(device, steps[2], grid, &to.data, &x.data, &length, &carries.data);
+  cs_function function;
+  CS_TRY(cs_cuda_function(device, &function, "scan.cu", "scan", "-Dfrom_t=%s -Dto_t=%s -DKIND=%d",
+                          cs_type_name(x.type), cs_type_name(to.type), (int)kind));
+  int64_t length = cs_length(x), tiles = cs_ceil_div(length, TILE), totals = 0;
+  for (int64_t count = tiles; count > 1; count = cs_ceil_div(count, 32)) totals += count;
+  cs_array board = {0};
+  if (tiles > 1) CS_TRY(cs_scratch_zeros(device, CS_I64, 2 * (1 + totals), 1, &board));
+  return CS_LAUNCH(device, function, cs_grid_of(tiles, THREADS, 0), &to.data, &x.data, &length,
+                   &board.data);
 }
 
 static cs_status count(cs_device *device, cs_array counts, cs_array mask, bool keep_na) {

@@ -8,20 +8,30 @@
 enum { THREADS = CS_DIGITS, TILE = 12 * THREADS }; // as in sort.cu
 
 static cs_status find(cs_device *device, cs_function *out, const char *name, cs_keyed keyed) {
-  return cs_cuda_function(device, out, "sort.cu", name, "-Dsort_key=uint%d_t -Dplace_t=%s",
-                          cs_type_bits(keyed.keys.type), cs_type_name(keyed.places.type));
+  return cs_cuda_function(device, out, "sort.cu", name,
+                          "-Dsort_key=uint%d_t -Dplace_t=%s -DHAS_PLACES=%d",
+                          cs_type_bits(keyed.keys.type), cs_type_name(keyed.places.type),
+                          keyed.places.data.raw != NULL);
 }
 
 static cs_status make_keys(cs_device *device, cs_keyed to, cs_array x, bool decreasing,
-                           uint64_t *varying) {
+                           cs_key_facts *facts) {
   cs_function function;
   CS_TRY(find(device, &function, "make_keys", to));
   cs_array bits;
-  CS_TRY(cs_scratch_zeros(device, CS_I64, 1, 1, &bits));
+  CS_TRY(cs_scratch_zeros(device, CS_I64, 2, 1, &bits));
   int is_integer = x.type == CS_I32, down = decreasing;
   CS_TRY(CS_LAUNCH(device, function, cs_grid_over(device, to.keys.rows, THREADS), &to.keys.data,
                    &to.places.data, &x.data, &to.keys.rows, &is_integer, &down, &bits.data));
-  return cs_copy(device, cs_host_array(varying, CS_I64, 1, 1), bits);
+  return cs_copy(device, cs_host_array(facts, CS_I64, 2, 1), bits);
+}
+
+static cs_status read_keys(cs_device *device, cs_array to, cs_keyed from, bool decreasing) {
+  cs_function function;
+  CS_TRY(find(device, &function, "read_keys", from));
+  int is_integer = to.type == CS_I32, down = decreasing;
+  return CS_LAUNCH(device, function, cs_grid_of(cs_ceil_div(to.rows, TILE), THREADS, 0), &to.data,
+                   &from.keys.data, &to.rows, &is_integer, &down);
 }
 
 static cs_status pass(cs_device *device, cs_keyed to, cs_keyed from, int shift) {
@@ -41,4 +51,4 @@ static cs_status pass(cs_device *device, cs_keyed to, cs_keyed from, int shift) 
   return CS_OK;
 }
 
-const cs_sort_ops cs_cuda_sort = {make_keys, pass};
+const cs_sort_ops cs_cuda_sort = {make_keys, read_keys, pass};

@@ -1,29 +1,15 @@
-// Entries for margins, running totals, order and distances.
+// Entries for running totals, order, ranks and distances.
 #include "core/dist.h"
-#include "core/margins.h"
+#include "core/ranks.h"
 #include "core/scan.h"
 #include "core/scope.h"
 #include "core/sort.h"
 #include "glue/altrep.h"
 #include "glue/arguments.h"
-#include "glue/array.h"
 #include "glue/results.h"
 
 static cs_array packed_x(SEXP args) {
   return cs_arg_on_device(args, "x", cs_type_of(cs_arg(args, "x")));
-}
-
-CS_ENTRY(margin_sums) {
-  cs_margin margin = {cs_arg_flag(args, "of_rows"), cs_arg_flag(args, "mean"),
-                      cs_arg_flag(args, "na_rm")};
-  cs_array x = packed_x(args);
-  int64_t rows = cs_arg_count(args, "rows"), cols = cs_arg_count(args, "cols");
-  if (rows * cols != cs_length(x)) cs_abort(CS_ERROR_INTERNAL, "A margin has the wrong size.");
-  cs_value *sums;
-  cs_check(cs_scratch_value(cs_current(), x.type == CS_F32 ? CS_F32 : CS_F64,
-                            margin.of_rows ? rows : cols, &sums));
-  cs_check(cs_margin_sums(sums->device, sums->array, cs_reshape(x, rows, cols), margin));
-  return cs_wrap_shaped(sums, false, args);
 }
 
 CS_ENTRY(scan) {
@@ -51,6 +37,40 @@ CS_ENTRY(order) {
                             &places));
   cs_check(cs_order(places->device, places->array, x, cs_arg_flag(args, "decreasing")));
   return cs_wrap(places, false, R_NilValue);
+}
+
+// NULL if only order() can sort `x`.
+CS_ENTRY(sort) {
+  cs_array x = packed_x(args);
+  cs_value *sorted;
+  bool done;
+  cs_check(cs_scratch_value(cs_current(), x.type, cs_length(x), &sorted));
+  cs_check(cs_sort(sorted->device, sorted->array, x, cs_arg_flag(args, "decreasing"), &done));
+  return done ? cs_wrap(sorted, TYPEOF(cs_arg(args, "x")) == LGLSXP, R_NilValue) : R_NilValue;
+}
+
+// See values_at_ranks() in R/array-ranks.R.
+CS_ENTRY(select_ranks) {
+  cs_array x = packed_x(args), ranks = cs_arg_on_device(args, "ranks", CS_F64);
+  cs_require_agreement(cs_length(x) > 0 && ranks.rows > 0 && ranks.rows <= CS_MOST_RANKS &&
+                       (ranks.cols == 1 || ranks.cols == x.cols));
+  cs_device *device = cs_current();
+  cs_value *values;
+  cs_check(cs_scratch_value(device, x.type, ranks.rows * x.cols, &values));
+  cs_array to = cs_reshape(values->array, ranks.rows, x.cols);
+  cs_check(CS_OPS(device, ranks)->select(device, to, x, ranks));
+  return cs_wrap(values, TYPEOF(cs_arg(args, "x")) == LGLSXP, R_NilValue);
+}
+
+CS_ENTRY(search) {
+  cs_array x = packed_x(args), breaks = cs_arg_on_device(args, "breaks", CS_F64);
+  cs_require_agreement(cs_length(x) > 0 && cs_length(breaks) > 0 && cs_length(breaks) <= INT32_MAX);
+  cs_device *device = cs_current();
+  cs_value *counts;
+  cs_check(cs_scratch_value(device, CS_I32, cs_length(x), &counts));
+  bool strictly = cs_arg_flag(args, "strictly");
+  cs_check(CS_OPS(device, ranks)->search(device, counts->array, x, breaks, strictly));
+  return cs_wrap(counts, false, R_NilValue);
 }
 
 CS_ENTRY(dist) {

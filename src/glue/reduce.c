@@ -1,7 +1,11 @@
-// Entries that reduce an array, pending or not, to a few numbers.
+// Entries that reduce an array, pending or not: to a few numbers, or to one for each slice or group.
+#include "core/reduce.h"
+
 #include "core/pending.h"
+#include "core/scope.h"
 #include "glue/altrep.h"
 #include "glue/arguments.h"
+#include "glue/array.h"
 
 #include <Rversion.h>
 
@@ -18,23 +22,24 @@ static SEXP plain_value(SEXP symbol, SEXP frame) {
 // R gives a Summary method values and no code, so only the caller's variables can tell
 // `sum(exp(x))` from `y <- exp(x); sum(y)`.
 static bool is_variable(SEXP x, SEXP frame) {
-  SEXP names = PROTECT(R_lsInternal3(frame, TRUE, FALSE));
+  SEXP variables = PROTECT(R_lsInternal3(frame, TRUE, FALSE));
   bool found = false;
-  for (R_xlen_t i = 0; !found && i < Rf_xlength(names); i++)
-    found = plain_value(Rf_installTrChar(STRING_ELT(names, i)), frame) == x;
+  for (R_xlen_t i = 0; !found && i < Rf_xlength(variables); i++)
+    found = plain_value(Rf_installTrChar(STRING_ELT(variables, i)), frame) == x;
   UNPROTECT(1);
   return found;
 }
 
-typedef enum { SUM, PROD, MIN, MAX, RANGE, ANY, ALL, MEAN, ANY_NA } summary;
+// The statistics, and then two that only summarise() gives.
+#define X(name, r_name, reduction) r_name,
+static const char *const names[] = {CS_STATISTICS(X) "range", "anyNA", NULL};
+#undef X
+enum { ANY_NA = sizeof names / sizeof *names - 2, RANGE = ANY_NA - 1 };
 
-static cs_reduction reduction_for(summary which) {
-  if (which == PROD) return CS_PRODUCT;
-  return which == MIN || which == MAX || which == RANGE ? CS_RANGE : CS_SUM;
-}
+static bool is_whole(SEXP x) { return TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP; }
 
-static double sum_of(cs_total total) {
-  return isfinite(total.second) ? total.first + total.second : total.first;
+static bool is_truth(cs_statistic statistic) {
+  return statistic == CS_STAT_ANY || statistic == CS_STAT_ALL;
 }
 
 // Integer where the elements are and the values fit.
@@ -50,37 +55,88 @@ static SEXP numbers(const double *values, int count, bool whole) {
   return result;
 }
 
-static SEXP result_of(summary which, cs_total total, int64_t length, bool whole, bool skip) {
-  double present = (double)(length - total.missing), sum = sum_of(total);
-  bool unknown = total.missing > 0 && !skip;
-  if (which == ANY_NA) return Rf_ScalarLogical(total.missing > 0);
-  if (which == ANY) return Rf_ScalarLogical(sum > 0 ? TRUE : unknown ? NA_LOGICAL : FALSE);
-  if (which == ALL) return Rf_ScalarLogical(sum < present ? FALSE : unknown ? NA_LOGICAL : TRUE);
-
-  double values[2] = {which == MAX ? total.second : total.first, total.second};
-  if (which == SUM) values[0] = sum;
-  if (which == MEAN) values[0] = sum / present;
-  if (which == PROD) values[0] = ldexp(total.first, (int)fmax(-1e4, fmin(1e4, total.second)));
-  if (unknown) values[0] = values[1] = total.has_na || whole ? NA_REAL : R_NaN;
-  bool empty = reduction_for(which) == CS_RANGE && present == 0 && !unknown;
-  return numbers(values, empty ? 0 : 1 + (which == RANGE), whole && which != PROD && which != MEAN);
+static SEXP result_of(cs_statistic statistic, bool is_range, cs_total total, int64_t length,
+                      bool whole, bool skip) {
+  int64_t present = length - total.missing;
+  double values[2] = {cs_statistic_of(statistic, total, present, skip, whole),
+                      cs_statistic_of(CS_STAT_MAX, total, present, skip, whole)};
+  if (is_truth(statistic)) return Rf_ScalarLogical(cs_integer_of_double(values[0]));
+  bool empty = cs_reduction_of(statistic) == CS_RANGE && present == 0 && !isnan(values[0]);
+  whole &= statistic != CS_STAT_PROD && statistic != CS_STAT_MEAN;
+  return numbers(values, empty ? 0 : 1 + is_range, whole);
 }
 
 // See summarise() in R/array-elementwise.R.
 CS_ENTRY(summarise) {
-  summary which = cs_arg_choice(
-      args, "name",
-      (const char *[]){"sum", "prod", "min", "max", "range", "any", "all", "mean", "anyNA", NULL});
+  int which = cs_arg_choice(args, "name", names);
+  cs_statistic statistic = which < RANGE ? (cs_statistic)which : CS_STAT_MIN;
+  cs_require_agreement(cs_reduction_of(statistic) <= CS_RANGE);
   SEXP x = cs_arg(args, "x"), frame = cs_arg(args, "frame");
-  bool whole = TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP;
-  if (!whole && TYPEOF(x) != REALSXP) return R_NilValue;
+  if (!is_whole(x) && TYPEOF(x) != REALSXP) return R_NilValue;
   cs_value *array = cs_value_of(x);
   if (Rf_isEnvironment(frame) && cs_value_is_costly(array) && is_variable(x, frame))
     cs_value_keep(array);
   cs_total total;
-  cs_check(cs_value_reduce(array, reduction_for(which), &total));
-  return result_of(which, total, array->array.rows, whole,
+  cs_check(cs_value_reduce(array, cs_reduction_of(statistic), &total));
+  if (which == ANY_NA) return Rf_ScalarLogical(total.missing > 0);
+  return result_of(statistic, which == RANGE, total, array->array.rows, is_whole(x),
                    Rf_asLogical(cs_arg(args, "na_rm")) != 0);
+}
+
+// What the entries below share: see R/array-reduce.R.
+typedef struct {
+  cs_statistic statistic;
+  cs_pass pass;
+  cs_value *results;
+  cs_results to;
+} reduction;
+
+// Makes room for `count` results, each of at most `longest` elements of `x`.
+static void prepare(SEXP args, cs_value *x, int64_t count, int64_t longest, reduction *out) {
+  int which = cs_arg_choice(args, "statistic", names);
+  cs_require_agreement(which < RANGE);
+  cs_statistic statistic = out->statistic = (cs_statistic)which;
+  cs_type type = x->array.type == CS_F32 ? CS_F32 : CS_F64;
+  if (statistic == CS_STAT_COUNT || cs_reduction_of(statistic) == CS_PLACE)
+    type = longest > INT32_MAX ? CS_F64 : CS_I32;
+  if (is_truth(statistic)) type = CS_I32;
+  cs_check(cs_value_pass(x, &out->pass));
+  cs_check(cs_scratch_value(x->device, type, count, &out->results));
+  out->to = cs_results_in(out->results->array);
+  out->to.na_rm = cs_arg_flag(args, "na_rm");
+  out->to.is_whole = is_whole(cs_arg(args, "x"));
+}
+
+CS_ENTRY(reduce_slices) {
+  cs_array extents = cs_arg_on_host(args, "extents", CS_F64);
+  cs_require_agreement(cs_length(extents) == 5);
+  const double *n = extents.data.f64;
+  cs_array ends = cs_arg_on_device(args, "ends", CS_F64);
+  cs_slices slices = {(int64_t)n[0], (int64_t)n[1], (int64_t)n[2],
+                      (int64_t)n[3], (int64_t)n[4], ends.data.f64};
+  cs_value *x = cs_value_of(cs_arg(args, "x"));
+  int64_t count = cs_slice_count(slices), length = slices.run * slices.repeats;
+  cs_require_agreement(slices.ends ? count == cs_length(ends) : count * length == x->array.rows);
+  reduction job;
+  prepare(args, x, count, length, &job);
+  cs_check(cs_reduce_slices(x->device, &job.pass, slices, job.statistic, job.to));
+  return cs_wrap_shaped(job.results, is_truth(job.statistic), args);
+}
+
+CS_ENTRY(reduce_groups) {
+  cs_array codes = cs_arg_on_device(args, "codes", CS_I32);
+  cs_groups groups = {codes.data.i32, cs_length(codes), cs_arg_count(args, "cols"),
+                      cs_arg_count(args, "count")};
+  cs_value *x = cs_value_of(cs_arg(args, "x"));
+  cs_require_agreement(groups.rows * groups.cols == x->array.rows);
+  // Sums read the elements twice.
+  if (cs_value_is_costly(x)) cs_value_keep(x);
+  reduction job;
+  prepare(args, x, groups.count * groups.cols, groups.rows, &job);
+  cs_reduction kind = cs_reduction_of(job.statistic);
+  cs_require_agreement(kind == CS_SUM || kind == CS_RANGE);
+  cs_check(cs_reduce_groups(x->device, &job.pass, groups, job.statistic, job.to));
+  return cs_wrap(job.results, is_truth(job.statistic), R_NilValue);
 }
 
 // What is known of the size of an array's integers, or NaN; it notes `bound` first, unless NULL.

@@ -53,7 +53,7 @@ cs_status cs_make_frame(cs_cluster_data *data) {
   data->mean = columns.data.f64;
   data->shift = columns.data.f64 + 2 * data->dim;
   double *unit = columns.data.f64 + data->dim, diagonal = 0;
-  frame->limb = ldexp(1, (int)cs_min(50, 61 - ilogb((double)data->rows)));
+  frame->limb = ldexp(1, cs_limb_bits(data->rows));
   for (int64_t col = 0; col < data->dim; col++) {
     double min = survey->min[col], max = survey->max[col], shift = shift_of(&data->input, col);
     data->shift[col] = shift;

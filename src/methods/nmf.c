@@ -4,7 +4,7 @@
 #include "core/hals.h"
 #include "core/host.h"
 #include "core/map.h"
-#include "core/margins.h"
+#include "core/reduce.h"
 #include "core/scope.h"
 #include "core/select.h"
 
@@ -39,7 +39,9 @@ static cs_status find_ratios(cs_device *device, cs_factorisation f, cs_expressio
 static cs_status spread_sums(cs_device *device, cs_factorisation f, cs_array *out) {
   cs_array sums;
   CS_TRY(cs_scratch(device, f.h.type, f.h.cols, 1, &sums));
-  CS_TRY(cs_margin_sums(device, sums, f.h, (cs_margin){0}));
+  cs_pass h = cs_pass_over(f.h);
+  cs_slices columns = {1, f.h.rows, f.h.cols, 1, 1, NULL};
+  CS_TRY(cs_reduce_slices(device, &h, columns, CS_STAT_SUM, cs_results_in(sums)));
   CS_TRY(cs_scratch(device, f.w.type, f.w.rows, f.w.cols, out));
   cs_selection spread = {.rank = 2,
                          .axes = {{.count = f.w.rows}, {.count = f.w.cols, .stride = 1}}};

@@ -3,6 +3,7 @@
 #define CUDASTAT_KMEANS_H
 
 #include "philox.h"
+#include "tally.h"
 
 // A run of rows of the data. Each row's `dim` values lie together, as do each centre's.
 typedef struct {
@@ -13,37 +14,6 @@ typedef struct {
 
 CS_INLINE double cs_weight_at(cs_row_run run, int64_t row) {
   return run.weights ? run.weights[row] : 1;
-}
-
-// Sums in fixed point. Integers add in any order to the same result, so threads may race, and a row
-// that leaves a cluster takes away exactly what it brought. Threads spread over several copies.
-enum { CS_LIMBS = 3 };
-
-typedef struct {
-  uint64_t *words; // [copy][limb][cell]
-  int64_t cells, copies;
-  double limb; // a power of two: no term is larger, and each limb counts this many of the next
-} cs_tally;
-
-CS_INLINE uint64_t *cs_tally_copy(cs_tally tally, uint32_t who) {
-  return tally.words + (int64_t)(who % (uint32_t)tally.copies) * CS_LIMBS * tally.cells;
-}
-
-// Takes the next limb off a term.
-CS_INLINE uint64_t cs_take_limb(double *term, double limb) {
-  int64_t whole = (int64_t)*term;
-  *term = (*term - (double)whole) * limb;
-  return (uint64_t)whole;
-}
-
-CS_INLINE double cs_tally_total(cs_tally tally, int64_t cell) {
-  uint64_t words[CS_LIMBS] = {0};
-  for (int64_t copy = 0; copy < tally.copies; copy++)
-    for (int i = 0; i < CS_LIMBS; i++)
-      words[i] += tally.words[(copy * CS_LIMBS + i) * tally.cells + cell];
-  double total = 0;
-  for (int i = CS_LIMBS; i-- > 0;) total = total / tally.limb + (double)(int64_t)words[i];
-  return total;
 }
 
 // What a pass over squared distances does with each: see cs_kmeans_ops.

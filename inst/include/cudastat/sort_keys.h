@@ -29,4 +29,37 @@ CS_INLINE uint32_t cs_key_of_integer(int32_t x, bool decreasing) {
   return (uint32_t)(decreasing ? -x : x) + 0x7fffffffu;
 }
 
+// The ways back. A key has lost the sign of a zero, and the difference between NA and NaN.
+CS_INLINE double cs_double_of_key(uint64_t key, bool decreasing) {
+  uint64_t sign = 1ULL << 63;
+  if (key == sign) return 0;
+  return cs_double_of_bits((key < sign ? sign - key : key - sign) |
+                           ((key < sign) != decreasing ? sign : 0));
+}
+
+CS_INLINE float cs_float_of_key(uint32_t key, bool decreasing) {
+  uint32_t sign = 1u << 31, size = key < sign ? sign - key : key - sign;
+  float x;
+  memcpy(&x, &size, sizeof x);
+  return size != 0 && (key < sign) != decreasing ? -x : x;
+}
+
+CS_INLINE int32_t cs_integer_of_key(uint32_t key, bool decreasing) {
+  return (int32_t)(decreasing ? 0x7fffffffu - key : key - 0x7fffffffu);
+}
+
+CS_INLINE bool cs_key_loses(double x) { return x != x || cs_bits_of_double(x) == 1ULL << 63; }
+
+// How many of the sorted `breaks`, at least one, are at most `x`, or `strictly` less. Its steps do
+// not branch on the data.
+CS_INLINE int32_t cs_count_below(const double *breaks, int64_t count, double x, bool strictly) {
+  int64_t below = 0;
+  for (; count > 1; count -= count / 2) {
+    double middle = breaks[below + count / 2 - 1];
+    below += (strictly ? middle < x : middle <= x) * (count / 2);
+  }
+  below += strictly ? breaks[below] < x : breaks[below] <= x;
+  return x != x ? CS_NA_INTEGER : (int32_t)below;
+}
+
 #endif

@@ -5,13 +5,18 @@
 
 #include "portable.h"
 
-typedef enum { CS_SUM, CS_PRODUCT, CS_RANGE } cs_reduction;
+typedef enum { CS_SUM, CS_PRODUCT, CS_RANGE, CS_PLACE, CS_LOG_SUM } cs_reduction;
 
 // R accumulates in long double. A sum with its rounding error has more digits than that, and a
 // product with its own exponent more range.
+//               first           second
+//   CS_SUM      the sum         its rounding error
+//   CS_PRODUCT  the mantissa    the exponent
+//   CS_RANGE    the least       the greatest
+//   CS_PLACE    the greatest    its least place
+//   CS_LOG_SUM  the greatest    the sum of exp(x - greatest)
 typedef struct {
-  double first;    // the sum, the product's mantissa, or the least value
-  double second;   // the sum's rounding error, the product's exponent, or the greatest value
+  double first, second;
   int64_t missing; // values that are NaN or NA
   int64_t has_na;  // 1 if any of those is NA
 } cs_total;
@@ -19,7 +24,18 @@ typedef struct {
 CS_INLINE cs_total cs_total_empty(cs_reduction kind) {
   cs_total total = {kind == CS_PRODUCT ? 1.0 : 0.0, 0, 0, 0};
   if (kind == CS_RANGE) total.second = -(total.first = INFINITY);
+  if (kind == CS_PLACE) total.first = -(total.second = INFINITY);
+  if (kind == CS_LOG_SUM) total.first = -INFINITY;
   return total;
+}
+
+// Device code in single takes its exponentials in single.
+CS_INLINE double cs_total_exp(double x) {
+#if defined(__CUDACC__) && CS_BITS == 32
+  return expf((float)x);
+#else
+  return exp(x);
+#endif
 }
 
 CS_INLINE cs_total cs_total_merge(cs_reduction kind, cs_total a, cs_total b) {
@@ -32,6 +48,15 @@ CS_INLINE cs_total cs_total_merge(cs_reduction kind, cs_total a, cs_total b) {
     int exponent = 0;
     total.first = frexp(a.first * b.first, &exponent);
     total.second += exponent;
+  } else if (kind == CS_PLACE) {
+    bool is_b = b.first > a.first || (b.first == a.first && b.second < a.second);
+    total.first = is_b ? b.first : a.first;
+    total.second = is_b ? b.second : a.second;
+  } else if (kind == CS_LOG_SUM) {
+    bool is_b = b.first > a.first;
+    double ratio = cs_total_exp(a.first == b.first ? 0 : -fabs(a.first - b.first));
+    total.first = is_b ? b.first : a.first;
+    total.second = (is_b ? b.second : a.second) + (is_b ? a.second : b.second) * ratio;
   } else {
     total.first = b.first < a.first ? b.first : a.first;
     total.second = b.second > a.second ? b.second : a.second;
@@ -39,8 +64,9 @@ CS_INLINE cs_total cs_total_merge(cs_reduction kind, cs_total a, cs_total b) {
   return total;
 }
 
+// For CS_PLACE, the caller sets the place.
 CS_INLINE cs_total cs_total_of(cs_reduction kind, double x) {
-  cs_total total = {x, kind == CS_RANGE ? x : -0.0, 0, 0};
+  cs_total total = {x, kind == CS_RANGE ? x : kind == CS_LOG_SUM ? 1 : -0.0, 0, 0};
   if (x != x) {
     total = cs_total_empty(kind);
     total.missing = 1;

@@ -1,0 +1,107 @@
+#' Summaries along the margins of a device array
+#'
+#' `apply()` works on a [gpu_array()] where it is, for any `MARGIN` of an array of any rank, if
+#' `FUN` is `sum`, `prod`, `min`, `max`, `range`, `mean`, `var`, `sd`, `median`, `which.min`,
+#' `which.max`, `any` or `all`, with no further argument but `na.rm`. Any other function gets the
+#' host copy. `max.col()` also stays on the device. With `ties.method = "random"`, its default, rows
+#' whose largest values are tied are fetched, for R to choose among them.
+#'
+#' `gpu_logsumexp()` computes `log(sum(exp(x)))` without overflow or underflow.
+#'
+#' Arithmetic that is pending on `x` joins the same pass, and results repeat bit for bit.
+#'
+#' @param x A numeric vector, matrix or array, plain or on the device.
+#' @param margin `NULL` for all elements, or the numbers or names of the dimensions to keep, as
+#'   `MARGIN` of [base::apply()].
+#' @return A `gpu_array` with base R's shape and names, or one plain number.
+#' @seealso [gpu_array-margins], [gpu_array-groups]
+#' @examples
+#' x <- gpu_array(state.x77)
+#' apply(x, 2, median)
+#' head(max.col(scale(x)))
+#' # Rows of log-likelihoods become probabilities.
+#' scores <- -x / 10
+#' head(exp(scores - gpu_logsumexp(scores, 1)))
+#' @aliases apply max.col
+#' @rawNamespace export(apply, max.col)
+#' @export
+gpu_logsumexp <- function(x, margin = NULL) {
+  if (!is_gpu_array(x) || !is_numbers(x)) x <- gpu_array(x)
+  if (is.null(margin)) {
+    return(as_plain(reduce_margin(x, "logsumexp")))
+  }
+  kept <- margin_numbers(x, margin) %||%
+    refuse(margin, "margin", "numbers or names of dimensions of `x`")
+  along_margin(reduce_margin(x, "logsumexp", kept), x, kept)
+}
+
+# The distinct dimensions of `x` that `margin` names, or NULL.
+margin_numbers <- function(x, margin) {
+  if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
+  if (!is.numeric(margin) || length(margin) == 0) {
+    return(NULL)
+  }
+  all <- seq_along(dim(x))
+  margin <- as.vector(margin)
+  if (all(-margin %in% all)) margin <- all[margin]
+  if (length(margin) && all(margin %in% all) && !anyDuplicated(margin)) margin
+}
+
+# One value for each cell of `margin`, in the shape that apply() gives.
+along_margin <- function(values, x, margin) {
+  if (length(margin) > 1) {
+    return(with_shape(values, dim(x)[margin], dimnames(x)[margin]))
+  }
+  names <- dimnames(x)[[margin]]
+  plain_if_single(if (is.null(names)) values else with_shape(values, names = names))
+}
+
+apply <- mask("apply", "X", function(X, MARGIN, FUN, ..., simplify, .f = match.fun(FUN)) {
+  name <- summary_name(.f, ...)
+  margin <- if (!is.null(name) && isTRUE(simplify)) margin_numbers(X, MARGIN)
+  # Of a slice that is a matrix, var() gives covariances.
+  is_taken <- !is.null(margin) && is_numbers(X) && length(X) > 0 &&
+    (name != "var" || length(dim(X)) - length(margin) != 2)
+  values <- if (is_taken) summarise_by(X, name, margin_parts(X, margin), ...)
+  if (is.null(values)) {
+    base::apply(host_copy(X), MARGIN, .f, ..., simplify = simplify)
+  } else if (name == "range") {
+    with_shape(values, c(2L, dim(X)[margin]), range_dimnames(X, margin))
+  } else {
+    along_margin(values, X, margin)
+  }
+})
+
+range_dimnames <- function(x, margin) {
+  dimnames <- c(list(NULL), dimnames(x)[margin])
+  # As in R, the slice's first dimension lends its label if it has no names.
+  inner <- utils::head(dimnames(x)[-margin], 1)
+  if (isTRUE(nzchar(names(inner))) && is.null(inner[[1]])) names(dimnames)[1] <- names(inner)
+  if (!is.null(names(dimnames)) || any(lengths(dimnames) > 0)) dimnames
+}
+
+# The slices of `x`, as summarise_by() takes them.
+margin_parts <- function(x, margin) {
+  list(
+    reduce = function(values, statistic, na.rm) reduce_margin(values, statistic, margin, na.rm),
+    spread = function(values) spread(values, x, margin),
+    sizes = function() length(x) / prod(dim(x)[margin]),
+    at_ranks = function(ranks) values_at_ranks(slices_as_columns(x, margin), ranks)
+  )
+}
+
+max.col <- mask("max.col", "m", function(m, ties.method) {
+  ties <- check_choice(ties.method, c("random", "first", "last"))
+  if (!is_numbers(m) || !is.matrix(m) || length(m) == 0) {
+    return(base::max.col(host_copy(m), ties))
+  }
+  places <- reduce_margin(m, if (ties == "last") "last.max" else "which.max", 1)
+  if (ties == "random") {
+    # R counts values as tied within 1e-5 of the largest size, and ties can chain once.
+    size <- reduce_margin(ifelse(is.finite(m), abs(m), 0), "max", 1)
+    near <- m >= reduce_margin(m, "max", 1) - 2.1e-5 * size
+    tied <- true_places(reduce_margin(near, "sum", 1) > 1)
+    if (length(tied)) places[tied] <- base::max.col(host_copy(m[tied, , drop = FALSE]))
+  }
+  plain_if_single(places)
+})

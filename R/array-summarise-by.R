@@ -1,0 +1,74 @@
+# R's summary functions for each part of an array, as apply() and tapply() need them.
+
+summary_names <- c(
+  "sum", "max", "min", "mean", "prod", "range", "any", "all", "var", "sd", "median", "which.min",
+  "which.max"
+)
+
+# Which of those `f` is, if the device can honour the arguments in `...`; else NULL.
+summary_name <- function(.f, ...) {
+  has_flag <- ...length() == 1 && identical(...names(), "na.rm") && (isTRUE(..1) || isFALSE(..1))
+  for (name in if (has_flag || ...length() == 0) summary_names) {
+    is_it <- identical(.f, masked_function(name)) || identical(.f, get(name, topenv())) ||
+      inherits(.f, "standardGeneric") && .f@generic == name
+    if (is_it) {
+      return(if (!has_flag || !startsWith(name, "which")) name)
+    }
+  }
+}
+
+# A device vector of what the function `name` gives for each part of `x`, or NULL where only base R
+# can say. `parts` is a list of functions:
+# * `reduce(values, statistic, na.rm)` reduces each part of an array that is shaped as `x`;
+# * `spread(values)` gives each element the value of its part;
+# * `sizes()` counts the elements of each, or of all alike. What an empty part gets is unspecified;
+# * `at_ranks(ranks)` picks from each sorted part, by its column of `ranks`.
+summarise_by <- function(x, name, parts, na.rm = FALSE) {
+  switch(name,
+    sum = if (is.double(x)) parts$reduce(x, name, na.rm) else as_integers(parts$reduce(x, name, na.rm)),
+    min = ,
+    max = extreme_by(x, name, parts, na.rm),
+    range = with_shape(rbind(extreme_by(x, "min", parts, na.rm), extreme_by(x, "max", parts, na.rm))),
+    any = ,
+    all = if (!is.double(x)) parts$reduce(x != 0, name, na.rm),
+    var = variance_by(x, parts, na.rm),
+    sd = sqrt(variance_by(x, parts, na.rm)),
+    median = median_by(x, parts, na.rm),
+    which.min = ,
+    which.max = {
+      places <- parts$reduce(x, name, TRUE)
+      if (!any(is.na(places) & parts$sizes() > 0)) places
+    },
+    parts$reduce(x, name, na.rm)
+  )
+}
+
+extreme_by <- function(x, name, parts, na.rm) {
+  values <- parts$reduce(x, name, na.rm)
+  if (na.rm && any(is.infinite(values)) && any(parts$reduce(x, "count", TRUE) == 0 & parts$sizes() > 0)) {
+    get(name)(numeric()) # for R's warning
+    return(values)
+  }
+  if (is.double(x)) values else stored_as(values, "integer")
+}
+
+# The sum of the deviations takes out the rounding of the mean.
+variance_by <- function(x, parts, na.rm) {
+  count <- parts$reduce(x, "count", TRUE)
+  centre <- parts$reduce(x, "mean", TRUE)
+  centres <- parts$spread(centre)
+  squares <- parts$reduce((x - centres)^2, "sum", TRUE) - parts$reduce(x - centres, "sum", TRUE)^2 / count
+  variance <- ifelse(is.finite(centre), pmax(squares, 0) / (count - 1L), NaN)
+  ifelse(count >= 2 & (na.rm | count == parts$sizes()), variance, NA)
+}
+
+median_by <- function(x, parts, na.rm) {
+  count <- parts$reduce(x, "count", TRUE)
+  is_known <- count > 0 & (na.rm | count == parts$sizes())
+  middle <- parts$at_ranks(rbind((count + 1) %/% 2, count %/% 2 + 1))
+  row <- function(i) gather(middle, list(run_axis(length(count), i, 2)))
+  keeps_type <- !is.double(x) && !any(is_known & count %% 2 == 0)
+  low <- row(1)
+  high <- row(2)
+  ifelse(is_known, if (keeps_type) low else ifelse(low == high, low, low / 2 + high / 2), NA)
+}

@@ -1,0 +1,130 @@
+// Reduces the slices of a fused pass by STATISTIC. A thread has BATCH elements in flight, and
+// HAS_REPEATS says whether a slice has more than one run.
+#include "pass.cuh" // which includes generated.cuh
+
+#include "cudastat/slices.h"
+
+#define THREADS 256 // at most
+
+constexpr cs_statistic statistic = (cs_statistic)STATISTIC;
+#define kind cs_reduction_of(statistic)
+
+// A team of threads shares a slice. Its members lie `width` apart, and between them lie those of the
+// next slices, so that neighbouring threads read neighbouring elements in any shape.
+struct seat {
+  int64_t slice;
+  int member;
+};
+
+CS_INLINE seat seat_in(cs_slice_plan plan, int64_t tile) {
+  if (plan.team_bits == 0) return {tile * blockDim.x + threadIdx.x, 0};
+  int row = threadIdx.x / plan.width, across = threadIdx.x - row * plan.width;
+  return {tile * (blockDim.x >> plan.team_bits) + (row >> plan.team_bits) * plan.width + across,
+          row & ((1 << plan.team_bits) - 1)};
+}
+
+// The first member gets its team's total. The whole block must call it.
+CS_INLINE cs_total merge_team(cs_total total, cs_slice_plan plan, int member) {
+  __shared__ cs_total totals[THREADS];
+  for (int step = (1 << plan.team_bits) / 2; step > 0; step /= 2) {
+    if (member >= step && member < 2 * step) totals[threadIdx.x] = total;
+    __syncthreads();
+    if (member < step) total = cs_total_merge(kind, total, totals[threadIdx.x + step * plan.width]);
+  }
+  return total;
+}
+
+struct extent {
+  index_t start, length;
+};
+
+CS_INLINE extent extent_of(const cs_slices &slices, int64_t slice) {
+  if (slices.ends) {
+    index_t start = slice > 0 ? (index_t)slices.ends[slice - 1] : 0;
+    return {start, (index_t)slices.ends[slice] - start};
+  }
+  index_t inner = slices.inner, i = slice, middle = slices.middle;
+  index_t rest = inner == 1 ? i : i < inner ? 0 : i / inner;
+  i -= rest * inner;
+  if (HAS_REPEATS) rest += rest / middle * middle * (index_t)(slices.repeats - 1);
+  return {i + rest * inner * (index_t)slices.run, (index_t)(slices.run * slices.repeats)};
+}
+
+// Takes the places from `first` up to `end`, `step` apart, of the slice at `start`.
+CS_INLINE cs_total walk(const cs_pass_sources &sources, const cs_numbers &numbers,
+                        const cs_slices &slices, index_t start, index_t first, index_t end,
+                        index_t step) {
+  const index_t inner = slices.inner, run = slices.run, gap = run * (index_t)(slices.middle - 1);
+  cs_total total = cs_total_empty(kind);
+  uint32_t missing = 0;
+  bool has_na = false;
+#pragma unroll 1
+  for (; first < end; first += BATCH * step) {
+    real values[BATCH];
+    CS_UNROLL
+    for (int u = 0; u < BATCH; u++) {
+      index_t place = first + u * step < end ? first + u * step : first;
+      if (HAS_REPEATS) place += place / run * gap;
+      values[u] = element_of(sources, numbers, start + place * inner);
+    }
+    CS_UNROLL
+    for (int u = 0; u < BATCH; u++) {
+      real x = values[u];
+      if (first + u * step >= end) break;
+      if (x != x) {
+        missing++;
+        has_na |= CS_BITS == 64 && cs_is_na_real(x);
+      } else if (kind == CS_SUM && CS_BITS == 32) {
+        total.first += x; // double has digits to spare
+      } else {
+        cs_total one = cs_total_of(kind, cs_value_sign(statistic) * x);
+        if (kind == CS_PLACE) one.second = cs_place_sign(statistic) * (double)(first + u * step);
+        total = cs_total_merge(kind, total, one);
+      }
+    }
+  }
+  total.missing = missing;
+  total.has_na = has_na;
+  return total;
+}
+
+// A team takes one part of a slice, and leaves its total in `partial`, or the result if there is
+// only one part. Memory bandwidth bounds it, up to a few dozen operations an element.
+KERNEL __launch_bounds__(THREADS)
+    reduce(const cs_pass_sources sources, const cs_numbers numbers, const cs_slices slices,
+           const cs_slice_plan plan, int64_t first_block, cs_total *partial, const cs_results to) {
+  int64_t tile = first_block + blockIdx.x;
+  uint32_t part = plan.parts > 1 ? (uint32_t)tile / (uint32_t)plan.tiles : 0;
+  seat me = seat_in(plan, tile - part * plan.tiles);
+  bool is_used = me.slice < cs_slice_count(slices);
+  extent slice = is_used ? extent_of(slices, me.slice) : extent{0, 0};
+
+  // Parts start on multiples of 32, to keep reads aligned.
+  index_t piece = plan.parts > 1 ? (slice.length / (index_t)plan.parts + 32) / 32 * 32 : slice.length;
+  index_t first = part * piece, end = first + piece < slice.length ? first + piece : slice.length;
+  cs_total total =
+      walk(sources, numbers, slices, slice.start, first + me.member, end, 1 << plan.team_bits);
+  total = merge_team(total, plan, me.member);
+  if (!is_used || me.member > 0) return;
+  if (plan.parts > 1) {
+    partial[me.slice * plan.parts + part] = total;
+  } else {
+    cs_put_result(statistic, to, me.slice, total, (int64_t)slice.length - total.missing);
+  }
+}
+
+// A team merges the `parts` totals of a slice; latency bounds it.
+KERNEL __launch_bounds__(THREADS)
+    merge_parts(const cs_slices slices, const cs_slice_plan plan, int64_t parts,
+                const cs_total *__restrict__ partial, const cs_results to) {
+  seat me = seat_in(plan, blockIdx.x);
+  bool is_used = me.slice < cs_slice_count(slices);
+  cs_total total = cs_total_empty(kind);
+#pragma unroll 4
+  for (int i = me.member; i < (is_used ? (int)parts : 0); i += 1 << plan.team_bits)
+    total = cs_total_merge(kind, total, partial[me.slice * parts + i]);
+  total = merge_team(total, plan, me.member);
+  if (!is_used || me.member > 0) return;
+  int64_t length = extent_of(slices, me.slice).length;
+  cs_put_result(statistic, to, me.slice, total, length - total.missing);
+}

@@ -1,0 +1,57 @@
+// Sums in fixed point. Integers add in any order to the same result, so threads may race, and a term
+// that is taken away leaves no trace. Threads spread over several copies.
+#ifndef CUDASTAT_TALLY_H
+#define CUDASTAT_TALLY_H
+
+#include "portable.h"
+
+enum { CS_LIMBS = 3 };
+
+typedef struct {
+  uint64_t *words; // [copy][limb][cell]
+  int64_t cells, copies;
+  double limb; // a power of two: no term is larger, and each limb counts this many of the next
+} cs_tally;
+
+// The widest limb with which the sum of so many terms fits a word.
+CS_INLINE int cs_limb_bits(int64_t terms) {
+  return (int)cs_min(50, 61 - ilogb((double)cs_max(1, terms)));
+}
+
+CS_INLINE uint64_t *cs_tally_copy(cs_tally tally, uint32_t who) {
+  return tally.words + (int64_t)(who % (uint32_t)tally.copies) * CS_LIMBS * tally.cells;
+}
+
+// Takes the next limb off a term.
+CS_INLINE uint64_t cs_take_limb(double *term, double limb) {
+  int64_t whole = (int64_t)*term;
+  *term = (*term - (double)whole) * limb;
+  return (uint64_t)whole;
+}
+
+CS_INLINE double cs_tally_total(cs_tally tally, int64_t cell) {
+  uint64_t words[CS_LIMBS] = {0};
+  for (int64_t copy = 0; copy < tally.copies; copy++)
+    for (int i = 0; i < CS_LIMBS; i++)
+      words[i] += tally.words[(copy * CS_LIMBS + i) * tally.cells + cell];
+  double total = 0;
+  for (int i = CS_LIMBS; i-- > 0;) total = total / tally.limb + (double)(int64_t)words[i];
+  return total;
+}
+
+#ifdef __CUDACC__
+
+CS_INLINE void add_word(uint64_t *word, uint64_t value) {
+  atomicAdd((unsigned long long *)word, (unsigned long long)value);
+}
+
+// The same in shared memory, which adds only 32 bits at once.
+CS_INLINE void add_halves(uint32_t *low, uint32_t *high, uint64_t value) {
+  uint32_t part = (uint32_t)value;
+  uint32_t overflow = atomicAdd(low, part) + part < part;
+  atomicAdd(high, (uint32_t)(value >> 32) + overflow);
+}
+
+#endif
+
+#endif
