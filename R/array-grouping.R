@@ -52,13 +52,12 @@ distinct_numbers <- function(x, limits) {
   }
   codes <- if (is.integer(x)) x else stored_as(x, "integer")
   if (limits[1] != 1) codes <- elementwise("-", list(codes, as.integer(limits[1] - 1)))
-  groups <- new_groups(codes, as.vector(limits[1]:limits[2], typeof(x)))
-  sizes <- group_sizes(groups)
+  sizes <- group_sizes(list(codes = codes, count = span))
   if (summarise(sizes, "min", FALSE) > 0) {
-    return(groups)
+    return(new_groups(codes, as.vector(limits[1]:limits[2], typeof(x))))
   }
-  is_used <- as.vector(sizes) > 0
-  regrouped(groups, cumsum(is_used), groups$values[is_used])
+  values <- as.vector(true_places(sizes > 0) + as.integer(limits[1] - 1), typeof(x))
+  new_groups(take(stored_as(running_sums(sizes > 0), "integer"), codes), values)
 }
 
 # Moves the rows of each group i to group to[i], of those that have the new `values`.

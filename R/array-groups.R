@@ -79,7 +79,7 @@ group_parts <- function(x, groups, sizes) {
     sizes = function() sizes,
     at_ranks = function(ranks) {
       places <- order_by(list(groups$codes, x), TRUE, c(FALSE, FALSE))
-      starts <- .Call(ffi_scan, list(x = sizes, kind = "sum")) - sizes
+      starts <- running_sums(sizes) - sizes
       take(x, take(places, pmax(ranks, 1) + spread(starts, ranks, 2)))
     }
   )

@@ -55,7 +55,7 @@ reduce_groups <- function(x, statistic, groups, na.rm = FALSE) {
   sizes <- group_sizes(groups)
   places <- order_by(list(groups$codes), NA, FALSE)
   sorted <- gather(x, list(index_axis(places, rows), run_axis(cols)), c(1, rows))
-  ends <- .Call(ffi_scan, list(x = recycled(sizes, groups$count * cols), kind = "sum"))
+  ends <- running_sums(recycled(sizes, groups$count * cols))
   reduce_slices(sorted, statistic, c(1, max(sizes, 0), length(ends), 1, 1), na.rm, ends)
 }
 
@@ -67,6 +67,9 @@ as_integers <- function(x) {
 }
 
 stored_as <- function(x, storage) .Call(ffi_convert, list(x = x, storage = storage))
+
+# cumsum(), in double for integers.
+running_sums <- function(x) .Call(ffi_scan, list(x = x, kind = "sum"))
 
 # 1 to `n`, on the device.
 counting <- function(n) true_places(filled(TRUE, n))

@@ -52,14 +52,21 @@ extreme_by <- function(x, name, parts, na.rm) {
   if (is.double(x)) values else stored_as(values, "integer")
 }
 
-# The sum of the deviations takes out the rounding of the mean.
 variance_by <- function(x, parts, na.rm) {
-  count <- parts$reduce(x, "count", TRUE)
-  centre <- parts$reduce(x, "mean", TRUE)
+  count <- sizes <- parts$sizes()
+  centre <- parts$reduce(x, "mean", FALSE)
+  if (anyNA(centre)) {
+    count <- parts$reduce(x, "count", TRUE)
+    centre <- parts$reduce(x, "mean", TRUE)
+  }
   centres <- parts$spread(centre)
-  squares <- parts$reduce((x - centres)^2, "sum", TRUE) - parts$reduce(x - centres, "sum", TRUE)^2 / count
-  variance <- ifelse(is.finite(centre), pmax(squares, 0) / (count - 1L), NaN)
-  ifelse(count >= 2 & (na.rm | count == parts$sizes()), variance, NA)
+  squares <- parts$reduce((x - centres)^2, "sum", TRUE)
+  if (identical(precision_of(x), "single")) {
+    # This takes out the rounding of the mean.
+    squares <- pmax(squares - parts$reduce(x - centres, "sum", TRUE)^2 / count, 0)
+  }
+  is_known <- broadcast(count >= 2 & (na.rm | count == sizes), length = length(centre))
+  ifelse(is_known, ifelse(is.finite(centre), squares / (count - 1L), NaN), NA)
 }
 
 median_by <- function(x, parts, na.rm) {

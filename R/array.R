@@ -7,7 +7,7 @@
 #'
 #' Printing fetches only a corner; `print(x, n = c(20, 4))` sets its size. For what runs on the
 #' device, see [gpu_array-arithmetic], [gpu_array-shape], [gpu_array-margins], [gpu_array-order],
-#' [gpu_array-statistics] and [gpu_products].
+#' [gpu_array-groups], [gpu_array-ranks], [gpu_array-statistics] and [gpu_products].
 #'
 #' As in R, assignment to one variable changes no other. An array's memory is freed when R no more
 #' refers to it. [saveRDS()] writes plain data with attributes, which opens on any machine; for

@@ -44,6 +44,7 @@ check_tile_shape <- function(shape, pixels, arg) {
 # Each row of `x` as a small image of the dimensions `shape`, filled row by row and scaled to its
 # own largest value. They lie a pixel apart, `across` to a line, in a matrix as image() takes it.
 tile_picture <- function(x, shape, across) {
+  x <- as_plain(x)
   x <- x / pmax(apply(abs(x), 1, max), .Machine$double.xmin)
   down <- ceiling(nrow(x) / across)
   tiles <- array(NA_real_, c(shape[2] + 1, shape[1] + 1, across * down))

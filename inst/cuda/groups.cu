@@ -31,10 +31,10 @@ CS_INLINE void deposit(uint64_t *to, int64_t stride, const cs_words &words) {
 }
 
 // A block takes `span` neighbouring elements. They are combined in three places, so that few atomic
-// operations collide: in a thread while its cell stays the same, in a table in shared memory, and in
-// global memory. The first cell to reach one of the table's `slots` keeps it, and others go past.
-// Where groups are few, each has `spread` slots, for different lanes. Memory bandwidth bounds it
-// while the groups fit the table, and atomic operations in global memory after that.
+// operations collide: in a thread while its cell stays the same, in a table in shared memory, and
+// in global memory. The first cell to reach one of the table's `slots` keeps it, and others go
+// past. Where groups are few, each has `spread` slots, for different lanes. Memory bandwidth bounds
+// it while the groups fit the table, and atomic operations in global memory after that.
 template <bool is_survey>
 CS_INLINE void sweep(const cs_pass_sources &sources, const cs_numbers &numbers, int64_t first,
                      int64_t last, int64_t span, const cs_grouped &job, int slots, int spread) {
@@ -110,7 +110,8 @@ KERNEL __launch_bounds__(THREADS)
 KERNEL __launch_bounds__(THREADS)
     add_up(const cs_pass_sources sources, const cs_numbers numbers, int64_t first, int64_t end,
            int64_t span, const cs_grouped job, int slots, int spread) {
-  if (cs_needs_sums(statistic)) sweep<false>(sources, numbers, first, end, span, job, slots, spread);
+  if (cs_needs_sums(statistic))
+    sweep<false>(sources, numbers, first, end, span, job, slots, spread);
 }
 
 // A thread takes each cell; memory bandwidth bounds it.

@@ -85,9 +85,9 @@ CS_INLINE total await(const posted *place) {
   return {cs_double_of_bits(~value), cs_double_of_bits(~carried)};
 }
 
-// A warp posts the total of tile `index`, and gives that of all tiles before it. This is a decoupled
-// look-back in a fixed tree, so that results repeat: level l holds the totals of runs of 32^l tiles,
-// each posted by the last of its run, and a tile reads at most 31 totals on each level.
+// A warp posts the total of tile `index`, and gives that of all tiles before it. This is a
+// decoupled look-back in a fixed tree, so that results repeat: level l holds the totals of runs of
+// 32^l tiles, each posted by the last of its run, and a tile reads at most 31 totals on each level.
 CS_INLINE total look_back(posted *level, int64_t count, int64_t index, total own) {
   int lane = threadIdx.x % 32;
   total before = nothing();

@@ -9,8 +9,8 @@
 constexpr cs_statistic statistic = (cs_statistic)STATISTIC;
 #define kind cs_reduction_of(statistic)
 
-// A team of threads shares a slice. Its members lie `width` apart, and between them lie those of the
-// next slices, so that neighbouring threads read neighbouring elements in any shape.
+// A team of threads shares a slice. Its members lie `width` apart, and between them lie those of
+// the next slices, so that neighbouring threads read neighbouring elements in any shape.
 struct seat {
   int64_t slice;
   int member;
@@ -100,7 +100,8 @@ KERNEL __launch_bounds__(THREADS)
   extent slice = is_used ? extent_of(slices, me.slice) : extent{0, 0};
 
   // Parts start on multiples of 32, to keep reads aligned.
-  index_t piece = plan.parts > 1 ? (slice.length / (index_t)plan.parts + 32) / 32 * 32 : slice.length;
+  index_t piece =
+      plan.parts > 1 ? (slice.length / (index_t)plan.parts + 32) / 32 * 32 : slice.length;
   index_t first = part * piece, end = first + piece < slice.length ? first + piece : slice.length;
   cs_total total =
       walk(sources, numbers, slices, slice.start, first + me.member, end, 1 << plan.team_bits);

@@ -82,7 +82,8 @@ KERNEL read_keys(sort_key *to, const sort_key *keys, int64_t length, int is_inte
   load_keys(mine, keys, size);
   CS_UNROLL
   for (int i = 0; i < EACH; i++)
-    if (slot_of(i) < size) to[tile_start() + slot_of(i)] = number_of(mine[i], is_integer, decreasing);
+    if (slot_of(i) < size)
+      to[tile_start() + slot_of(i)] = number_of(mine[i], is_integer, decreasing);
 }
 
 // A block counts the digits of one tile into a table, digit by digit; memory bandwidth bounds it.

@@ -8,10 +8,10 @@
 enum { CS_MOST_RANKS = 32 };
 
 typedef struct {
-  // `ranks` is CS_F64 and counts from 1. It has at most CS_MOST_RANKS rows, and a column for each of
-  // `x` or one for all. Element (i, j) of `to`, which has the type of `x`, gets the value that would
-  // stand at that rank if column j were sorted with its missing values last. A rank out of range
-  // gives an unspecified value. It leaves scratch in the scope.
+  // `ranks` is CS_F64 and counts from 1. It has at most CS_MOST_RANKS rows, and a column for each
+  // of `x` or one for all. Element (i, j) of `to`, which has the type of `x`, gets the value that
+  // would stand at that rank if column j were sorted with its missing values last. A rank out of
+  // range gives an unspecified value. It leaves scratch in the scope.
   cs_status (*select)(cs_device *device, cs_array to, cs_array x, cs_array ranks);
   // Counts, as CS_I32, the sorted CS_F64 `breaks` that are at most each element of `x`, or
   // `strictly` less than it. A missing element gives NA.

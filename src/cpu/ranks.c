@@ -18,8 +18,8 @@ static int64_t partition(uint64_t *keys, int64_t count, uint64_t bound) {
   return less;
 }
 
-// Quickselect for several places at once: it puts the right key at each that lies from `first` up to
-// `end`. Pivots come from a congruential generator, so no order of the data is slow.
+// Quickselect for several places at once: it puts the right key at each that lies from `first` up
+// to `end`. Pivots come from a congruential generator, so no order of the data is slow.
 static void settle(uint64_t *keys, int64_t first, int64_t end, const int64_t *places, int count,
                    uint64_t state) {
   while (end - first > 1) {

@@ -1,5 +1,5 @@
-// A task takes neighbouring slices into a row of totals, a step along them at a time. The shape alone
-// fixes the tasks, so results do not depend on the number of threads.
+// A task takes neighbouring slices into a row of totals, a step along them at a time. The shape
+// alone fixes the tasks, so results do not depend on the number of threads.
 #include "cpu/slices.h"
 
 #include "core/scope.h"
@@ -60,8 +60,8 @@ static void take_short_blocks(const job *it, int64_t task) {
   it->loops->put(it->statistic, &row, width, run * s.repeats, it->to, block * s.inner);
 }
 
-// Adds the steps from `place` up to `end`, which lie in one run from `start`. Where the task has all
-// of a block's slices, `fold` steps make one row.
+// Adds the steps from `place` up to `end`, which lie in one run from `start`. Where the task has
+// all of a block's slices, `fold` steps make one row.
 static void add_steps(const job *it, cs_total_row *row, int64_t start, int64_t width, int64_t fold,
                       int64_t place, int64_t end) {
   double buffer[WINDOW];

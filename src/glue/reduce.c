@@ -1,4 +1,5 @@
-// Entries that reduce an array, pending or not: to a few numbers, or to one for each slice or group.
+// Entries that reduce an array, pending or not: to a few numbers, or to one for each slice or
+// group.
 #include "core/reduce.h"
 
 #include "core/pending.h"

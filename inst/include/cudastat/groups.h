@@ -1,8 +1,9 @@
 // Reduces groups of rows whose members lie anywhere. Each group of each column is a cell of three
 // words, which combine to the same bits in any order, so threads may race.
 //
-// A survey finds each cell's extreme, count and special values. For sums, the extreme is the largest
-// exponent; a second sweep then adds the values in a tally, scaled for each cell by that exponent.
+// A survey finds each cell's extreme, count and special values. For sums, the extreme is the
+// largest exponent; a second sweep then adds the values in a tally, scaled for each cell by that
+// exponent.
 #ifndef CUDASTAT_GROUPS_H
 #define CUDASTAT_GROUPS_H
 
@@ -91,7 +92,9 @@ CS_INLINE void cs_finish_cell(cs_statistic statistic, const cs_grouped *job, int
   total.missing = (specials & (CS_HAS_NAN | CS_HAS_NA)) != 0;
   total.has_na = (specials & CS_HAS_NA) != 0;
   if (cs_needs_sums(statistic)) {
-    total.first = cs_scaled(cs_tally_total(job->sums, cell), -cs_cell_power(job, cell));
+    int power = cs_cell_power(job, cell);
+    total.first = cs_scaled(cs_tally_rounded(job->sums, cell, &total.second), -power);
+    total.second = cs_scaled(total.second, -power);
     if (specials & CS_HAS_INF) total.first = INFINITY;
     if (specials & CS_HAS_MINUS_INF) total.first = specials & CS_HAS_INF ? NAN : -INFINITY;
   } else if (extreme != 0) {

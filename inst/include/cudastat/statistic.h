@@ -48,6 +48,12 @@ CS_INLINE double cs_place_sign(cs_statistic statistic) {
   return statistic == CS_STAT_LAST_MAX ? -1 : 1;
 }
 
+// Takes the rounding out of a `rough` mean, so that the mean of equal values is that value.
+CS_INLINE double cs_mean_of(cs_total total, double rough, double count) {
+  double left = fma(-rough, count, total.first) + total.second;
+  return isfinite(left) ? rough + left / count : rough;
+}
+
 // `present` values went into `total`. The least of none is Inf, and its place is NA.
 CS_INLINE double cs_statistic_of(cs_statistic statistic, cs_total total, int64_t present,
                                  bool na_rm, bool is_whole) {
@@ -57,15 +63,24 @@ CS_INLINE double cs_statistic_of(cs_statistic statistic, cs_total total, int64_t
   if (total.missing > 0 && !na_rm) return total.has_na || is_whole ? cs_na_real() : NAN;
   double sum = isfinite(total.second) ? total.first + total.second : total.first;
   switch (statistic) {
-  case CS_STAT_SUM: return sum;
-  case CS_STAT_MEAN: return sum / (double)present;
-  case CS_STAT_PROD: return ldexp(total.first, (int)fmax(-1e4, fmin(1e4, total.second)));
-  case CS_STAT_MIN: return total.first;
-  case CS_STAT_MAX: return total.second;
-  case CS_STAT_ANY: return 0;
-  case CS_STAT_ALL: return 1;
-  case CS_STAT_LOGSUMEXP: return total.first + log(total.second);
-  default: return isfinite(total.second) ? fabs(total.second) + 1 : cs_na_real();
+  case CS_STAT_SUM:
+    return sum;
+  case CS_STAT_MEAN:
+    return cs_mean_of(total, sum / (double)present, (double)present);
+  case CS_STAT_PROD:
+    return ldexp(total.first, (int)fmax(-1e4, fmin(1e4, total.second)));
+  case CS_STAT_MIN:
+    return total.first;
+  case CS_STAT_MAX:
+    return total.second;
+  case CS_STAT_ANY:
+    return 0;
+  case CS_STAT_ALL:
+    return 1;
+  case CS_STAT_LOGSUMEXP:
+    return total.first + log(total.second);
+  default:
+    return isfinite(total.second) ? fabs(total.second) + 1 : cs_na_real();
   }
 }
 

@@ -1,5 +1,5 @@
-// Sums in fixed point. Integers add in any order to the same result, so threads may race, and a term
-// that is taken away leaves no trace. Threads spread over several copies.
+// Sums in fixed point. Integers add in any order to the same result, so threads may race, and a
+// term that is taken away leaves no trace. Threads spread over several copies.
 #ifndef CUDASTAT_TALLY_H
 #define CUDASTAT_TALLY_H
 
@@ -29,14 +29,22 @@ CS_INLINE uint64_t cs_take_limb(double *term, double limb) {
   return (uint64_t)whole;
 }
 
-CS_INLINE double cs_tally_total(cs_tally tally, int64_t cell) {
+// Also gives the `error` of rounding the total to a double.
+CS_INLINE double cs_tally_rounded(cs_tally tally, int64_t cell, double *error) {
   uint64_t words[CS_LIMBS] = {0};
   for (int64_t copy = 0; copy < tally.copies; copy++)
     for (int i = 0; i < CS_LIMBS; i++)
       words[i] += tally.words[(copy * CS_LIMBS + i) * tally.cells + cell];
-  double total = 0;
-  for (int i = CS_LIMBS; i-- > 0;) total = total / tally.limb + (double)(int64_t)words[i];
+  double rest = 0, whole = (double)(int64_t)words[0];
+  for (int i = CS_LIMBS; --i > 0;) rest = (rest + (double)(int64_t)words[i]) / tally.limb;
+  double total = whole + rest;
+  *error = (whole - total) + rest + (double)((int64_t)words[0] - (int64_t)whole);
   return total;
+}
+
+CS_INLINE double cs_tally_total(cs_tally tally, int64_t cell) {
+  double error;
+  return cs_tally_rounded(tally, cell, &error);
 }
 
 #ifdef __CUDACC__
