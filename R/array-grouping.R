@@ -5,7 +5,7 @@
 is_grouping <- function(x) is.atomic(x) && !is.raw(x) && (length(dim(x)) < 2 || is_bare_numbers(x))
 
 are_groupings <- function(index, rows) {
-  rows > 0 && length(index) > 0 && all(lengths(index) == rows) && all(vapply(index, is_grouping, NA))
+  rows > 0 && length(index) > 0 && all(lengths(index) == rows & vapply(index, is_grouping, NA))
 }
 
 new_groups <- function(codes, values) list(codes = codes, count = length(values), values = values)

@@ -113,7 +113,8 @@ table_labels <- function(code, deparse.level) {
   level <- check_count(deparse.level, min = 0, max = 2)
   labels <- names(code) %||% character(length(code))
   for (i in which(labels == "")) {
-    if (level + is.symbol(code[[i]]) >= 2) labels[i] <- deparse(code[[i]], nlines = 1, backtick = !is.symbol(code[[i]]))
+    is_name <- is.symbol(code[[i]])
+    if (level + is_name >= 2) labels[i] <- deparse(code[[i]], nlines = 1, backtick = !is_name)
   }
   labels
 }

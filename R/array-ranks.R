@@ -84,7 +84,8 @@ summary.gpu_array <- function(object, ..., digits, quantile.type = 7) {
   }
   if (is.matrix(object)) {
     columns <- lapply(seq_len(ncol(object)), function(j) with_shape(object[, j]))
-    names(columns) <- names(as.data.frame(matrix(0, 0, ncol(object), dimnames = list(NULL, colnames(object)))))
+    header <- matrix(0, 0, ncol(object), dimnames = list(NULL, colnames(object)))
+    names(columns) <- names(as.data.frame(header))
     return(summary_of(columns, summary.data.frame))
   }
   # R makes the object, from a sample that has the same kinds of value.
@@ -111,7 +112,8 @@ findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.c
                                                              left.open) {
   n <- length(vec)
   if (!is_bare_numbers(x) || !is_bare_numbers(vec) || length(x) == 0 || n == 0) {
-    return(base::findInterval(host_copy(x), host_copy(vec), rightmost.closed, all.inside, left.open))
+    given <- list(x, vec, rightmost.closed, all.inside, left.open)
+    return(call_on_host(quote(base::findInterval), given))
   }
   vec <- with_shape(vec)
   if (anyNA(vec) || any(is_step(vec, `>`))) {
@@ -131,7 +133,7 @@ findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.c
 rank <- mask("rank", "x", function(x, na.last, ties.method) {
   ties <- check_choice(ties.method, c("average", "first", "last", "random", "max", "min"))
   is_known <- is.logical(na.last) && length(na.last) == 1 || identical(na.last, "keep")
-  count <- if (is_numbers(x) && is_known && length(x) <= .Machine$integer.max) count_present(x) else 0
+  count <- if (is_numbers(x) && is_known && length(x) < 2^31) count_present(x) else 0
   if (count == 0) {
     return(base::rank(host_copy(x), na.last, ties))
   }

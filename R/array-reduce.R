@@ -1,9 +1,9 @@
 # One reduction, by margin or by group, at the end of whatever arithmetic is pending.
 #
-# `statistic` is one of "sum", "mean", "count" (of values that are not missing), "prod", "min", "max",
-# "any", "all" (both of logicals), "which.min", "which.max", "last.max" and "logsumexp". Results are
-# device arrays, even of length one: integer for counts and places, logical for "any" and "all", and
-# otherwise reals in the precision of `x`. See inst/include/cudastat/statistic.h.
+# `statistic` is one of "sum", "mean", "count" (of values that are not missing), "prod", "min",
+# "max", "any", "all" (both of logicals), "which.min", "which.max", "last.max" and "logsumexp".
+# Results are device arrays, even of length one: integer for counts and places, logical for "any"
+# and "all", and otherwise reals in the precision of `x`. See inst/include/cudastat/statistic.h.
 
 # `extents` and `ends` are those of inst/include/cudastat/slices.h.
 reduce_slices <- function(x, statistic, extents, na.rm = FALSE, ends = NULL, dim = NULL,
@@ -14,8 +14,8 @@ reduce_slices <- function(x, statistic, extents, na.rm = FALSE, ends = NULL, dim
   ))
 }
 
-# A vector with a result for each cell of the dimensions `margin`, the first varying fastest; or with
-# no `margin`, one for all of `x`.
+# A vector with a result for each cell of the dimensions `margin`, the first varying fastest; or
+# with no `margin`, one for all of `x`.
 reduce_margin <- function(x, statistic, margin = NULL, na.rm = FALSE) {
   dim <- dim(x) %||% length(x)
   # Each dimension's place among the five extents: those that are kept go to the odd ones.

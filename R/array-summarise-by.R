@@ -24,11 +24,12 @@ summary_name <- function(.f, ...) {
 # * `sizes()` counts the elements of each, or of all alike. What an empty part gets is unspecified;
 # * `at_ranks(ranks)` picks from each sorted part, by its column of `ranks`.
 summarise_by <- function(x, name, parts, na.rm = FALSE) {
+  extreme <- function(name) extreme_by(x, name, parts, na.rm)
   switch(name,
-    sum = if (is.double(x)) parts$reduce(x, name, na.rm) else as_integers(parts$reduce(x, name, na.rm)),
+    sum = (if (is.double(x)) identity else as_integers)(parts$reduce(x, name, na.rm)),
     min = ,
-    max = extreme_by(x, name, parts, na.rm),
-    range = with_shape(rbind(extreme_by(x, "min", parts, na.rm), extreme_by(x, "max", parts, na.rm))),
+    max = extreme(name),
+    range = with_shape(rbind(extreme("min"), extreme("max"))),
     any = ,
     all = if (!is.double(x)) parts$reduce(x != 0, name, na.rm),
     var = variance_by(x, parts, na.rm),
@@ -45,7 +46,8 @@ summarise_by <- function(x, name, parts, na.rm = FALSE) {
 
 extreme_by <- function(x, name, parts, na.rm) {
   values <- parts$reduce(x, name, na.rm)
-  if (na.rm && any(is.infinite(values)) && any(parts$reduce(x, "count", TRUE) == 0 & parts$sizes() > 0)) {
+  is_suspect <- na.rm && any(is.infinite(values))
+  if (is_suspect && any(parts$reduce(x, "count", TRUE) == 0 & parts$sizes() > 0)) {
     get(name)(numeric()) # for R's warning
     return(values)
   }

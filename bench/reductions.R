@@ -1,5 +1,5 @@
-# Reductions by margin and by group, selection and sorting, beside PyTorch on the GPU and beside base
-# R on the CPU. Its parts are "targets", "margins" and "groups".
+# Reductions by margin and by group, selection and sorting, beside PyTorch on the GPU and beside
+# base R on the CPU. Its parts are "targets", "margins" and "groups".
 #   CUDASTAT_DEVICE=cuda Rscript bench/reductions.R [part ...]
 source("bench/common.R")
 
@@ -47,10 +47,13 @@ if ("targets" %in% parts) {
 }
 
 if ("margins" %in% parts) {
-  shapes <- list(c(1e7, 5), c(5, 1e7), c(1000003, 37), c(129, 400009), c(7001, 7001), c(200, 300, 800))
+  shapes <- list(
+    c(1e7, 5), c(5, 1e7), c(1000003, 37), c(129, 400009), c(7001, 7001), c(200, 300, 800)
+  )
   cases <- alist(
     sum = apply(x, margin, sum), max = apply(x, margin, max), place = apply(x, margin, which.max),
-    logsumexp = gpu_logsumexp(x, margin), sd = apply(x, margin, sd), median = apply(x, margin, median)
+    logsumexp = gpu_logsumexp(x, margin), sd = apply(x, margin, sd),
+    median = apply(x, margin, median)
   )
   for (shape in shapes) {
     name <- paste(format(shape, scientific = FALSE, trim = TRUE), collapse = "x")
@@ -59,8 +62,9 @@ if ("margins" %in% parts) {
     x <- gpu_rnorm(dim = dim)
     for (margin in if (length(dim) == 2) 1:2 else 2) {
       for (case in names(cases)) {
-        label <- sprintf("%s, margin %d of %s", case, margin, paste(as.integer(dim), collapse = " x "))
-        compare(paste(case, name, margin, sep = "_"), label, cases[[case]], 0.5, x = x, margin = margin)
+        label <- sprintf("%s, margin %d of %s", case, margin, toString(as.integer(dim)))
+        key <- paste(case, name, margin, sep = "_")
+        compare(key, label, cases[[case]], 0.5, x = x, margin = margin)
       }
     }
   }
@@ -75,7 +79,8 @@ if ("groups" %in% parts) {
       g <- groups_of(length(x), count, kind)
       for (case in names(cases)) {
         label <- sprintf("%s, %d %s groups", deparse1(cases[[case]]), count, kind)
-        compare(paste(case, kind, count, sep = "_"), label, cases[[case]], 0.5, x = x, g = g, count = count)
+        key <- paste(case, kind, count, sep = "_")
+        compare(key, label, cases[[case]], 0.5, x = x, g = g, count = count)
       }
     }
   }

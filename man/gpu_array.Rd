@@ -31,7 +31,7 @@ function reads a copy that is fetched once. \code{as.vector()}, \code{as.matrix(
 \details{
 Printing fetches only a corner; \code{print(x, n = c(20, 4))} sets its size. For what runs on the
 device, see \link{gpu_array-arithmetic}, \link{gpu_array-shape}, \link{gpu_array-margins}, \link{gpu_array-order},
-\link{gpu_array-statistics} and \link{gpu_products}.
+\link{gpu_array-groups}, \link{gpu_array-ranks}, \link{gpu_array-statistics} and \link{gpu_products}.
 
 As in R, assignment to one variable changes no other. An array's memory is freed when R no more
 refers to it. \code{\link[=saveRDS]{saveRDS()}} writes plain data with attributes, which opens on any machine; for

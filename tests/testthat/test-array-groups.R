@@ -32,7 +32,8 @@ test_on_devices("rowsum() gives R's results, with groups on either side", {
     reorder <- runif(1) < 0.6
     na_rm <- runif(1) < 0.5
     expect_like_base(rowsum(x, h, reorder, na.rm = na_rm), x = x, tolerance = 1e-13)
-    expect_like_base(rowsum(x, g, reorder, na.rm = na_rm), x = x, g = untidy_groups(n), tolerance = 1e-13)
+    g <- untidy_groups(n)
+    expect_like_base(rowsum(x, g, reorder, na.rm = na_rm), x = x, g = g, tolerance = 1e-13)
   }
   expect_like_base(rowsum(x, c(1, 1, 2)), x = c(.Machine$integer.max, 1L, 1L))
   expect_like_base(rowsum(x, 1:2), x = 1:3)
@@ -47,7 +48,7 @@ test_on_devices("tapply() gives R's results", {
     h <- host_groups(n)
     for (f in summary_functions) {
       expect_like_base(tapply(x, g, f), x = x, g = g, tolerance = 1e-13)
-      expect_like_base(tapply(x, list(a = h, b = g), f, na.rm = TRUE), x = x, g = g, tolerance = 1e-13)
+      expect_like_base(tapply(x, list(a = h, g), f, na.rm = TRUE), x = x, g = g, tolerance = 1e-13)
     }
     expect_like_base(tapply(x, h, sum, default = 0), x = x, tolerance = 1e-13)
   }

@@ -19,7 +19,8 @@ test_on_devices("medians, quantiles and summaries are R's", {
 
 test_on_devices("selection copes with any order and any scale, and fetches only its answer", {
   n <- 40000
-  for (x in list(seq_len(n) / 3, n:1, rep(2, n), 1e9 + runif(n), rnorm(n) * 10^runif(n, -300, 300))) {
+  scattered <- rnorm(n) * 10^runif(n, -300, 300)
+  for (x in list(seq_len(n) / 3, n:1, rep(2, n), 1e9 + runif(n), scattered)) {
     expect_like_base(quantile(x, c(0, 1e-4, 0.5, 0.77, 1)), x = x)
   }
   x <- gpu_rnorm(n, precision = "single")
