@@ -115,7 +115,8 @@ test_on_devices("max.col() breaks ties as R does", {
 test_that("reductions compile for each architecture", {
   generated <- paste0(
     expression_source(cudastat:::compile_expression(quote(a + b), c("a", "b"), env = NULL)),
-    "#define INPUTS(X) X(0, double, 0) X(1, int32_t, 2)\n"
+    "#define LAYOUTS(X) X(0, 2, 1)\n",
+    "#define INPUTS(X) X(0, double, 5, 0, 0, double) X(1, int32_t, 2, 0, 0, double)\n"
   )
   for (statistic in c(0, 3, 5, 8, 11)) {
     options <- sprintf(
@@ -125,4 +126,12 @@ test_that("reductions compile for each architecture", {
     expect_compiles("slices.cu", options, generated)
     if (statistic %in% c(0, 5)) expect_compiles("groups.cu", options, generated)
   }
+})
+
+test_on_devices("slices and lookups are reduced where they lie", {
+  x <- matrix(rnorm(4000), 200)
+  g <- sample(7, 200, replace = TRUE)
+  expect_like_base(apply(x[-1, ] - x[-200, ], 2, max), x = x)
+  expect_like_base(rowsum(x[200:1, 3:9], g), x = x, g = g, tolerance = 1e-13)
+  expect_like_base(tapply(x[, 2][g], g, median), x = x, g = g)
 })
