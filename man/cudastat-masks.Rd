@@ -22,7 +22,7 @@ identical(dnorm(1), stats::dnorm(1))
 diff(ts(gpu_array(c(1, 4, 9))))
 }
 \seealso{
-\link{gpu_array-functions}, \link{gpu_array-margins}, \link{gpu_array-order}, \link{gpu_array-shape},
-\link{gpu_array-groups}, \link{gpu_array-ranks}, \code{\link[=gpu_logsumexp]{gpu_logsumexp()}},
+\link{gpu_array-functions}, \link{gpu_array-distributions}, \link{gpu_array-fft}, \link{gpu_array-margins},
+\link{gpu_array-order}, \link{gpu_array-shape}, \link{gpu_array-groups}, \link{gpu_array-ranks}, \code{\link[=gpu_logsumexp]{gpu_logsumexp()}},
 \link{gpu_array-statistics}, \link{gpu_products}, \link{gpu_solve}, \link{gpu_qr}, \link{gpu_svd}
 }

@@ -15,18 +15,28 @@ CS_INLINE void take_run(const cs_grouped *shared_job, cs_statistic statistic, bo
                         const double *x, int64_t first, int64_t count, uint64_t *own) {
   const cs_grouped job = *shared_job; // which the words cannot alias
   int64_t row = first % job.groups.rows, col = first / job.groups.rows;
-  for (int64_t i = 0; i < count; i++, row++) {
-    if (row == job.groups.rows) row = 0, col++;
-    int64_t cell = cs_cell_of(job.groups, row, col);
-    if (cell < 0) continue;
-    cs_words words = is_survey ? cs_survey_words(statistic, x[i])
-                               : cs_sum_words(x[i], cs_cell_power(&job, cell), job.sums.limb);
-    CS_UNROLL
-    for (int k = 0; k < CS_LIMBS; k++) {
-      uint64_t *word = own + k * job.survey.cells + cell;
-      if (words.at[k]) *word = cs_combine_word(is_survey, k, *word, words.at[k]);
+  for (const double *end = x + count; x < end; row = 0, col++) {
+    for (int64_t stop = cs_min(job.groups.rows, row + (end - x)); row < stop; row++, x++) {
+      int64_t cell = cs_cell_of(job.groups, row, col);
+      if (cell < 0) continue;
+      cs_words words = is_survey ? cs_survey_words(statistic, *x)
+                                 : cs_sum_words(*x, cs_cell_power(&job, cell), job.sums.limb);
+      CS_UNROLL
+      for (int k = 0; k < CS_LIMBS; k++) {
+        uint64_t *word = own + k * job.survey.cells + cell;
+        if (words.at[k]) *word = cs_combine_word(is_survey, k, *word, words.at[k]);
+      }
     }
   }
+}
+
+static void survey_run(const cs_grouped *job, cs_statistic statistic, const double *x,
+                       int64_t first, int64_t count, uint64_t *own) {
+#define X(name, r_name, reduction)                                                                 \
+  if (statistic == CS_STAT_##name && cs_can_group(CS_STAT_##name))                                 \
+    take_run(job, CS_STAT_##name, true, x, first, count, own);
+  CS_STATISTICS(X)
+#undef X
 }
 
 static void merge_survey(cs_tally survey) {
@@ -51,7 +61,7 @@ static cs_status sweep(cs_device *device, const cs_pass *pass, int64_t first, in
     const double *x = loops->read(pass, at, at + count, buffer);
     uint64_t *own = cs_tally_copy(is_survey ? job->survey : job->sums, cs_thread_index());
     if (is_survey)
-      take_run(job, statistic, true, x, at, count, own);
+      survey_run(job, statistic, x, at, count, own);
     else
       take_run(job, statistic, false, x, at, count, own);
   }

@@ -134,8 +134,7 @@ CS_ENTRY(reduce_groups) {
   if (cs_value_is_costly(x)) cs_value_keep(x);
   reduction job;
   prepare(args, x, groups.count * groups.cols, groups.rows, &job);
-  cs_reduction kind = cs_reduction_of(job.statistic);
-  cs_require_agreement(kind == CS_SUM || kind == CS_RANGE);
+  cs_require_agreement(cs_can_group(job.statistic));
   cs_check(cs_reduce_groups(x->device, &job.pass, groups, job.statistic, job.to));
   return cs_wrap(job.results, is_truth(job.statistic), R_NilValue);
 }

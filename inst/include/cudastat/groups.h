@@ -36,6 +36,10 @@ CS_INLINE int64_t cs_cell_of(cs_groups groups, int64_t row, int64_t col) {
   return (uint64_t)group < (uint64_t)groups.count ? col * groups.count + group : -1;
 }
 
+CS_INLINE bool cs_can_group(cs_statistic statistic) {
+  return cs_reduction_of(statistic) == CS_SUM || cs_reduction_of(statistic) == CS_RANGE;
+}
+
 CS_INLINE bool cs_needs_sums(cs_statistic statistic) {
   return statistic == CS_STAT_SUM || statistic == CS_STAT_MEAN;
 }
@@ -47,13 +51,14 @@ CS_INLINE bool cs_seeks_least(cs_statistic statistic) {
 CS_INLINE cs_words cs_survey_words(cs_statistic statistic, double x) {
   cs_words words = {{0, 0, 0}};
   words.at[CS_PRESENT] = (statistic == CS_STAT_MEAN || statistic == CS_STAT_COUNT) && x == x;
+  if (statistic == CS_STAT_COUNT) return words;
   if (x != x) {
     words.at[CS_SPECIALS] = cs_is_na_real(x) ? CS_HAS_NA : CS_HAS_NAN;
   } else if (cs_reduction_of(statistic) == CS_RANGE) {
     words.at[CS_EXTREME] = cs_key_of_double(x, cs_seeks_least(statistic));
   } else if (!isfinite(x)) {
     words.at[CS_SPECIALS] = x > 0 ? CS_HAS_INF : CS_HAS_MINUS_INF;
-  } else if (cs_needs_sums(statistic)) {
+  } else {
     words.at[CS_EXTREME] = cs_bits_of_double(x) << 1 >> 53;
   }
   return words;

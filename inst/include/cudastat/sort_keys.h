@@ -13,7 +13,8 @@
 CS_INLINE uint64_t cs_key_of_double(double x, bool decreasing) {
   uint64_t sign = 1ULL << 63, size = cs_bits_of_double(x) & ~sign;
   if (x != x) return 0xfff8ULL << 48;
-  return (x < 0) != decreasing ? sign - size : sign + size;
+  uint64_t flip = -(uint64_t)((x < 0) != decreasing); // negates without a branch
+  return sign + ((size ^ flip) - flip);
 }
 
 CS_INLINE uint32_t cs_key_of_float(float x, bool decreasing) {
