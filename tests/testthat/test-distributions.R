@@ -249,7 +249,7 @@ test_that("a curve of distribution functions compiles for each architecture", {
   program <- cudastat:::compile_expression(code, c("a", "b", "x"), wrt = c("a", "b"))
   options <- paste(
     "-DCS_BITS=32 -DCOUNT=2 -DESTIMATOR=0 -DERRORS=0 -DEXTRA=1 -DSHARED=1 -DGUESS=0",
-    "-DTEAM=32 -DTHREADS=64"
+    "-DRESTARTS=0 -DOWN_BOUNDS=0 -DTEAM=32 -DTHREADS=64"
   )
   expect_compiles("fit_formula.cu", options, expression_source(program, "formula"))
 })
