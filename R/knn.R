@@ -24,11 +24,14 @@ gpu_knn <- function(x, query = x, k = 1, precision = NULL, na.action = na.fail) 
   data <- model_data(x, na.action = na.action)
   k <- check_count(k, max = min(nrow(data$x), most_neighbours))
   own <- missing(query)
-  query <- if (own) data$x else matching_points(query, data$x, "query", data$units)
-  found <- predict_complete(query, function(complete) {
-    by_points(complete, k, function(at) neighbours(data, at, k, precision))
-  })
-  if (own) found <- lapply(with_selves_first(found, data), napredict, omit = data$na.action)
+  if (own) {
+    found <- own_neighbours(data, k, precision)
+  } else {
+    query <- matching_points(query, data$x, "query", data$units)
+    found <- predict_complete(query, function(complete) {
+      by_points(complete, k, function(at) neighbours(data, at, k, precision))
+    })
+  }
   new_model(class = "gpu_knn", c(found, list(
     x = as_plain(data$x), query = if (!own) as_plain(query), precision = precision,
     units = data$units, na.action = data$na.action
@@ -48,6 +51,9 @@ kept_rows <- function(data) {
 with_selves_first <- function(found, data) {
   selves <- kept_rows(data)
   late <- which(found$index[, 1] != selves)
+  if (length(late) == 0) {
+    return(found)
+  }
   others <- found$index[late, , drop = FALSE]
   for (j in rev(seq_len(ncol(others))[-1])) {
     moves <- found$distance[late, j] == 0 & others[, j] <= selves[late]
@@ -78,22 +84,43 @@ distance_plan <- function(x, surveys, precision) {
   c(one_group_plan("distance", recipe), precision = precision)
 }
 
-# `data` has `x`, and may have its `survey` and `na.action`.
-neighbours <- function(data, query, k, precision = "double") {
-  surveys <- list(x = data$survey %||% survey_columns(data$x))
-  if (nrow(query) > 0) surveys$query <- survey_columns(query)
-  plan <- distance_plan(data$x, surveys, precision)
+# Is it worth sketching the points, so as to measure only those that a matrix product picks? On the
+# CPU the product is in single, and little quicker than differences in single; and one thread's pass
+# over too many points would hold up an interrupt.
+gains_by_filter <- function(x, queries, k, precision) {
+  if (current_device() != "cpu") {
+    return(queries >= 256 && nrow(x) >= 1024)
+  }
+  precision == "double" && queries >= 2048 && nrow(x) >= 2048 * k && length(x) <= 2^29
+}
+
+# The engine's `index` and `distance`, and how many queries it `filtered`. A NULL `query` is `x`.
+search_points <- function(x, survey, query, k, precision, filter = NULL) {
+  surveys <- list(x = survey)
+  if (NROW(query) > 0) surveys$query <- survey_columns(query)
+  plan <- distance_plan(x, surveys, precision)
   precision <- plan$precision
-  slots <- .Call(ffi_kernel_smallest, list(
-    x = kernel_features(query, plan, precision), y = kernel_features(data$x, plan, precision),
-    plan = plan, precision = precision, k = k
+  points <- kernel_features(x, plan, precision)
+  queries <- if (is.null(query)) points else kernel_features(query, plan, precision)
+  .Call(ffi_kernel_smallest, list(
+    x = queries, y = points, plan = plan, precision = precision, k = k, scale = plan$features[3, 1],
+    filter = filter %||% gains_by_filter(x, nrow(queries), k, precision)
   ))
-  names <- if (!is.null(rownames(query))) list(rownames(query), NULL)
-  shaped <- function(values) matrix(values, nrow(query), k, dimnames = names)
-  list(
-    index = shaped(kept_rows(data)[slots[, k + seq_len(k)] + 1]),
-    distance = shaped(sqrt(slots[, seq_len(k)]) / plan$features[3, 1])
-  )
+}
+
+# `data` has `x`, and may have its `survey` and `na.action`. If `own`, `query` is a block of `x`.
+neighbours <- function(data, query, k, precision = "double", own = FALSE) {
+  is_whole <- own && nrow(query) == nrow(data$x)
+  survey <- data$survey %||% survey_columns(data$x)
+  found <- search_points(data$x, survey, if (!is_whole) query, k, precision)
+  found$filtered <- NULL
+  if (length(data$na.action)) found$index[] <- kept_rows(data)[found$index]
+  if (is.null(rownames(query))) found else lapply(found, name_rows, rownames(query))
+}
+
+own_neighbours <- function(data, k, precision) {
+  found <- by_points(data$x, k, function(at) neighbours(data, at, k, precision, own = TRUE))
+  lapply(with_selves_first(found, data), napredict, omit = data$na.action)
 }
 
 #' @rdname gpu_knn
@@ -104,13 +131,11 @@ predict.gpu_knn <- function(object, newdata = NULL, k = ncol(object$index), ...)
   check_field_sizes(object, x = length(object$x))
   check_field_fits("na.action", is.null(object$na.action) || is.numeric(object$na.action))
   k <- check_count(k, max = min(nrow(object$x), most_neighbours))
-  search <- function(at) neighbours(object, at, k, object$precision)
   newdata <- newdata %||% object$query
-  if (!is.null(newdata)) {
-    return(predict_points(object, newdata, search, outputs = k))
+  if (is.null(newdata)) {
+    return(own_neighbours(object, k, object$precision))
   }
-  found <- with_selves_first(by_points(object$x, k, search), object)
-  lapply(found, napredict, omit = object$na.action)
+  predict_points(object, newdata, function(at) neighbours(object, at, k, object$precision), k)
 }
 
 knn_heading <- function(x) {

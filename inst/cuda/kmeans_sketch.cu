@@ -1,6 +1,6 @@
 // compile-with: -DCS_BITS=32
 // compile-with: -DCS_BITS=64
-// Rounds rows and centres to half precision for kmeans_filter.cu, and records what that cost.
+// Rounds rows and centres to half precision for kmeans_scorer.cuh, and records what that cost.
 #include "kmeans.cuh"
 
 #include "cudastat/real.h"
@@ -38,9 +38,11 @@ KERNEL sketch_rows(const real *__restrict__ x, cs_row_run run, int team_size,
 // A block takes each centre, or each place that pads them; latency bounds it. Centres are negated,
 // and each eight are interleaved by slabs of `slab` columns, which a warp then reads in one piece.
 // `bounds` starts as zeros, and gets the bits of a cs_sketch_bounds with `shortest` inverted.
-KERNEL sketch_centres(const double *__restrict__ centres, int k, int64_t dim,
-                      const double *__restrict__ mean, double scale, int width, int slab,
-                      uint16_t *__restrict__ sketch, float *__restrict__ bias, uint32_t *bounds) {
+template <typename T>
+CS_INLINE void sketch_centre(const T *__restrict__ centres, int k, int64_t dim,
+                             const double *__restrict__ mean, double scale, int width, int slab,
+                             uint16_t *__restrict__ sketch, float *__restrict__ bias,
+                             uint32_t *bounds) {
   int64_t centre = blockIdx.x;
   uint16_t *out = sketch + centre / 8 * 8 * width + centre % 8 * slab;
   rounder round;
@@ -59,4 +61,16 @@ KERNEL sketch_centres(const double *__restrict__ centres, int k, int64_t dim,
   // Past half a unit in the last place it is underflow, which the margin allows for by itself.
   if (length > 0 && length < CS_SKETCH_LIMIT)
     atomicMax(bounds + 2, __float_as_uint(fminf((float)sqrt(errors / squares), 4.9e-4f)));
+}
+
+KERNEL sketch_double_centres(const double *centres, int k, int64_t dim, const double *mean,
+                             double scale, int width, int slab, uint16_t *sketch, float *bias,
+                             uint32_t *bounds) {
+  sketch_centre(centres, k, dim, mean, scale, width, slab, sketch, bias, bounds);
+}
+
+KERNEL sketch_float_centres(const float *centres, int k, int64_t dim, const double *mean,
+                            double scale, int width, int slab, uint16_t *sketch, float *bias,
+                            uint32_t *bounds) {
+  sketch_centre(centres, k, dim, mean, scale, width, slab, sketch, bias, bounds);
 }

@@ -79,7 +79,7 @@ static cs_status nearest_by_grid(cs_device *device, const cs_points *points,
   return CS_OK;
 }
 
-static cs_status sketch_centres(const cs_kmeans_frame *frame, cs_array centres,
+cs_status cs_cpu_sketch_centres(const cs_kmeans_frame *frame, cs_array centres,
                                 cs_sketched_centres *out) {
   int64_t dim = centres.rows, k = centres.cols, places = cs_round_up(k, CS_CENTRE_TILE);
   cs_array values, bias;
@@ -93,7 +93,11 @@ static cs_status sketch_centres(const cs_kmeans_frame *frame, cs_array centres,
     float *to = values.data.f32 + (j - within) * dim + within;
     double squares = 0;
     for (int64_t col = 0; col < dim; col++) {
-      double value = j < k ? frame->mean[col] - centres.data.f64[j * dim + col] : 0;
+      int64_t at = j * dim + col;
+      double value = 0;
+      if (j < k)
+        value = frame->mean[col] -
+                (centres.type == CS_F64 ? centres.data.f64[at] : centres.data.f32[at]);
       value *= frame->sketch_scale;
       squares += value * value;
       to[col * CS_CENTRE_TILE] =
@@ -115,7 +119,7 @@ static cs_status nearest_by_sketch(cs_device *device, const cs_points *points, c
                                    int32_t *nearest) {
   (void)device;
   cs_sketched_centres sketched;
-  CS_TRY(sketch_centres(points->frame, centres, &sketched));
+  CS_TRY(cs_cpu_sketch_centres(points->frame, centres, &sketched));
   const cs_kmeans_loops *exact = loops_for(points), *rough = CS_PICK(cs_kmeans, CS_F32);
   CS_OMP(parallel for num_threads(threads_for(points, 1 + centres.cols / 16)) schedule(guided))
   for (int64_t first = 0; first < points->run.count; first += CS_SKETCH_PANEL) {

@@ -16,6 +16,10 @@ typedef struct {
   cs_sketch_bounds bounds;
 } cs_sketched_centres;
 
+// `centres` are of either precision, and the sketch is scratch.
+cs_status cs_cpu_sketch_centres(const cs_kmeans_frame *frame, cs_array centres,
+                                cs_sketched_centres *out);
+
 // A thread's copy of a tally. Where there are fewer copies than threads, they are shared.
 typedef struct {
   cs_tally tally;

@@ -1,7 +1,7 @@
 #include "cpu/kmeans.h"
 
 #include "core/threads.h"
-#include "cudastat/lanes.h"
+#include "cpu/kmeans_scorer.h"
 
 enum { PANEL = CS_SKETCH_PANEL, RUN = 64 };
 
@@ -172,25 +172,13 @@ CS_INLINE void enter(podium *scores, lanes score, int32_t centre) {
   scores->best = lanes_min(scores->best, score);
 }
 
-// Two vectors of rows meet a tile of centres at a time, in registers.
 static void rank_vectors(const float *rows, int64_t dim, const cs_sketched_centres *centres,
                          podium *out) {
   podium scores[2] = {{lanes_of(INFINITY), lanes_of(INFINITY), {0}}};
   scores[1] = scores[0];
-  const float *values = centres->values;
   for (int32_t first = 0; first < centres->tiles * CS_CENTRE_TILE; first += CS_CENTRE_TILE) {
     lanes sums[CS_CENTRE_TILE][2];
-    CS_UNROLL
-    for (int c = 0; c < CS_CENTRE_TILE; c++)
-      sums[c][0] = sums[c][1] = lanes_of(centres->bias[first + c]);
-    for (int64_t col = 0; col < dim; col++, values += CS_CENTRE_TILE) {
-      lanes upper = lanes_load(rows + col * PANEL), lower = lanes_load(rows + col * PANEL + LANES);
-      CS_UNROLL
-      for (int c = 0; c < CS_CENTRE_TILE; c++) {
-        sums[c][0] += upper * values[c];
-        sums[c][1] += lower * values[c];
-      }
-    }
+    score_tile(rows, dim, centres, first, sums);
     CS_UNROLL
     for (int i = 0; i < 2 * CS_CENTRE_TILE; i++)
       enter(&scores[i % 2], sums[i / 2][i % 2], first + i / 2);

@@ -1,8 +1,6 @@
-#include "core/kmeans.h"
+#include "cuda/kmeans.h"
 
 #include "core/scope.h"
-#include "cuda/launch.h"
-#include "cudastat/kmeans_filter.h"
 
 enum { THREADS = 256, MOST_HELD_SLABS = 4 };
 // The sums of a strip of columns and the list of its rows fill at most 44 KiB of shared memory.
@@ -67,28 +65,21 @@ static cs_status nearest_by_grid(cs_device *device, const cs_points *points,
                    &points->x.data, &points->run.count, grid, &nearest);
 }
 
-// The compile-time constants of kmeans_filter.cu.
-typedef struct {
-  int slab, held, row_tiles, centre_tiles;
-  bool at_once;
-} filter_shape;
-
-static filter_shape shape_for(int64_t dim, int64_t k) {
+cs_filter_shape cs_filter_shape_for(int64_t dim, int64_t k) {
   int slab = slab_width(dim), slabs = sketch_width(dim) / slab;
-  if (slabs <= MOST_HELD_SLABS) return (filter_shape){slab, slabs, 4, 1, false};
-  return (filter_shape){slab, 0, 2, k <= 32 ? 4 : 8, k <= 64};
+  if (slabs <= MOST_HELD_SLABS) return (cs_filter_shape){slab, slabs, 4, 1, false};
+  return (cs_filter_shape){slab, 0, 2, k <= 32 ? 4 : 8, k <= 64};
 }
 
-static cs_status find_filter(cs_device *device, const char *name, filter_shape shape,
-                             cs_function *out) {
-  return cs_cuda_function(device, out, "kmeans_filter.cu", name,
-                          "-DSLAB=%d -DHELD=%d -DROW_TILES=%d -DCENTRE_TILES=%d -DAT_ONCE=%d",
-                          shape.slab, shape.held, shape.row_tiles, shape.centre_tiles,
-                          shape.at_once);
+cs_status cs_filter_function(cs_device *device, const char *file, const char *name,
+                             cs_filter_shape shape, cs_function *out) {
+  return cs_cuda_function(
+      device, out, file, name, "-DSLAB=%d -DHELD=%d -DROW_TILES=%d -DCENTRE_TILES=%d -DAT_ONCE=%d",
+      shape.slab, shape.held, shape.row_tiles, shape.centre_tiles, shape.at_once);
 }
 
-static cs_status sketch_centres(cs_device *device, const cs_points *points, cs_array centres,
-                                filter_shape shape, cs_filter_job *job) {
+cs_status cs_cuda_sketch_centres(cs_device *device, const cs_points *points, cs_array centres,
+                                 cs_filter_shape shape, cs_filter_job *job) {
   int k = (int)centres.cols, width = sketch_width(centres.rows);
   job->slabs = width / shape.slab;
   job->tiles = (int32_t)cs_round_up(cs_ceil_div(k, 8), shape.centre_tiles);
@@ -103,7 +94,8 @@ static cs_status sketch_centres(cs_device *device, const cs_points *points, cs_a
   job->close_count = counters.data.i32 + 3;
 
   cs_function function;
-  CS_TRY(find_sketcher(device, "sketch_centres", points->x.type, &function));
+  const char *name = centres.type == CS_F64 ? "sketch_double_centres" : "sketch_float_centres";
+  CS_TRY(find_sketcher(device, name, points->x.type, &function));
   cs_grid grid = cs_grid_of(places, (int)cs_max(32, power_of_two(width / 2, THREADS)), 0);
   return CS_LAUNCH(device, function, grid, &centres.data, &k, &centres.rows, &points->frame->mean,
                    &points->frame->sketch_scale, &width, &shape.slab, &sketched.data, &bias.data,
@@ -114,7 +106,7 @@ static cs_status nearest_by_sketch(cs_device *device, const cs_points *points, c
                                    int32_t *nearest) {
   int64_t rows = points->run.count;
   int k = (int)centres.cols, team = team_size(points);
-  filter_shape shape = shape_for(centres.rows, k);
+  cs_filter_shape shape = cs_filter_shape_for(centres.rows, k);
   cs_array close, marks;
   CS_TRY(cs_scratch(device, CS_I32, rows, 2, &close));
   CS_TRY(cs_scratch(device, CS_I32, 4 * cs_ceil_div(k, 128), rows, &marks));
@@ -125,11 +117,11 @@ static cs_status nearest_by_sketch(cs_device *device, const cs_points *points, c
                        .close_rows = close.data.i32,
                        .limits = close.data.f32 + rows,
                        .marks = marks.data.raw};
-  CS_TRY(sketch_centres(device, points, centres, shape, &job));
+  CS_TRY(cs_cuda_sketch_centres(device, points, centres, shape, &job));
 
   cs_function rank, mark, recheck;
-  CS_TRY(find_filter(device, "rank", shape, &rank));
-  CS_TRY(find_filter(device, "mark", shape, &mark));
+  CS_TRY(cs_filter_function(device, "kmeans_filter.cu", "rank", shape, &rank));
+  CS_TRY(cs_filter_function(device, "kmeans_filter.cu", "mark", shape, &mark));
   CS_TRY(find(device, "recheck", points->x.type, &recheck));
   int64_t blocks = cs_ceil_div(rows, CS_FILTER_THREADS / 2 * shape.row_tiles);
   CS_TRY(CS_LAUNCH(device, rank, cs_grid_of(blocks, CS_FILTER_THREADS, 0), &job));

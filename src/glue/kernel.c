@@ -6,6 +6,7 @@
 #include "glue/arguments.h"
 #include "glue/expression.h"
 #include "glue/results.h"
+#include "methods/knn.h"
 
 static void require(bool holds) {
   if (!holds) cs_abort(CS_ERROR_ARGUMENT, "A kernel matrix is damaged: its parts do not match.");
@@ -118,9 +119,12 @@ CS_ENTRY(kernel_store) {
   return result;
 }
 
-// The slots of a reduction, as a plain matrix.
-static SEXP reduce(cs_pairs pairs) {
-  require(pairs.y.rows > 0 && pairs.width > 0);
+// The slots of the reduction, as a plain matrix.
+CS_ENTRY(kernel_log_sum) {
+  cs_pairs pairs = pairs_of(args);
+  pairs.reduction = CS_REDUCE_LOG_SUM;
+  take_vectors(args, &pairs);
+  require(pairs.y.rows > 0 && pairs.width > 0 && pairs.width <= CS_MAX_VECTORS);
   cs_array out;
   int64_t slots = cs_slot_count(pairs.reduction, pairs.width);
   SEXP result = PROTECT(cs_new_matrix(REALSXP, pairs.x.rows, slots, &out));
@@ -129,19 +133,22 @@ static SEXP reduce(cs_pairs pairs) {
   return result;
 }
 
-CS_ENTRY(kernel_log_sum) {
-  cs_pairs pairs = pairs_of(args);
-  pairs.reduction = CS_REDUCE_LOG_SUM;
-  take_vectors(args, &pairs);
-  require(pairs.width <= CS_MAX_VECTORS);
-  return reduce(pairs);
-}
-
 CS_ENTRY(kernel_smallest) {
   cs_pairs pairs = pairs_of(args);
   pairs.reduction = CS_REDUCE_SMALLEST;
   pairs.width = cs_arg_count(args, "k");
-  return reduce(pairs);
+  require(pairs.kernel.shape == CS_SHAPE_DISTANCE && pairs.width > 0 &&
+          pairs.width <= pairs.y.rows);
+  cs_knn_search search = {.pairs = pairs,
+                          .wants_filter = cs_arg_flag(args, "filter"),
+                          .scale = cs_arg_double(args, "scale")};
+  SEXP result = PROTECT(CS_NEW_LIST("index", "distance", "filtered"));
+  SET_VECTOR_ELT(result, 0, cs_new_matrix(INTSXP, pairs.x.rows, pairs.width, &search.index));
+  SET_VECTOR_ELT(result, 1, cs_new_matrix(REALSXP, pairs.x.rows, pairs.width, &search.distance));
+  if (pairs.x.rows > 0) cs_check(cs_find_neighbours(cs_current(), &search));
+  SET_VECTOR_ELT(result, 2, Rf_ScalarReal((double)search.filtered));
+  UNPROTECT(1);
+  return result;
 }
 
 // The factor has `rank` columns, of which those past the pivots are zero.

@@ -65,7 +65,7 @@ static int64_t common_divisor(int64_t a, int64_t b) {
 }
 
 // Steps of the golden ratio spread every run of the visit evenly over the columns.
-static cs_status shuffle_columns(cs_device *device, cs_pairs *pairs) {
+cs_status cs_shuffle_columns(cs_device *device, cs_pairs *pairs) {
   cs_array y = pairs->y, order;
   pairs->shuffle = (cs_shuffle){(int64_t)(0.6180339887498949 * (double)y.rows), y.rows};
   while (common_divisor(pairs->shuffle.step, y.rows) != 1) pairs->shuffle.step++;
@@ -77,7 +77,7 @@ static cs_status shuffle_columns(cs_device *device, cs_pairs *pairs) {
 }
 
 cs_status cs_kernel_reduce(cs_device *device, cs_pairs pairs, cs_array out) {
-  if (pairs.reduction == CS_REDUCE_SMALLEST) CS_TRY(shuffle_columns(device, &pairs));
+  if (pairs.reduction == CS_REDUCE_SMALLEST) CS_TRY(cs_shuffle_columns(device, &pairs));
   return reduce_slices(device, pairs, out, 0, 1);
 }
 

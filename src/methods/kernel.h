@@ -7,6 +7,9 @@
 // `out` has a row for each of x and a column for each slot, of any type and on either side.
 cs_status cs_kernel_reduce(cs_device *device, cs_pairs pairs, cs_array out);
 
+// Replaces `y` by a scratch copy in another order, which it records in `shuffle`.
+cs_status cs_shuffle_columns(cs_device *device, cs_pairs *pairs);
+
 // The matrix times `pairs.v`, which has any number of columns. `out` is on the device.
 cs_status cs_kernel_multiply(cs_device *device, cs_pairs pairs, cs_array out);
 

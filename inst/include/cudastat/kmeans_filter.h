@@ -1,4 +1,4 @@
-// What the host hands to kmeans_filter.cu.
+// What the host hands to kmeans_filter.cu. knn_filter.cu reads the fields up to `bias`.
 #ifndef CUDASTAT_KMEANS_FILTER_H
 #define CUDASTAT_KMEANS_FILTER_H
 
@@ -11,7 +11,7 @@ typedef struct {
   int32_t slabs, tiles; // across a row, and of eight centres
   const uint16_t *rows, *centres;
   const float *lengths, *bias;
-  const uint32_t *bounds; // see sketch_centres()
+  const uint32_t *bounds; // see sketch_centre()
   int32_t *nearest;
   // The close calls: their rows, the scores that a centre must meet, and the centres that do.
   int32_t *close_count, *close_rows;
