@@ -44,7 +44,7 @@ margin_numbers <- function(x, margin) {
   all <- seq_along(dim(x))
   margin <- as.vector(margin)
   if (all(-margin %in% all)) margin <- all[margin]
-  if (length(margin) && all(margin %in% all) && !anyDuplicated(margin)) margin
+  if (length(margin) && sum(all %in% margin) == length(margin)) margin
 }
 
 # One value for each cell of `margin`, in the shape that apply() gives.

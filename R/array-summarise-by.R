@@ -8,13 +8,22 @@ summary_names <- c(
 # Which of those `f` is, if the device can honour the arguments in `...`; else NULL.
 summary_name <- function(.f, ...) {
   has_flag <- ...length() == 1 && identical(...names(), "na.rm") && (isTRUE(..1) || isFALSE(..1))
-  for (name in if (has_flag || ...length() == 0) summary_names) {
-    is_it <- identical(.f, masked_function(name)) || identical(.f, get(name, topenv())) ||
-      inherits(.f, "standardGeneric") && .f@generic == name
-    if (is_it) {
-      return(if (!has_flag || !startsWith(name, "which")) name)
+  if (!has_flag && ...length() > 0) {
+    return(NULL)
+  }
+  if (is.null(the$summaries)) {
+    found_from <- function(home) mget(summary_names, home, inherits = TRUE)
+    the$summaries <- c(found_from(asNamespace("stats")), found_from(topenv()))
+  }
+  # Packages such as Matrix make S4 generics of some.
+  name <- if (inherits(.f, "standardGeneric")) intersect(.f@generic, summary_names)
+  for (i in seq_along(the$summaries)) {
+    if (identical(.f, the$summaries[[i]])) {
+      name <- names(the$summaries)[i]
+      break
     }
   }
+  if (length(name) && !(has_flag && startsWith(name, "which"))) name
 }
 
 # A device vector of what the function `name` gives for each part of `x`, or NULL where only base R

@@ -46,8 +46,8 @@ static void take_short_blocks(const job *it, int64_t task) {
   int64_t start = locate(s, block, &run), size = s.inner * run, width = blocks * s.inner;
   double buffer[WINDOW], step[CS_ROW_TOTALS];
   int offsets[CS_ROW_TOTALS];
-  for (int64_t b = 0; b < blocks; b++)
-    for (int64_t i = 0; i < s.inner; i++) offsets[b * s.inner + i] = (int)(b * size + i);
+  for (int64_t i = 0; i < s.inner; i++)
+    for (int64_t b = 0; b < blocks; b++) offsets[b * s.inner + i] = (int)(b * size + i);
   cs_total_row row;
   it->loops->clear(it->statistic, &row, width);
   for (int64_t repeat = 0; repeat < s.repeats; repeat++, start += size * s.middle) {
@@ -134,7 +134,7 @@ static void merge_parts(const job *it) {
 static int64_t plan(job *it) {
   cs_slices s = it->slices;
   int64_t size = s.inner * s.run, length = s.run * s.repeats;
-  it->blocks = it->parts = 1;
+  it->blocks = it->tiles = it->parts = 1;
   if (!s.ends && size > 0 && size <= SHORT_BLOCK && s.middle > 1 && size * s.repeats < TASK_SIZE) {
     it->blocks = cs_min(WINDOW / size, CS_ROW_TOTALS / s.inner);
     return cs_ceil_div(s.middle, it->blocks) * s.outer;

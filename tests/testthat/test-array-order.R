@@ -74,3 +74,13 @@ test_on_devices("running totals are base R's", {
   expect_close(cumsum(gpu_array(rep(0.1, 1e5), "single")), 1:1e5 / 10, 1e-7)
   expect_survives_failed_allocations(cumsum(sparse))
 })
+
+test_on_devices("running totals carry across every level of tiles, and repeat", {
+  skip_if_sanitized()
+  for (n in c(4097, 32 * 4096, 33 * 4096 + 5, 1025 * 4096 + 77)) {
+    x <- gpu_runif(n)
+    sums <- as.vector(cumsum(x))
+    expect_lt(worst_error(sums, cumsum(as.vector(x))), 1e-14)
+    expect_identical(as.vector(cumsum(x)), sums)
+  }
+})
