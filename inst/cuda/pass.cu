@@ -60,22 +60,9 @@ CS_INLINE cs_total merge_warp(cs_total total, int width) {
 KERNEL __launch_bounds__(CS_PASS_THREADS)
     reduce(const cs_pass_sources sources, const cs_numbers numbers, int64_t first, int64_t end,
            cs_total *totals) {
-  cs_total total = cs_total_empty(kind);
-  uint32_t missing = 0;
-  bool has_na = false;
-  for_each_result(sources, numbers, first, end, [&](int64_t, const real *out) {
-    real x = out[0];
-    if (x != x) {
-      missing++;
-      has_na |= CS_BITS == 64 && cs_is_na_real(x);
-    } else if (kind == CS_SUM && CS_BITS == 32) {
-      total.first += x; // double has digits to spare
-    } else {
-      total = cs_total_merge(kind, total, cs_total_of(kind, x));
-    }
-  });
-  total.missing = missing;
-  total.has_na = has_na;
+  cs_thread_total mine = {kind};
+  for_each_result(sources, numbers, first, end, [&](int64_t, const real *x) { mine.add(*x); });
+  cs_total total = mine.whole();
 
   constexpr int warps = CS_PASS_THREADS / 32;
   __shared__ cs_total of_warp[warps];

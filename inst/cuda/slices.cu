@@ -7,7 +7,7 @@
 #define THREADS 256 // at most
 
 constexpr cs_statistic statistic = (cs_statistic)STATISTIC;
-#define kind cs_reduction_of(statistic)
+#define KIND cs_reduction_of(statistic)
 
 // A team of threads shares a slice. Its members lie `width` apart, and between them lie those of
 // the next slices, so that neighbouring threads read neighbouring elements in any shape.
@@ -29,7 +29,7 @@ CS_INLINE cs_total merge_team(cs_total total, cs_slice_plan plan, int member) {
   for (int step = (1 << plan.team_bits) / 2; step > 0; step /= 2) {
     if (member >= step && member < 2 * step) totals[threadIdx.x] = total;
     __syncthreads();
-    if (member < step) total = cs_total_merge(kind, total, totals[threadIdx.x + step * plan.width]);
+    if (member < step) total = cs_total_merge(KIND, total, totals[threadIdx.x + step * plan.width]);
   }
   return total;
 }
@@ -55,9 +55,7 @@ CS_INLINE cs_total walk(const cs_pass_sources &sources, const cs_numbers &number
                         const cs_slices &slices, index_t start, index_t first, index_t end,
                         index_t step) {
   const index_t inner = slices.inner, run = slices.run, gap = run * (index_t)(slices.middle - 1);
-  cs_total total = cs_total_empty(kind);
-  uint32_t missing = 0;
-  bool has_na = false;
+  cs_thread_total mine = {KIND};
 #pragma unroll 1
   for (; first < end; first += BATCH * step) {
     real values[BATCH];
@@ -69,23 +67,12 @@ CS_INLINE cs_total walk(const cs_pass_sources &sources, const cs_numbers &number
     }
     CS_UNROLL
     for (int u = 0; u < BATCH; u++) {
-      real x = values[u];
       if (first + u * step >= end) break;
-      if (x != x) {
-        missing++;
-        has_na |= CS_BITS == 64 && cs_is_na_real(x);
-      } else if (kind == CS_SUM && CS_BITS == 32) {
-        total.first += x; // double has digits to spare
-      } else {
-        cs_total one = cs_total_of(kind, cs_value_sign(statistic) * x);
-        if (kind == CS_PLACE) one.second = cs_place_sign(statistic) * (double)(first + u * step);
-        total = cs_total_merge(kind, total, one);
-      }
+      double place = cs_place_sign(statistic) * (double)(first + u * step);
+      mine.add(cs_value_sign(statistic) < 0 ? -values[u] : values[u], place);
     }
   }
-  total.missing = missing;
-  total.has_na = has_na;
-  return total;
+  return mine.whole();
 }
 
 // A team takes one part of a slice, and leaves its total in `partial`, or the result if there is
@@ -120,10 +107,10 @@ KERNEL __launch_bounds__(THREADS)
                 const cs_total *__restrict__ partial, const cs_results to) {
   seat me = seat_in(plan, blockIdx.x);
   bool is_used = me.slice < cs_slice_count(slices);
-  cs_total total = cs_total_empty(kind);
+  cs_total total = cs_total_empty(KIND);
 #pragma unroll 4
   for (int i = me.member; i < (is_used ? (int)parts : 0); i += 1 << plan.team_bits)
-    total = cs_total_merge(kind, total, partial[me.slice * parts + i]);
+    total = cs_total_merge(KIND, total, partial[me.slice * parts + i]);
   total = merge_team(total, plan, me.member);
   if (!is_used || me.member > 0) return;
   int64_t length = extent_of(slices, me.slice).length;

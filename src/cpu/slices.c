@@ -9,6 +9,7 @@
 enum {
   WINDOW = 4096,       // elements that are evaluated at once
   SHORT_BLOCK = 128,   // the most elements, in `inner` whole runs, that are too few for a task
+  MOST_BLOCKS = 128,   // of those in a task
   TASK_SIZE = 1 << 16, // elements, before slices are cut into parts
   BUSY_TASKS = 256,
   GRAIN = 1 << 15
@@ -45,15 +46,15 @@ static void take_short_blocks(const job *it, int64_t task) {
   int64_t blocks = cs_min(it->blocks, s.middle - top), block = task / each * s.middle + top;
   int64_t start = locate(s, block, &run), size = s.inner * run, width = blocks * s.inner;
   double buffer[WINDOW], step[CS_ROW_TOTALS];
-  int offsets[CS_ROW_TOTALS];
-  for (int64_t i = 0; i < s.inner; i++)
-    for (int64_t b = 0; b < blocks; b++) offsets[b * s.inner + i] = (int)(b * size + i);
   cs_total_row row;
   it->loops->clear(it->statistic, &row, width);
   for (int64_t repeat = 0; repeat < s.repeats; repeat++, start += size * s.middle) {
     const double *x = it->reader->read(it->pass, start, start + blocks * size, buffer);
     for (int64_t r = 0; r < run; r++, x += s.inner) {
-      for (int64_t i = 0; i < width; i++) step[i] = x[offsets[i]];
+      for (int64_t i = 0; i < s.inner; i++) {
+        _Pragma("GCC unroll 4") for (int64_t b = 0; b < blocks; b++) step[b * s.inner + i] =
+            x[b * size + i];
+      }
       it->loops->add(it->statistic, &row, step, width, repeat * run + r);
     }
   }
@@ -136,7 +137,7 @@ static int64_t plan(job *it) {
   int64_t size = s.inner * s.run, length = s.run * s.repeats;
   it->blocks = it->tiles = it->parts = 1;
   if (!s.ends && size > 0 && size <= SHORT_BLOCK && s.middle > 1 && size * s.repeats < TASK_SIZE) {
-    it->blocks = cs_min(WINDOW / size, CS_ROW_TOTALS / s.inner);
+    it->blocks = cs_min(WINDOW / size, cs_min(CS_ROW_TOTALS / s.inner, MOST_BLOCKS));
     return cs_ceil_div(s.middle, it->blocks) * s.outer;
   }
   it->tiles = cs_ceil_div(s.inner, CS_ROW_TOTALS);

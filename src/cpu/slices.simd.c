@@ -89,7 +89,14 @@ static void add(cs_statistic statistic, cs_total_row *row, const double *x, int6
 
 CS_INLINE void put_as(cs_statistic statistic, const cs_total_row *row, int64_t width,
                       int64_t length, cs_results to, int64_t first) {
-  for (int64_t i = 0; i < width; i++) {
+  int64_t i = 0;
+  // Short slices spend much of their time here, so plain sums go a vector at a time.
+  for (; statistic == CS_STAT_SUM && to.f64 && i + LANES <= width; i += LANES) {
+    lanes sum = lanes_load(row->first + i) + lanes_load(row->second + i);
+    if (lanes_any((sum != sum) | (lanes_load(row->missing + i) > 0))) break;
+    lanes_store(to.f64 + first + i, sum);
+  }
+  for (; i < width; i++) {
     cs_total total = cs_total_at(row, i);
     cs_put_result(statistic, to, first + i, total, length - total.missing);
   }

@@ -79,4 +79,31 @@ CS_INLINE cs_total cs_total_of(cs_reduction kind, double x) {
   return total;
 }
 
+#ifdef __CUDACC__
+
+// A GPU thread's total, which counts what is missing in fewer registers.
+struct cs_thread_total {
+  cs_reduction kind;
+  cs_total total = cs_total_empty(kind);
+  uint32_t missing = 0;
+  bool has_na = false;
+
+  template <typename T> __device__ __forceinline__ void add(T x, double place = 0) {
+    if (x != x) {
+      missing++;
+      has_na |= sizeof x == 8 && cs_is_na_real(x);
+    } else if (kind == CS_SUM && sizeof x == 4) {
+      total.first += x; // double has digits to spare
+    } else {
+      cs_total one = cs_total_of(kind, x);
+      if (kind == CS_PLACE) one.second = place;
+      total = cs_total_merge(kind, total, one);
+    }
+  }
+
+  __device__ cs_total whole() const { return {total.first, total.second, missing, has_na}; }
+};
+
+#endif
+
 #endif
