@@ -55,11 +55,12 @@ device_family <- function(family) {
     return(NULL)
   }
   own <- getExportedValue("stats", family$family)(make.link(family$link))
-  parts <- c(names(link), names(distribution), "valideta", "validmu")
+  parts <- c(names(link), names(distribution), "valideta", "validmu", "aic")
   bodies <- function(of) lapply(of[parts], function(f) if (is.function(f)) body(f))
   if (!identical(bodies(own), bodies(family))) {
     return(NULL)
   }
+  environment(family$aic) <- topenv() # where its densities are the masks
   utils::modifyList(family, lapply(c(link, distribution), as_fused))
 }
 

@@ -143,6 +143,11 @@ glm_model <- function(x, data, family) {
   deviance <- function(mu) sum(family$dev.resids(y, mu, weights))
   list(
     deviance = deviance, residuals = function(state) (y - state$mu) / family$mu.eta(state$eta),
+    aic = function(state) {
+      # For few rows, R is done before the device has compiled a density.
+      held <- if (length(y) < 1e5) as.vector else place
+      family$aic(held(y), held(data$n), held(state$mu), held(weights), state$deviance)
+    },
     predict = function(coefficients) place(x %*% coefficients) + offset,
     evaluate = function(eta) {
       eta <- place(eta)
@@ -216,7 +221,7 @@ glm_result <- function(fit, data, family, intercept, model, keep_q) {
     residuals = named(model$residuals(fit)), fitted.values = mu,
     effects = setNames(as.vector(fit$step$effects), effect_names(qr, labels)), R = r,
     rank = qr$rank, qr = plain_qr(qr, fit$step$tol, keep_q), family = family, linear.predictors = eta,
-    deviance = fit$deviance, aic = family$aic(y, data$n, mu, weights, fit$deviance) + 2 * qr$rank,
+    deviance = fit$deviance, aic = model$aic(fit) + 2 * qr$rank,
     null.deviance = model$deviance(null_mu), iter = fit$iter,
     weights = named(fit$step$scale^2), prior.weights = named(weights),
     df.residual = nrow(qr$qr) - qr$rank, df.null = nrow(qr$qr) - as.integer(intercept),

@@ -34,8 +34,11 @@ cs_status cs_crowd_open(cs_device *device, const cs_movie *movie, cs_type type, 
 // Sets the device to work on frames that have been calibrated and smoothed, and does not wait.
 cs_status cs_crowd_start(cs_device *device, const cs_frames *frames, const cs_crowd *crowd);
 
-// Their spots, once that has been called.
+// Fetches their spots, once that has been called. The table is whole only after cs_crowd_sort().
 cs_status cs_crowd_finish(cs_device *device, const cs_frames *frames, const cs_crowd *crowd,
                           cs_found *found);
+
+// This needs only the host, and so can run beside the next batch.
+cs_status cs_crowd_sort(const cs_crowd *crowd, int64_t frames, cs_found *found);
 
 #endif

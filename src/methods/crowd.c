@@ -85,16 +85,16 @@ static void put_in_order(cs_array places, cs_array records, const int32_t *order
   }
 }
 
-static cs_status fetch_in_order(cs_device *device, const cs_crowd *crowd, int64_t frames,
-                                cs_found *found) {
+cs_status cs_crowd_sort(const cs_crowd *crowd, int64_t frames, cs_found *found) {
   const int64_t count = found->places.cols;
+  if (count == 0) return CS_OK;
   cs_scope scope = cs_scope_open();
   cs_array places, records, orders;
   CS_TRY(cs_host_scratch(CS_I32, CS_PLACE_WORDS, count, &places));
   CS_TRY(cs_host_scratch(crowd->records.type, crowd->records.rows, count, &records));
   CS_TRY(cs_host_scratch(CS_I32, count, 2, &orders));
-  CS_TRY(cs_copy(device, places, cs_cols(crowd->places, 0, count)));
-  CS_TRY(cs_copy(device, records, cs_cols(crowd->records, 0, count)));
+  memcpy(places.data.raw, found->places.data.raw, (size_t)cs_bytes(places));
+  memcpy(records.data.raw, found->table.data.raw, (size_t)cs_bytes(records));
   int32_t *order = orders.data.i32, *between = order + count;
   CS_TRY(sort_by(places, 0, crowd->plan.rows, NULL, order));
   CS_TRY(sort_by(places, 1, crowd->plan.cols, order, between));
@@ -137,5 +137,7 @@ cs_status cs_crowd_finish(cs_device *device, const cs_frames *frames, const cs_c
   }
   CS_TRY(cs_host_scratch(CS_I32, CS_PLACE_WORDS, count, &found->places));
   CS_TRY(cs_host_scratch(crowd->records.type, count, crowd->records.rows, &found->table));
-  return count > 0 ? fetch_in_order(device, crowd, frames->counts.cols, found) : CS_OK;
+  if (count == 0) return CS_OK;
+  CS_TRY(cs_copy(device, found->places, cs_cols(crowd->places, 0, count)));
+  return cs_copy(device, found->table, cs_cols(crowd->records, 0, count));
 }

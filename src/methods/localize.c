@@ -22,6 +22,8 @@ typedef struct {
   cs_frames frames; // with room for the largest batch
   cs_array host_marks;
   cs_crowd crowd;
+  cs_found *latest;    // the batch that is yet to be put in order, or NULL
+  int64_t latest_first; // its first frame
   int64_t piece, used; // the next frame is number `used` of that piece
 } search;
 
@@ -138,6 +140,14 @@ static cs_status fit_all(const search *s, cs_found *found) {
   return CS_OK;
 }
 
+static cs_status settle_latest(const search *s, const cs_movie *movie) {
+  if (!s->latest) return CS_OK;
+  if (movie->crowd) CS_TRY(cs_crowd_sort(&s->crowd, s->frames.counts.cols, s->latest));
+  cs_place *places = s->latest->places.data.raw;
+  for (int64_t i = 0; i < s->latest->places.cols; i++) places[i].frame += (int32_t)s->latest_first;
+  return CS_OK;
+}
+
 // Searches the first batch of the `left` frames, which has been loaded, and loads the next.
 static cs_status search_batch(search *s, const cs_movie *movie, int64_t left, cs_found **out) {
   const int64_t count = cs_min(s->frames.counts.cols, left);
@@ -148,6 +158,7 @@ static cs_status search_batch(search *s, const cs_movie *movie, int64_t left, cs
   CS_TRY(cs_follow(s->device, CS_QUEUE_UPLOAD, CS_QUEUE_MAIN));
   if (movie->crowd) CS_TRY(cs_crowd_start(s->device, &batch, &s->crowd));
   CS_TRY(load_frames(s, movie, left - count));
+  CS_TRY(settle_latest(s, movie));
   CS_TRY(cs_host_scratch(CS_U8, sizeof(cs_found), 1, &node));
   cs_found *found = *out = node.data.raw;
   *found = (cs_found){0};
@@ -175,10 +186,10 @@ cs_status cs_localize(cs_device *device, cs_fit_options options, cs_spot_form fo
   for (int64_t first = 0; first < total; first += s.frames.counts.cols) {
     int64_t count = cs_min(s.frames.counts.cols, total - first);
     CS_TRY(search_batch(&s, movie, total - first, found));
-    cs_place *places = (*found)->places.data.raw;
-    for (int64_t i = 0; i < (*found)->places.cols; i++) places[i].frame += (int32_t)first;
+    s.latest = *found;
+    s.latest_first = first;
     found = &(*found)->next;
     CS_TRY(cs_progress((double)(first + count) / (double)total));
   }
-  return CS_OK;
+  return settle_latest(&s, movie);
 }

@@ -6,6 +6,9 @@ routine_calls <- function() {
   spot <- 5 + 90 * outer(dnorm(1:15, 8.2, 1.2), dnorm(1:15, 7.7, 1.2)) * 9
   curves <- list(t = 1:6, y = outer(exp(-(1:6) / 3), 1:2) + rnorm(12, sd = 0.01))
   tree <- gpu_vocabulary_tree(x, 2, 2)
+  sites <- data.frame(x = runif(30, 3, 30), y = runif(30, 3, 30))
+  spots <- data.frame(frame = rep(1:40, each = 30), sites[rep(1:30, 40), ] + rnorm(2400, sd = 0.05))
+  depths <- seq(-300, 300, by = 60)
   list(
     gpu_array = list(x = x),
     gpu_map = list(f = function(a) exp(a) + 1, x),
@@ -16,6 +19,7 @@ routine_calls <- function() {
     gpu_lm = list(formula = y ~ u + v, data = frame),
     gpu_lm_fit = list(x = x, y = y),
     gpu_glm = list(formula = y ~ u + v, data = frame),
+    gpu_glm_fit = list(x = x, y = y),
     gpu_kernel_matrix = list(x = x),
     gpu_gp = list(x = x, y = y, optimize = FALSE),
     gpu_kde = list(x = x),
@@ -29,6 +33,10 @@ routine_calls <- function() {
     gpu_index_documents = list(tree = tree, x = x, document = rep(1:4, 10)),
     gpu_fit_gauss2d = list(spots = spot[5:11, 5:11]),
     gpu_localize = list(movie = array(rpois(450, spot), c(15, 15, 2))),
+    gpu_calibrate_z = list(stack = astigmatic_frames(depths, 30000), z = depths),
+    gpu_drift = list(spots = spots),
+    gpu_link = list(spots = spots),
+    gpu_render = list(spots = spots, zoom = 2),
     gpu_nls = list(formula = y ~ a * exp(-t / b), data = curves, start = c(a = 1, b = 2)),
     gpu_mlp = list(x = x, y = y, hidden = 3, epochs = 2),
     gpu_rbf = list(x = x, y = y, centers = 3),

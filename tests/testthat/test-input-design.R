@@ -58,3 +58,15 @@ test_on_devices("gpu_glm_fit() is glm.fit(), from either side", {
   expect_refused(gpu_glm_fit(replace(x, 3, NA), y), "`x` has NA")
   expect_refused(gpu_glm_fit(x, y + 1, family = binomial), "y values")
 })
+
+test_on_devices("a large fit has R's AIC in every family", {
+  x <- cbind(1, runif(1e5))
+  counts <- rbinom(1e5, 5, 0.3)
+  responses <- list(
+    gaussian = counts, binomial = cbind(counts, 5 - counts), poisson = counts, Gamma = counts + 1
+  )
+  for (name in names(responses)) {
+    aic <- function(fit) fit(x, responses[[name]], family = get(name)())$aic
+    expect_equal(aic(gpu_glm_fit), aic(glm.fit))
+  }
+})
