@@ -48,5 +48,7 @@ KERNEL __launch_bounds__(THREADS)
 #endif
   fit_team team = {(int)threadIdx.x / TEAM < fits, nullptr};
   fit_problem problem = {team, compiled_method(), &control, &spot, starts + fit, start_stride};
-  fit_run(&problem, table + fit, table_stride);
+  // Few spots need a second attempt, and a loop around the first would slow them all.
+  if (fit_run_attempts(&problem, true, table + fit, table_stride))
+    fit_run(&problem, table + fit, table_stride);
 }

@@ -49,8 +49,9 @@ CS_INLINE void fit_keep(int count, lanes_mask where, const fit_state *state, lan
   best->status = lanes_select(where, state->status, best->status);
 }
 
-// Each attempt that is better than those before it overwrites their row.
-CS_INLINE void fit_run(fit_problem *problem, real *row, int64_t stride) {
+// Each attempt that is better than those before it overwrites their row. Returns whether more are
+// wanted, which can only be so if the first is made `alone`.
+CS_INLINE bool fit_run_attempts(fit_problem *problem, bool alone, real *row, int64_t stride) {
   const int count = problem->method.count;
   fit_attempt attempt = {0, {lanes_of(0)}, lanes_of(0), fit_mask(true), fit_mask(false), false};
   FIT_EACH(j, 0, count) attempt.start[j] = fit_given_start(problem, j);
@@ -64,11 +65,16 @@ CS_INLINE void fit_run(fit_problem *problem, real *row, int64_t stride) {
     lanes_mask ended_well = (state.status == needed) & (state.status != RL(CS_FIT_UNUSABLE));
     lanes_mask better = fit_mask(attempt.number == 0) | (ended_well & (score < attempt.bar));
     fit_write(problem, &state, errors, size, better, row, stride);
-    if (!problem->method.restarts || team_is_cancelled(problem->team)) return;
+    if (!problem->method.restarts || team_is_cancelled(problem->team)) return false;
     fit_keep(count, better, &state, score, &best);
     attempt.number++;
-    if (!model_restart(problem, &state, &best, &attempt)) return;
+    if (!model_restart(problem, &state, &best, &attempt)) return false;
+    if (alone) return true;
   }
+}
+
+CS_INLINE void fit_run(fit_problem *problem, real *row, int64_t stride) {
+  fit_run_attempts(problem, false, row, stride);
 }
 
 #endif
