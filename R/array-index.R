@@ -22,7 +22,15 @@ index_on_host <- function(operator, x, subscripts, ...) {
   do.call(operator, c(list(host_copy(x)), lapply(subscripts, function(i) i), list(...)))
 }
 
-selected_names <- function(names, axis) if (!is.null(names)) names[axis_places(axis)]
+selected_names <- function(names, axis) {
+  if (is.null(names)) {
+    NULL
+  } else if (is_gpu_array(axis$index) && axis$count > 1000) {
+    .Call(ffi_selected_names, list(names = names, index = axis$index))
+  } else {
+    names[axis_places(axis)]
+  }
+}
 
 # The `dim`, `dimnames` and `names` that drop() leaves.
 dropped_shape <- function(dim, dimnames) {

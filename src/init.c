@@ -2,6 +2,7 @@
 #include "glue/altrep.h"
 #include "glue/complex_altrep.h"
 #include "glue/mask.h"
+#include "glue/selected_names.h"
 
 #include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
@@ -27,4 +28,5 @@ attribute_visible void R_init_cudastat(DllInfo *dll) {
   cs_glue_init();
   cs_altrep_init(dll);
   cs_complex_altrep_init(dll);
+  cs_selected_names_init(dll);
 }

@@ -13,6 +13,7 @@ routine_calls <- function() {
     gpu_array = list(x = x),
     gpu_map = list(f = function(a) exp(a) + 1, x),
     gpu_fuse = list(f = function(a) a + 1),
+    gpu_logsumexp = list(x = x, margin = 1),
     gpu_shift = list(x = x, by = c(1, -1), boundary = "wrap"),
     gpu_sparse = list(x = Matrix::Matrix(diag(3) + 1, sparse = TRUE)),
     gpu_cg = list(a = diag(3) + 1, b = 1:3),

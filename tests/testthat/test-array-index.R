@@ -136,3 +136,15 @@ test_on_devices("subscripts survive failed allocations", {
   x <- gpu_array(matrix(rnorm(12), 4))
   expect_survives_failed_allocations(`[<-`(x, c(2, 1), , x[c(4, 1), ]))
 })
+
+test_on_devices("names that a device subscript picks are fetched only when they are read", {
+  table <- c(a = 1, b = 2, c = 3)
+  index <- sample(3, 5000, TRUE)
+  for (held in list(gpu_array(index), gpu_array(index + 0, "single"))) {
+    expect_lt(bytes_downloaded(picked <- gpu_array(table)[held] * 2), 1000)
+    renamed <- picked
+    names(renamed)[2] <- "z"
+    expect_identical(names(unserialize(serialize(picked, NULL))), names(gpu_array(table)[index]))
+    expect_identical(names(renamed), replace(names(picked), 2, "z"))
+  }
+})
