@@ -56,6 +56,7 @@ expect_survives_failed_allocations <- function(code) {
   frame <- parent.frame()
   fail_at <- function(n) .Call(cudastat:::ffi_arm_fault, list(fault = "allocation", n = n))
   on.exit(fail_at(0))
+  settled_memory() # which may store views that earlier tests left
   fail_at(1e9)
   gpu_time(eval(code, frame))
   allocations <- 1e9 - fail_at(0)

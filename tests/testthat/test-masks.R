@@ -137,7 +137,7 @@ test_on_devices("every download that the user did not ask for can warn", {
     sum(vapply(seen$warnings, inherits, NA, "cudastat_warning_download"))
   }
   for (call in expression(
-    stats::prcomp(x), apply(x, 1, rev), table(x, exclude = 1), matrix(x), unique(x), ts(x),
+    stats::cancor(x, x), apply(x, 1, rev), table(x, exclude = 1), matrix(x), unique(x), ts(x),
     data.frame(x), format(x), stats::dgamma(x, 1), x + Sys.Date(), cbind(x, "a"), all.equal(x, 1),
     stats::quantile(x, type = 1), cor(x, method = "kendall"), mean(x, trim = 0.1)
   )) {
