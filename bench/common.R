@@ -13,14 +13,16 @@ with_peers <- on_gpu && !"alone" %in% commandArgs(trailingOnly = TRUE)
 quietly <- function(code) suppressWarnings(code, classes = "cudastat_warning_convergence")
 
 # Median seconds of `expr`, after one run that compiles and warms up. As in system.time(), each run
-# starts with the garbage of earlier ones collected.
+# starts with the garbage of earlier ones collected. That empties the processor's caches, which a
+# peer's runs find full, so a short call is run once more before it is timed.
 median_time <- function(expr, times = 5) {
   expr <- substitute(expr)
   frame <- parent.frame()
   gpu_time(eval(expr, frame))
   median(vapply(seq_len(times), function(i) {
     gc(full = FALSE)
-    gpu_time(eval(expr, frame))
+    seconds <- gpu_time(eval(expr, frame))
+    if (seconds < 0.005) gpu_time(eval(expr, frame)) else seconds
   }, 0))
 }
 

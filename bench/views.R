@@ -14,6 +14,7 @@ pass_time <- function(build) {
   gpu_time(build())
   median(vapply(1:7, function(i) {
     gc(full = FALSE)
+    gpu_time(build())
     pending <- build()
     gpu_time(pending)
   }, 0))

@@ -22,22 +22,28 @@ static mapping choose_mapping(cs_spot_form form, int64_t pixel_bytes) {
   }
 }
 
-static cs_status fit(cs_device *device, const cs_fit_options *options, cs_spot_form form,
-                     const cs_spots *spots, cs_array table) {
+static cs_status launch(cs_device *device, const cs_fit_options *options, cs_spot_form form,
+                        const cs_spots *spots, cs_array table, bool again) {
   int64_t pixel_bytes = cs_type_size(options->type) * (spots->extras.data.raw ? 2 : 1);
   mapping map = choose_mapping(form, pixel_bytes);
   cs_function function;
   CS_TRY(cs_cuda_function(device, &function, "fit_gauss.cu", "fit_gauss",
                           CS_FIT_FORMAT " -DMODEL=%d -DROWS=%d -DCOLS=%d -DINTEGRATE=%d -DFOLD=%d "
-                                        "-DTEAM=%d -DTHREADS=%d -DPITCH=%d",
+                                        "-DAGAIN=%d -DTEAM=%d -DTHREADS=%d -DPITCH=%d",
                           CS_FIT_ARGUMENTS(options), (int)form.model, form.rows, form.cols,
-                          form.integrate, form.fold, map.team, THREADS, map.pitch));
+                          form.integrate, form.fold, again, map.team, THREADS, map.pitch));
   int fits = THREADS / map.team;
   int64_t extra_stride = cs_fit_stride(spots->extras);
   cs_grid grid = cs_grid_of(cs_ceil_div(table.rows, fits), THREADS, fits * map.pitch * pixel_bytes);
   return CS_LAUNCH(device, function, grid, &spots->pixels.data, &spots->extras.data, &extra_stride,
                    &spots->starts.data, &spots->starts.stride, &table.data, &table.stride,
                    &table.rows, &options->control);
+}
+
+static cs_status fit(cs_device *device, const cs_fit_options *options, cs_spot_form form,
+                     const cs_spots *spots, cs_array table) {
+  CS_TRY(launch(device, options, form, spots, table, false));
+  return options->method.restarts ? launch(device, options, form, spots, table, true) : CS_OK;
 }
 
 // Only the cards made for computing, whose capability is x.0 up to 10.0, are quick in double.
