@@ -116,7 +116,7 @@ findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.c
     return(call_on_host(quote(base::findInterval), given))
   }
   vec <- with_shape(vec)
-  if (anyNA(vec) || any(is_step(vec, `>`))) {
+  if (if (n == 1) anyNA(vec) else !isTRUE(all(is_step(vec, `<=`)))) {
     abort("'vec' must be sorted non-decreasingly and not contain NAs")
   }
   found <- count_below(x, vec, check_flag(left.open))

@@ -88,17 +88,22 @@ struct cs_thread_total {
   uint32_t missing = 0;
   bool has_na = false;
 
-  template <typename T> __device__ __forceinline__ void add(T x, double place = 0) {
-    if (x != x) {
-      missing++;
-      has_na |= sizeof x == 8 && cs_is_na_real(x);
-    } else if (kind == CS_SUM && sizeof x == 4) {
+  // `x` is not NaN.
+  template <typename T> __device__ __forceinline__ void add_number(T x, double place) {
+    __builtin_assume(x == x);
+    if (kind == CS_SUM && sizeof x == 4) {
       total.first += x; // double has digits to spare
     } else {
       cs_total one = cs_total_of(kind, x);
       if (kind == CS_PLACE) one.second = place;
       total = cs_total_merge(kind, total, one);
     }
+  }
+
+  template <typename T> __device__ __forceinline__ void add(T x, double place = 0) {
+    if (x == x) return add_number(x, place);
+    missing++;
+    has_na |= sizeof x == 8 && cs_is_na_real(x);
   }
 
   __device__ cs_total whole() const { return {total.first, total.second, missing, has_na}; }
