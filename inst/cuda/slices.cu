@@ -69,18 +69,15 @@ CS_INLINE cs_total walk(const cs_pass_sources &sources, const cs_numbers &number
     bool has_nan = false;
     CS_UNROLL
     for (int u = 0; u < BATCH; u++) has_nan |= values[u] != values[u];
-    const auto each = [&](auto add) {
-      CS_UNROLL
-      for (int u = 0; u < BATCH; u++) {
-        if (first + u * step >= end) break;
-        add(cs_value_sign(statistic) < 0 ? -values[u] : values[u],
-            cs_place_sign(statistic) * (double)(first + u * step));
+    CS_UNROLL
+    for (int u = 0; u < BATCH; u++) {
+      if (first + u * step >= end) break;
+      double place = cs_place_sign(statistic) * (double)(first + u * step);
+      if (KIND == CS_SUM && !has_nan) {
+        mine.add_number(values[u], place);
+      } else {
+        mine.add(cs_value_sign(statistic) < 0 ? -values[u] : values[u], place);
       }
-    };
-    if (KIND != CS_SUM || has_nan) {
-      each([&](real x, double place) { mine.add(x, place); });
-    } else {
-      each([&](real x, double place) { mine.add_number(x, place); });
     }
   }
   return mine.whole();
