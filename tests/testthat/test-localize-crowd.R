@@ -57,6 +57,17 @@ test_on_devices("tiles report each spot once, and a run repeats", {
   expect_identical(gpu_localize(movie), spots)
 })
 
+test_on_devices("a hot pixel, however hot, is no spot and hides none", {
+  truth <- expand.grid(x = c(8.2, 30.6), y = c(9.5, 31.1), frame = 1:3)
+  movie <- with_poisson_noise(light_of(cbind(truth, photons = 2000, sigma = 1.3), 40))
+  for (stray in c(500, 65535, 1e7, 1e12, -1e12, 1e30)) {
+    movie[20, 20, ] <- stray
+    spots <- gpu_localize(movie)
+    expect_converged(spots)
+    expect_close(sort(spots$x), sort(truth$x), 0.01)
+  }
+})
+
 test_on_devices("a ridge is not a spot, and hides none beside it", {
   across <- col(diag(96)) - row(diag(96))
   truth <- data.frame(frame = 1:4, x = 70.2, y = 30.6, photons = 2000, sigma = 1.3)
