@@ -213,15 +213,17 @@ glm_result <- function(fit, data, family, intercept, model, keep_q) {
   r <- base::diag(ncol(qr$qr))
   r[seq_len(min(dim(qr$qr))), ] <- as.vector(qr.R(qr))
   dimnames(r) <- list(colnames(qr$qr), colnames(qr$qr))
+  coefficients <- replace(fit$coefficients, is.na(fit$step$coefficients), NA)
+  if (!is.null(colnames(qr$qr))) names(coefficients) <- labels
   y <- data$y
   weights <- data$weights
   null_mu <- if (intercept) sum(weights * y) / sum(weights) else family$linkinv(data$offset)
   list(
-    coefficients = setNames(replace(fit$coefficients, is.na(fit$step$coefficients), NA), labels),
+    coefficients = coefficients,
     residuals = named(model$residuals(fit)), fitted.values = mu,
     effects = setNames(as.vector(fit$step$effects), effect_names(qr, labels)), R = r,
-    rank = qr$rank, qr = plain_qr(qr, fit$step$tol, keep_q), family = family, linear.predictors = eta,
-    deviance = fit$deviance, aic = model$aic(fit) + 2 * qr$rank,
+    rank = qr$rank, qr = plain_qr(qr, fit$step$tol, keep_q), family = family,
+    linear.predictors = eta, deviance = fit$deviance, aic = model$aic(fit) + 2 * qr$rank,
     null.deviance = model$deviance(null_mu), iter = fit$iter,
     weights = named(fit$step$scale^2), prior.weights = named(weights),
     df.residual = nrow(qr$qr) - qr$rank, df.null = nrow(qr$qr) - as.integer(intercept),

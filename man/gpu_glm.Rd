@@ -46,9 +46,9 @@ them takes longer than the fit. So by default the result's \code{qr} has only th
 the rank and pivot, which is all that \code{\link[=qr.R]{qr.R()}} and \code{\link[=chol2inv]{chol2inv()}} need. \code{TRUE} gives all of it.}
 }
 \value{
-\code{gpu_glm()} returns an object of class \code{c("glm", "lm")}, and \code{gpu_glm_fit()} the list that
-\code{\link[=glm.fit]{glm.fit()}} gives. Both hold plain R data only. A fit that
-has not converged gives a warning of class \code{cudastat_warning_convergence}.
+\code{gpu_glm()} returns an object of class \code{c("glm", "lm")}, and \code{gpu_glm_fit()} the list
+that \code{\link[=glm.fit]{glm.fit()}} gives. Both hold plain R data only. A fit that has not converged gives a
+warning of class \code{cudastat_warning_convergence}.
 }
 \description{
 \code{gpu_glm()} is \code{\link[=glm]{glm()}} with its iteratively reweighted least squares done on the device, in

@@ -70,3 +70,8 @@ test_on_devices("hard fits warn or fail as glm's do", {
   expect_error(gpu_glm(Species ~ ., gaussian, iris), class = "cudastat_error_argument")
   expect_survives_failed_allocations(gpu_glm(mpg ~ wt, gaussian, mtcars))
 })
+
+test_on_devices("the coefficients of columns without names have none, as in glm.fit()", {
+  x <- cbind(1, mtcars$wt)
+  expect_equal(gpu_glm_fit(x, mtcars$mpg)$coefficients, glm.fit(x, mtcars$mpg)$coefficients)
+})
