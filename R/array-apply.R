@@ -2,9 +2,10 @@
 #'
 #' `apply()` works on a [gpu_array()] where it is, for any `MARGIN` of an array of any rank, if
 #' `FUN` is `sum`, `prod`, `min`, `max`, `range`, `mean`, `var`, `sd`, `median`, `which.min`,
-#' `which.max`, `any` or `all`, with no further argument but `na.rm`. Any other function gets the
-#' host copy. `max.col()` also stays on the device. With `ties.method = "random"`, its default, rows
-#' whose largest values are tied are fetched, for R to choose among them.
+#' `which.max`, `any`, `all` or `length`, with no further argument but `na.rm`; or `quantile`, with
+#' up to 16 `probs`. Any other function gets the host copy. `proportions()`, `prop.table()` and
+#' `max.col()` also stay on the device. With `ties.method = "random"`, the default of `max.col()`,
+#' rows whose largest values are tied are fetched, for R to choose among them.
 #'
 #' `gpu_logsumexp()` computes `log(sum(exp(x)))` without overflow or underflow.
 #'
@@ -22,8 +23,8 @@
 #' # Rows of log-likelihoods become probabilities.
 #' scores <- -x / 10
 #' head(exp(scores - gpu_logsumexp(scores, 1)))
-#' @aliases apply max.col
-#' @rawNamespace export(apply, max.col)
+#' @aliases apply max.col proportions prop.table
+#' @rawNamespace export(apply, max.col, proportions, prop.table)
 #' @export
 gpu_logsumexp <- function(x, margin = NULL) {
   if (!is_gpu_array(x) || !is_numbers(x)) x <- gpu_array(x)
@@ -48,11 +49,12 @@ margin_numbers <- function(x, margin) {
 }
 
 # One value for each cell of `margin`, in the shape that apply() gives.
-along_margin <- function(values, x, margin) {
-  if (length(margin) > 1) {
+along_margin <- function(values, x, margin, as_vector = length(margin) == 1) {
+  if (!as_vector) {
     return(with_shape(values, dim(x)[margin], dimnames(x)[margin]))
   }
-  names <- dimnames(x)[[margin]]
+  names <- dimnames(x)[[margin[1]]]
+  if (length(margin) > 1) names <- names[seq_along(values)]
   plain_if_single(if (is.null(names)) values else with_shape(values, names = names))
 }
 
@@ -64,21 +66,39 @@ apply <- mask("apply", "X", function(X, MARGIN, FUN, ..., simplify, .f = match.f
     (name != "var" || length(dim(X)) - length(margin) != 2)
   values <- if (is_taken) summarise_by(X, name, margin_parts(X, margin), ...)
   if (is.null(values)) {
-    base::apply(host_copy(X), MARGIN, .f, ..., simplify = simplify)
-  } else if (name == "range") {
-    with_shape(values, c(2L, dim(X)[margin]), range_dimnames(X, margin))
+    return(base::apply(host_copy(X), MARGIN, .f, ..., simplify = simplify))
+  }
+  each <- summary_template(name, ...)
+  if (length(each) > 1) {
+    with_shape(values, c(length(each), dim(X)[margin]), stacked_dimnames(names(each), X, margin))
   } else {
-    along_margin(values, X, margin)
+    along_margin(values, X, margin, as_vector = length(MARGIN) == 1)
   }
 })
 
-range_dimnames <- function(x, margin) {
-  dimnames <- c(list(NULL), dimnames(x)[margin])
-  # As in R, the slice's first dimension lends its label if it has no names.
+# For several values from each slice, which have the names `labels`.
+stacked_dimnames <- function(labels, x, margin) {
+  dimnames <- c(list(labels), dimnames(x)[margin])
+  # As in R, the slice's first dimension lends its label if it has as many names.
   inner <- utils::head(dimnames(x)[-margin], 1)
-  if (isTRUE(nzchar(names(inner))) && is.null(inner[[1]])) names(dimnames)[1] <- names(inner)
+  if (isTRUE(nzchar(names(inner))) && length(inner[[1]]) == length(labels)) {
+    names(dimnames)[1] <- names(inner)
+  }
   if (!is.null(names(dimnames)) || any(lengths(dimnames) > 0)) dimnames
 }
+
+shares_of_margin <- function(x, margin) {
+  if (length(margin) == 0) {
+    return(x / sum(x))
+  }
+  if (!is.array(x) || length(x) == 0) {
+    return(base::proportions(host_copy(x), margin))
+  }
+  sweep(x, margin, apply(x, margin, sum), `/`, check.margin = FALSE)
+}
+
+proportions <- mask("proportions", "x", shares_of_margin)
+prop.table <- mask("prop.table", "x", shares_of_margin)
 
 # The slices of `x`, as summarise_by() takes them.
 margin_parts <- function(x, margin) {

@@ -3,7 +3,8 @@
 #' `rowsum()`, `tapply()`, `tabulate()` and `table()` work on a [gpu_array()] where it is, with base
 #' R's arguments and results. Groups may be factors, strings or numbers on the host, or numbers on
 #' the device, which is fastest. `tapply()` stays on the device for the functions that
-#' [apply()][gpu_logsumexp] knows, except `range`. `table(exclude = )` uses the host copy.
+#' [apply()][gpu_logsumexp] knows, where they give one value. `table(exclude = )` uses the host
+#' copy.
 #'
 #' Sums are added as integers, in a scale that each group has for itself. They repeat bit for bit,
 #' whatever the order of the rows, and a group of small values keeps its digits beside large ones.
@@ -48,8 +49,9 @@ tapply <- mask("tapply", c("X", "INDEX"), function(X, INDEX, FUN, ..., default, 
                                                    .f = if (!is.null(FUN)) match.fun(FUN)) {
   name <- summary_name(.f, ...)
   index <- if (is.list(INDEX)) INDEX else list(INDEX)
-  is_taken <- !is.null(name) && name != "range" && isTRUE(simplify) && is_bare_numbers(X) &&
-    are_groupings(index, length(X)) && is_bare_numbers(default) && length(default) == 1
+  is_taken <- !is.null(name) && length(summary_template(name, ...)) == 1 && isTRUE(simplify) &&
+    is_bare_numbers(X) && are_groupings(index, length(X)) && is_bare_numbers(default) &&
+    length(default) == 1
   result <- if (is_taken) summarise_groups(gpu_array(X), index, name, default, ...)
   result %||% base::tapply(
     host_copy(X), lapply(index, host_copy), .f, ...,
@@ -57,14 +59,14 @@ tapply <- mask("tapply", c("X", "INDEX"), function(X, INDEX, FUN, ..., default, 
   )
 })
 
-summarise_groups <- function(x, index, name, default, na.rm = FALSE) {
+summarise_groups <- function(x, index, .name, default, ...) {
   groups <- crossed(lapply(index, as_levels, function(values) levels(as.factor(values))))
   sizes <- group_sizes(groups)
   if (!any(sizes > 0)) {
     return(NULL)
   }
   x <- with_shape(x)
-  values <- summarise_by(x, name, group_parts(x, groups, sizes), na.rm)
+  values <- summarise_by(x, .name, group_parts(x, groups, sizes), ...)
   if (!is.null(values)) {
     values <- ifelse(sizes > 0, values, if (is.na(default)) NA else default)
     with_shape(values, lengths(groups$values, use.names = FALSE), groups$values)

@@ -9,7 +9,7 @@
 #' @param ... Device arrays or plain vectors. R chooses the method by the first. `range()` also
 #'   takes `finite`.
 #' @param na.rm `TRUE` or `FALSE`: leave out `NA` and `NaN`?
-#' @param trim A number: the share to trim from each end. Trimming works on the host copy.
+#' @param trim A number: the share to trim from each end.
 #' @param recursive `TRUE` or `FALSE`; as in R, it matters only for lists.
 #' @return A plain number or logical value, and two for `range()`.
 #' @examples
@@ -59,7 +59,7 @@ summarise_parts <- function(name, parts, na_rm, frame) {
 mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
   result <- if (identical(trim, 0)) summarise(x, "mean", isTRUE(na.rm), parent.frame())
   if (is.null(result)) {
-    mean(host_copy(x), trim = trim, na.rm = na.rm)
+    trimmed_mean(x, trim, isTRUE(na.rm)) %||% mean(host_copy(x), trim = trim, na.rm = na.rm)
   } else if (is.infinite(result)) {
     # The sum may overflow where the mean does not. Scaling by a power of two is exact.
     summarise(x * 2^-64, "mean", TRUE) * 2^64

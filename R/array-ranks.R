@@ -1,7 +1,8 @@
 #' Quantiles and ranks of device arrays
 #'
-#' `median()`, `quantile()`, `summary()`, `rank()` and `findInterval()` work on a [gpu_array()]
-#' where it is, with base R's arguments and results. Either vector of `findInterval()` may be plain.
+#' `median()`, `quantile()`, `IQR()`, `summary()`, `rank()` and `findInterval()` work on a
+#' [gpu_array()] where it is, with base R's arguments and results. Either vector of `findInterval()`
+#' may be plain.
 #'
 #' Medians, and up to 16 quantiles at once, are found by selection, which is several times faster
 #' than sorting. Quantiles of any `type` but 7 use the host copy.
@@ -15,8 +16,8 @@
 #' head(rank(x))
 #' tabulate(findInterval(x, c(0, 20, 40, 60)))
 #' @name gpu_array-ranks
-#' @aliases rank findInterval
-#' @rawNamespace export(findInterval, rank)
+#' @aliases rank findInterval IQR
+#' @rawNamespace export(findInterval, IQR, rank)
 NULL
 
 most_selected <- 32 # CS_MOST_RANKS
@@ -71,6 +72,27 @@ quantile.gpu_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names 
   between <- (1 - share) * ends[, 1] + share * ends[, 2]
   result[known] <- ifelse(ends[, 1] == ends[, 2], ends[, 1], between)
   result
+}
+
+IQR <- mask("IQR", "x", function(x, na.rm, type) {
+  if (!is_numbers(x)) {
+    return(stats::IQR(host_copy(x), na.rm, type))
+  }
+  diff(as.double(quantile(x, c(0.25, 0.75), na.rm, names = FALSE, type = type)))
+})
+
+# mean(x, trim), or NULL where only base R can say.
+trimmed_mean <- function(x, trim, na.rm) {
+  is_taken <- is_numbers(x) && is_number(trim) && trim > 0 && trim < 0.5
+  count <- if (is_taken) count_present(x) else 0
+  if (count == 0) {
+    return(NULL)
+  }
+  if (count < length(x) && !na.rm) {
+    return(NA_real_)
+  }
+  left_out <- floor(count * trim)
+  mean(take_run(sorted_values(with_shape(x)), count - 2 * left_out, left_out + 1))
 }
 
 #' @method summary gpu_array

@@ -2,15 +2,11 @@
 
 summary_names <- c(
   "sum", "max", "min", "mean", "prod", "range", "any", "all", "var", "sd", "median", "which.min",
-  "which.max"
+  "which.max", "length", "quantile"
 )
 
 # Which of those `f` is, if the device can honour the arguments in `...`; else NULL.
 summary_name <- function(.f, ...) {
-  has_flag <- ...length() == 1 && identical(...names(), "na.rm") && (isTRUE(..1) || isFALSE(..1))
-  if (!has_flag && ...length() > 0) {
-    return(NULL)
-  }
   if (is.null(the$summaries)) {
     found_from <- function(home) mget(summary_names, home, inherits = TRUE)
     the$summaries <- c(found_from(asNamespace("stats")), found_from(topenv()))
@@ -23,18 +19,47 @@ summary_name <- function(.f, ...) {
       break
     }
   }
-  if (length(name) && !(has_flag && startsWith(name, "which"))) name
+  if (length(name) && are_summary_options(name, ...)) name
 }
 
-# A device vector of what the function `name` gives for each part of `x`, or NULL where only base R
-# can say. `parts` is a list of functions:
+are_summary_options <- function(.name, ...) {
+  if (.name == "quantile") {
+    return(!is.null(quantile_labels(...)))
+  }
+  ...length() == 0 || identical(...names(), "na.rm") && (isTRUE(..1) || isFALSE(..1)) &&
+    !.name %in% c("which.min", "which.max", "length")
+}
+
+# What quantile() gives for one number, if selection can honour these arguments; else NULL.
+quantile_labels <- function(probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, ...) {
+  is_taken <- ...length() == 0 && is.numeric(probs) && !is.object(probs) &&
+    length(probs) %in% seq_len(most_selected / 2) && isTRUE(all(probs >= 0 & probs <= 1)) &&
+    (isTRUE(na.rm) || isFALSE(na.rm))
+  if (is_taken) quantile(0, probs, names = names)
+}
+
+# What the function `.name` gives for one part, as far as its length and names go.
+summary_template <- function(.name, ...) {
+  if (.name == "quantile") quantile_labels(...) else numeric(1 + (.name == "range"))
+}
+
+# A device vector of what the function `.name` gives for each part of `x`, or NULL where only base R
+# can say. `.parts` is a list of functions:
 # * `reduce(values, statistic, na.rm)` reduces each part of an array that is shaped as `x`;
 # * `spread(values)` gives each element the value of its part;
 # * `sizes()` counts the elements of each, or of all alike. What an empty part gets is unspecified;
 # * `at_ranks(ranks)` picks from each sorted part, by its column of `ranks`.
-summarise_by <- function(x, name, parts, na.rm = FALSE) {
+summarise_by <- function(x, .name, .parts, ...) {
+  if (.name == "quantile") {
+    return(quantiles_by(x, ..., .parts = .parts))
+  }
+  statistic_by(x, .name, .parts, ...)
+}
+
+statistic_by <- function(x, name, parts, na.rm = FALSE) {
   extreme <- function(name) extreme_by(x, name, parts, na.rm)
   switch(name,
+    length = parts$reduce(is.na(x), "count", FALSE),
     sum = (if (is.double(x)) identity else as_integers)(parts$reduce(x, name, na.rm)),
     min = ,
     max = extreme(name),
@@ -89,4 +114,21 @@ median_by <- function(x, parts, na.rm) {
   low <- row(1)
   high <- row(2)
   ifelse(is_known, if (keeps_type) low else ifelse(low == high, low, low / 2 + high / 2), NA)
+}
+
+quantiles_by <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, .parts) {
+  count <- .parts$reduce(x, "count", TRUE)
+  if (any(count < .parts$sizes() & (!na.rm | count == 0))) {
+    return(NULL)
+  }
+  index <- 1 + outer(gpu_array(as.vector(probs), "double"), pmax(count - 1, 0))
+  ends <- .parts$at_ranks(rbind(floor(index), ceiling(index)))
+  rows_from <- function(first) {
+    axes <- list(run_axis(length(probs), first), run_axis(length(count)))
+    gather(ends, axes, c(1, 2 * length(probs)))
+  }
+  low <- rows_from(1)
+  high <- rows_from(length(probs) + 1)
+  share <- with_shape(index - floor(index))
+  gpu_array(ifelse(low == high, low, (1 - share) * low + share * high), precision_of(x))
 }

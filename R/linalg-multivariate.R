@@ -24,10 +24,8 @@ NULL
 #' @rdname gpu_array-multivariate
 #' @importFrom stats prcomp
 #' @export
-# nolint start: object_name_linter. The names are R's.
 prcomp.gpu_array <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol = NULL,
                              rank. = NULL, ...) {
-  # nolint end
   check_dots_empty(...)
   if (is.complex(x)) {
     return(prcomp(host_copy(x), retx, center, scale., tol, rank.))
@@ -48,7 +46,8 @@ prcomp.gpu_array <- function(x, retx = TRUE, center = TRUE, scale. = FALSE, tol 
   structure(fit, class = "prcomp")
 }
 
-mahalanobis <- mask("mahalanobis", c("x", "center", "cov"), function(x, center, cov, inverted, ...) {
+mahalanobis <- mask("mahalanobis", c("x", "center", "cov"), function(x, center, cov, inverted,
+                                                                     ...) {
   if (!is_gpu_array(x)) {
     return(stats::mahalanobis(x, on_host(center), on_host(cov), inverted, ...))
   }
@@ -60,6 +59,13 @@ mahalanobis <- mask("mahalanobis", c("x", "center", "cov"), function(x, center, 
 })
 
 norm <- mask("norm", "x", function(x, type, defaulted = missing(type)) {
+  # R takes a vector for this type alone, and gives its Euclidean length.
+  if (is.null(dim(x)) && is_numbers(x) && length(x) > 0 && identical(type, "2")) {
+    size <- frobenius_norm(if (is.double(x)) x else gpu_array(x, "double"))
+    if (is.finite(size)) {
+      return(size)
+    }
+  }
   if (is.complex(x) || length(x) == 0 || !is.matrix(x)) {
     return(base::norm(host_copy(x), type))
   }

@@ -28,7 +28,8 @@ A \code{gpu_array}, except that \code{table()} gives an ordinary table.
 \code{rowsum()}, \code{tapply()}, \code{tabulate()} and \code{table()} work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base
 R's arguments and results. Groups may be factors, strings or numbers on the host, or numbers on
 the device, which is fastest. \code{tapply()} stays on the device for the functions that
-\link[=gpu_logsumexp]{apply()} knows, except \code{range}. \code{table(exclude = )} uses the host copy.
+\link[=gpu_logsumexp]{apply()} knows, where they give one value. \code{table(exclude = )} uses the host
+copy.
 }
 \details{
 Sums are added as integers, in a scale that each group has for itself. They repeat bit for bit,

@@ -4,14 +4,16 @@
 \alias{gpu_array-ranks}
 \alias{rank}
 \alias{findInterval}
+\alias{IQR}
 \title{Quantiles and ranks of device arrays}
 \value{
 \code{rank()} and \code{findInterval()} give a \code{gpu_array}, or one plain number. The others give
 plain results.
 }
 \description{
-\code{median()}, \code{quantile()}, \code{summary()}, \code{rank()} and \code{findInterval()} work on a \code{\link[=gpu_array]{gpu_array()}}
-where it is, with base R's arguments and results. Either vector of \code{findInterval()} may be plain.
+\code{median()}, \code{quantile()}, \code{IQR()}, \code{summary()}, \code{rank()} and \code{findInterval()} work on a
+\code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results. Either vector of \code{findInterval()}
+may be plain.
 }
 \details{
 Medians, and up to 16 quantiles at once, are found by selection, which is several times faster

@@ -21,7 +21,7 @@ takes \code{finite}.}
 
 \item{x}{A device array.}
 
-\item{trim}{A number: the share to trim from each end. Trimming works on the host copy.}
+\item{trim}{A number: the share to trim from each end.}
 
 \item{recursive}{\code{TRUE} or \code{FALSE}; as in R, it matters only for lists.}
 }

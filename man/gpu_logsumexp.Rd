@@ -4,6 +4,8 @@
 \alias{gpu_logsumexp}
 \alias{apply}
 \alias{max.col}
+\alias{proportions}
+\alias{prop.table}
 \title{Summaries along the margins of a device array}
 \usage{
 gpu_logsumexp(x, margin = NULL)
@@ -20,9 +22,10 @@ A \code{gpu_array} with base R's shape and names, or one plain number.
 \description{
 \code{apply()} works on a \code{\link[=gpu_array]{gpu_array()}} where it is, for any \code{MARGIN} of an array of any rank, if
 \code{FUN} is \code{sum}, \code{prod}, \code{min}, \code{max}, \code{range}, \code{mean}, \code{var}, \code{sd}, \code{median}, \code{which.min},
-\code{which.max}, \code{any} or \code{all}, with no further argument but \code{na.rm}. Any other function gets the
-host copy. \code{max.col()} also stays on the device. With \code{ties.method = "random"}, its default, rows
-whose largest values are tied are fetched, for R to choose among them.
+\code{which.max}, \code{any}, \code{all} or \code{length}, with no further argument but \code{na.rm}; or \code{quantile}, with
+up to 16 \code{probs}. Any other function gets the host copy. \code{proportions()}, \code{prop.table()} and
+\code{max.col()} also stay on the device. With \code{ties.method = "random"}, the default of \code{max.col()},
+rows whose largest values are tied are fetched, for R to choose among them.
 }
 \details{
 \code{gpu_logsumexp()} computes \code{log(sum(exp(x)))} without overflow or underflow.

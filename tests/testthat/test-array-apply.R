@@ -135,3 +135,46 @@ test_on_devices("slices and lookups are reduced where they lie", {
   expect_like_base(rowsum(x[200:1, 3:9], g), x = x, g = g, tolerance = 1e-13)
   expect_like_base(tapply(x[, 2][g], g, median), x = x, g = g)
 })
+
+test_on_devices("the number of margins that are left out decides the shape, as in R", {
+  for (dimnames in list(NULL, list(A = 1:2, B = letters[1:3], C = LETTERS[1:4]))) {
+    x <- array(rnorm(24), 2:4, dimnames)
+    for (margin in list(-1, -3, -(1:2))) {
+      expect_like_base(apply(x, margin, max), x = x)
+      expect_like_base(apply(x, margin, range), x = x)
+    }
+  }
+})
+
+test_on_devices("quantiles and lengths of slices and of groups are R's", {
+  calls <- expression(
+    apply(x, 1, quantile), apply(x, 2, quantile, c(0.9, 0.025), TRUE), apply(x, 2, length),
+    apply(x, 1, quantile, p = 0.3, na.rm = TRUE), apply(x, 2, quantile, 0:15 / 15, names = FALSE),
+    apply(x, 2:1, quantile, 0.5), apply(x, 2, quantile, 0.2, type = 1), apply(x, 2, quantile, 2),
+    apply(x, 2, quantile, c(0.5, NA)), apply(x, 2, length, na.rm = TRUE), tapply(x, g, length),
+    tapply(x, g, quantile, 0.7, na.rm = TRUE), tapply(x, g, quantile, 0.1), tapply(x, g, quantile)
+  )
+  for (round in 1:12) {
+    rows <- sample(c(1, 2, 5), 1)
+    x <- named_matrix(rows, 5, if (round > 3) untidy_values(5 * rows) else rnorm(5 * rows))
+    g <- factor(sample(c(1, 3, 4), length(x), replace = TRUE), 1:5)
+    for (code in calls) eval(bquote(expect_like_base(.(code), x = x, tolerance = 1e-14)))
+  }
+  draws <- matrix(rnorm(15000), 5000)
+  expect_like_base(apply(x, 2, quantile, c(0.025, 0.975)), x = draws, tolerance = 1e-14)
+  x <- gpu_array(draws, "single")
+  g <- gpu_array(rep(1:3, 5000))
+  expect_lt(bytes_downloaded(limits <- apply(x, 2, quantile, c(0.025, 0.975))), 100)
+  expect_identical(attr(limits, "precision"), "single")
+  expect_lt(bytes_downloaded(tapply(x, g, length) + tapply(x, g, quantile, 0.9)), 1000)
+})
+
+test_on_devices("proportions of a margin stay on the device", {
+  x <- named_matrix(4, 3, rpois(12, 3))
+  for (margin in list(NULL, 1, "col", 2:1, 3)) {
+    expect_like_base(proportions(x, margin), x = x, tolerance = 1e-14)
+  }
+  expect_like_base(prop.table(x, 1), x = c(a = 1, b = 2))
+  x <- gpu_runif(dim = c(3000, 4))
+  expect_lt(bytes_downloaded(expect_on_device(prop.table(x, 1))), 100)
+})

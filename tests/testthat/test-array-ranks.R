@@ -65,3 +65,15 @@ test_on_devices("sort() keeps every bit of its values", {
   }
   expect_like_base(1 / sort(x), x = c(1, -0, 0, -1))
 })
+
+test_on_devices("trimmed means and interquartile ranges are R's, and fetch no data", {
+  for (round in 1:20) {
+    x <- untidy_values(sample(0:12, 1))
+    skip <- round %% 2 == 0
+    trim <- sample(c(-1, 0.1, 0.25, 0.49, 0.5), 1)
+    expect_like_base(mean(x, trim, skip), x = x, tolerance = 1e-14)
+    expect_like_base(IQR(x, skip), x = x, tolerance = 1e-14)
+  }
+  x <- gpu_rnorm(5000)
+  expect_lt(bytes_downloaded(mean(x, trim = 0.1) / IQR(x)), 200)
+})

@@ -1,6 +1,7 @@
 test_on_devices("prcomp() is R's, up to signs", {
   unsigned <- function(fit) {
-    fit[c("rotation", "x")] <- lapply(fit[c("rotation", "x")], function(m) if (length(m)) abs(as.matrix(m)))
+    signed <- c("rotation", "x")
+    fit[signed] <- lapply(fit[signed], function(m) if (length(m)) abs(as.matrix(m)))
     fit
   }
   settings <- list(
@@ -32,7 +33,8 @@ test_on_devices("mahalanobis() is R's", {
 })
 
 test_on_devices("norm() is R's, at any scale", {
-  for (x in list(matrix(rnorm(35), 5), matrix(-5:6, 4), diag(1e200, 2), diag(1e-200, 3), diag(0, 2))) {
+  extremes <- list(diag(1e200, 2), diag(1e-200, 3), diag(0, 2))
+  for (x in c(list(matrix(rnorm(35), 5), matrix(-5:6, 4)), extremes)) {
     for (type in c("O", "1", "i", "F", "e", "M", "2")) {
       expect_close(norm(gpu_array(x), type), norm(x, type), 1e-12)
     }
@@ -40,4 +42,12 @@ test_on_devices("norm() is R's, at any scale", {
   }
   expect_true(is.na(norm(gpu_array(diag(c(1, NA))), "F")))
   expect_refused(norm(gpu_array(diag(2)), "x"), "`type`")
+})
+
+test_on_devices("the 2-norm of a vector is its length, and fetches no data", {
+  for (x in list(rnorm(9), 1:4, c(3e200, 4e200), 0, c(1, NA), c(1, Inf))) {
+    expect_like_base(norm(x, "2"), x = x, tolerance = 1e-14)
+  }
+  x <- gpu_rnorm(5000)
+  expect_lt(bytes_downloaded(norm(x, "2")), 100)
 })

@@ -139,7 +139,7 @@ test_on_devices("every download that the user did not ask for can warn", {
   for (call in expression(
     stats::cancor(x, x), apply(x, 1, rev), table(x, exclude = 1), matrix(x), unique(x), ts(x),
     data.frame(x), format(x), stats::dgamma(x, 1), x + Sys.Date(), cbind(x, "a"), all.equal(x, 1),
-    stats::quantile(x, type = 1), cor(x, method = "kendall"), mean(x, trim = 0.1)
+    stats::quantile(x, type = 1), cor(x, method = "kendall"), split(x, 1)
   )) {
     expect_gt(warnings_of(call), 0, label = deparse(call))
   }
