@@ -3,9 +3,9 @@
 # `statistic` is one of "sum", "mean", "count" (of values that are not missing), "prod", "min",
 # "max", "any", "all" (both of logicals), "which.min", "which.max", "last.max" and "logsumexp".
 # Results are device arrays, even of length one: integer for counts and places, logical for "any"
-# and "all", and otherwise reals in the precision of `x`. See inst/include/cudastat/statistic.h.
+# and "all", and otherwise reals in the precision of `x`. See inst/maths/statistic.h.
 
-# `extents` and `ends` are those of inst/include/cudastat/slices.h.
+# `extents` and `ends` are those of inst/maths/slices.h.
 reduce_slices <- function(x, statistic, extents, na.rm = FALSE, ends = NULL, dim = NULL,
                           dimnames = NULL, names = NULL) {
   .Call(ffi_reduce_slices, list(

@@ -207,7 +207,7 @@ distribution_composites <- list(
 
 log_odds <- function(f, ...) f(..., log.p = TRUE) - f(..., lower.tail = FALSE, log.p = TRUE)
 
-# What the operations of inst/include/cudastat/distributions.h mean.
+# What the operations of inst/maths/distributions.h mean.
 distribution_primitives <- list(
   lbeta = function(a, b) base::lbeta(a, b),
   lchoose = function(n, k) base::lchoose(n, k),

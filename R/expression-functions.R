@@ -10,7 +10,7 @@ binary_operators <- c(
   "+", "-", "*", "/", "^", "%%", "%/%", "<", "<=", ">", ">=", "==", "!=", "&", "|"
 )
 
-# The operations of inst/include/cudastat/operations.h, each as the R function that says what it
+# The operations of inst/maths/operations.h, each as the R function that says what it
 # means. That function folds constants and gives the type of the result. Users cannot call those
 # whose names start with a dot.
 primitives <- c(

@@ -1,4 +1,4 @@
-# Turns an integrand into the stages of inst/include/cudastat/integrand.h.
+# Turns an integrand into the stages of inst/maths/integrand.h.
 #
 # The expression compiler knows only single numbers, so code on vectors is first traced. A traced
 # vector is the `code` of one element, in terms of leaves and registers. A leaf is a vector of

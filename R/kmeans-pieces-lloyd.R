@@ -64,15 +64,16 @@ add_sums <- function(a, b) {
 
 share_labels <- function(share) lapply(share$parts, `[[`, "labels")
 
-# Each cluster's `withinss` about its centre; and for each of `heats`, the `priority`, `weight`,
+# Each cluster's `withinss` about its centre; and for each of `buckets`, the `priority`, `weight`,
 # `distance` and values `x` of a row drawn by weight * (distance + floor).
-measure_pieces <- function(source, centers, heats = 0, floor = 0, key = 0) {
-  race <- list(centers = centers, heats = heats, floor = floor, key = key)
-  fold_pieces(source, merge_measures, measure_piece, race)
+measure_pieces <- function(source, centers, buckets = 0, floor = 0, key = 0) {
+  sampling <- list(centers = centers, buckets = buckets, floor = floor, key = key)
+  fold_pieces(source, merge_measures, measure_piece, sampling)
 }
 
-measure_piece <- function(piece, part, race) {
-  .Call(ffi_measure_piece, c(piece, race, list(labels = if (nrow(race$centers) > 1) part$labels)))
+measure_piece <- function(piece, part, sampling) {
+  labels <- if (nrow(sampling$centers) > 1) part$labels
+  .Call(ffi_measure_piece, c(piece, sampling, list(labels = labels)))
 }
 
 merge_measures <- function(a, b) {
@@ -98,13 +99,13 @@ reseed_in_pieces <- function(source, centers, empty, iteration) {
 
 # See take_sample() in src/methods/kmeans.c.
 centers_from_sample <- function(source, k, settings) {
-  heats <- min(max(2^15, 128 * k), 16 * source$rows)
+  buckets <- min(max(2^15, 128 * k), 16 * source$rows)
   weight <- if (is.null(source$weights)) source$rows else sum(source$weights)
   floor <- if (settings$total > 0) settings$total / weight else 1
   key <- sample.int(.Machine$integer.max, 1)
-  drawn <- measure_pieces(source, rbind(source$survey$mean), heats, floor, key)
+  drawn <- measure_pieces(source, rbind(source$survey$mean), buckets, floor, key)
   kept <- drawn$priority > 0
-  weights <- drawn$weight + 2 * floor * weight / heats / (drawn$distance + floor)
+  weights <- drawn$weight + 2 * floor * weight / buckets / (drawn$distance + floor)
   sample <- cluster_data(drawn$x[kept, , drop = FALSE], weights[kept], source$precision, na.fail)
   .Call(ffi_choose_centres, c(sample, settings, k = k))
 }

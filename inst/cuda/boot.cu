@@ -2,7 +2,7 @@
 // compile-with: -DTILE=8 -DPRODUCTS=1
 #include "prelude.cuh"
 
-#include "cudastat/resample.h"
+#include "maths/resample.h"
 
 constexpr int tile_columns = PRODUCTS ? TILE : 1;
 

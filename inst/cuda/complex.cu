@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=32 -DOPERATION=10
 #include "prelude.cuh"
 
-#include "cudastat/complex_numbers.h"
+#include "maths/complex_numbers.h"
 
 // A thread for each element. Memory bandwidth bounds it.
 KERNEL apply(real *__restrict__ to, const __grid_constant__ cs_complex_operands operands,

@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=64 -DCROWD_ELLIPTIC=1 -DCROWD_INTEGRATE=1
 #include "prelude.cuh"
 
-#include "cudastat/crowd_report.h"
+#include "maths/crowd_report.h"
 
 // A block is one warp, which takes the next tile until none is left. Latency bounds it,
 // yet more than 16 warps on a multiprocessor only crowd its caches.

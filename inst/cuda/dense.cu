@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=64
 #include "prelude.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 constexpr int TILE = 32, TILE_THREADS = 256, COLUMNS_AT_ONCE = TILE_THREADS / TILE;
 

@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=64 -DPOWER=0
 #include "prelude.cuh"
 
-#include "cudastat/minkowski.h"
+#include "maths/minkowski.h"
 
 #define SIDE 16
 #define EACH 4

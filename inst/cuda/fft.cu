@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=32 -Dindex_t=uint64_t
 #include "prelude.cuh"
 
-#include "cudastat/complex_numbers.h"
+#include "maths/complex_numbers.h"
 
 // Makes the whole transform of reals from the half that cuFFT gives; with `sign` -1, its conjugate,
 // which is the inverse transform. A thread reads one element of the half, and writes it and, unless

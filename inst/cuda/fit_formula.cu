@@ -3,8 +3,8 @@
 #include "generated.cuh"
 
 #define FIT_MOST COUNT
-#include "cudastat/fit_formula.h"
-#include "cudastat/fit_run.h"
+#include "maths/fit_formula.h"
+#include "maths/fit_run.h"
 
 struct curve_program {
   const cs_numbers &numbers;

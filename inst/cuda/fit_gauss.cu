@@ -6,8 +6,8 @@
 
 #define FIT_MOST 7
 #define SPOT_MOST_ROWS ((ROWS + TEAM - 1) / TEAM)
-#include "cudastat/fit_gauss.h"
-#include "cudastat/fit_run.h"
+#include "maths/fit_gauss.h"
+#include "maths/fit_run.h"
 
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const real *parameters,
                            const fit_noise *noise, fit_tally *tally) {

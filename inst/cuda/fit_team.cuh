@@ -4,8 +4,8 @@
 
 #include "prelude.cuh"
 
-#include "cudastat/fit.h"
-#include "cudastat/lanes.h"
+#include "maths/fit.h"
+#include "maths/lanes.h"
 
 struct fit_team {
   bool writes; // false past the end of the batch, where a team repeats the last fit

@@ -1,7 +1,7 @@
-// Reduces the groups of a fused pass by STATISTIC, in the words of cudastat/groups.h.
+// Reduces the groups of a fused pass by STATISTIC, in the words of maths/groups.h.
 #include "pass.cuh" // which includes generated.cuh
 
-#include "cudastat/groups.h"
+#include "maths/groups.h"
 
 #define THREADS 512
 #define BATCH (UNROLL < 4 ? UNROLL : 4) // elements that a thread has in flight

@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=64
 #include "prelude.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 #define GROUP 8
 

@@ -1,8 +1,8 @@
 #include "prelude.cuh"
 
-#include "cudastat/integrand.h"
 #include "cudastat/philox.h"
 #include "generated.cuh" // functions stage0, stage1..., and STAGES(X), which lists X(i, uniforms)
+#include "maths/integrand.h"
 
 constexpr int group = 16 / sizeof(real), registers = stage0_outputs;
 

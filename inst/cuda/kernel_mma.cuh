@@ -3,7 +3,7 @@
 
 #include "prelude.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 // A thread's eight bytes of a point for one step. A dot product does not care about the order of
 // its terms, so they are simply consecutive, and not where the instruction's manual puts them.

@@ -5,8 +5,8 @@
 
 #include "prelude.cuh"
 
-#include "cudastat/kernel_launch.h"
-#include "cudastat/kernel_shapes.h"
+#include "maths/kernel_launch.h"
+#include "maths/kernel_shapes.h"
 
 // Rows past the end are not `live`: they compute along with the rest, and write nothing.
 template <typename T> struct row_target {

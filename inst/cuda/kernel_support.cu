@@ -5,10 +5,10 @@
 // elements of the result, and memory bandwidth bounds them.
 #include "prelude.cuh"
 
-#include "cudastat/kernel_features.h"
-#include "cudastat/kernel_launch.h"
-#include "cudastat/kernel_states.h"
-#include "cudastat/real.h"
+#include "maths/kernel_features.h"
+#include "maths/kernel_launch.h"
+#include "maths/kernel_states.h"
+#include "maths/real.h"
 
 template <typename T>
 CS_INLINE void features_of(const T *x, const cs_feature *features, real *out, int64_t rows,

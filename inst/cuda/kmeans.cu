@@ -3,7 +3,7 @@
 // The passes of k-means that read the data exactly. See core/kmeans.h for what each does.
 #include "kmeans.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 enum { THREADS = 256 };
 
@@ -104,28 +104,28 @@ KERNEL measure(const real *__restrict__ x, cs_row_run run, int team_size, cs_mea
 }
 
 // A thread takes each row; its random number bounds it.
-KERNEL race(cs_row_run run, const double *__restrict__ distances, const int32_t *__restrict__ heats,
-            cs_race rules, uint64_t *tickets) {
+KERNEL place_bids(cs_row_run run, const double *__restrict__ distances,
+                  const int32_t *__restrict__ buckets, cs_sampling rules, uint64_t *bids) {
   for (int64_t row = grid_index(); row < run.count; row += grid_size()) {
-    int64_t heat;
-    uint64_t ticket = cs_race_ticket(rules, run, row, distances[row], &heat);
-    uint64_t *best = tickets + (heats ? heats[row] : heat);
-    if (ticket > *(volatile uint64_t *)best)
-      atomicMax((unsigned long long *)best, (unsigned long long)ticket);
+    int64_t bucket;
+    uint64_t bid = cs_bid_of(rules, run, row, distances[row], &bucket);
+    uint64_t *best = bids + (buckets ? buckets[row] : bucket);
+    if (bid > *(volatile uint64_t *)best)
+      atomicMax((unsigned long long *)best, (unsigned long long)bid);
   }
 }
 
-// A team takes each ticket; latency bounds it.
+// A team takes each bid; latency bounds it.
 KERNEL gather(const real *__restrict__ x, cs_row_run run, int team_size,
-              const double *__restrict__ distances, const uint64_t *__restrict__ tickets,
+              const double *__restrict__ distances, const uint64_t *__restrict__ bids,
               int64_t count, real *__restrict__ out, double *__restrict__ details) {
   team us(team_size);
   for (int64_t i = us.index(); i < count; i += us.count()) {
-    int64_t row = cs_ticket_row(tickets[i]) - run.first;
+    int64_t row = cs_bid_row(bids[i]) - run.first;
     if (row < 0 || row >= run.count) continue;
     for (int64_t col = us.lane; col < run.dim; col += us.size)
       out[i * run.dim + col] = x[row * run.dim + col];
     if (us.lane == 0)
-      cs_record_draw(details + CS_DETAILS * i, tickets[i], cs_weight_at(run, row), distances[row]);
+      cs_record_draw(details + CS_DETAILS * i, bids[i], cs_weight_at(run, row), distances[row]);
   }
 }

@@ -3,7 +3,7 @@
 
 #include "prelude.cuh"
 
-#include "cudastat/kmeans.h"
+#include "maths/kmeans.h"
 
 // A team is a power-of-two run of a warp's lanes that shares out the columns of one row.
 struct team {

@@ -2,8 +2,8 @@
 // compile-with: -DCS_BITS=64 -DDIM=3
 #include "prelude.cuh"
 
-#include "cudastat/kmeans_grid.h"
-#include "cudastat/real.h"
+#include "maths/kmeans_grid.h"
+#include "maths/real.h"
 
 enum { LIST_ROOM = 4096 };
 

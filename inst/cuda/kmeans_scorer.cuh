@@ -8,7 +8,7 @@
 
 #include "kmeans.cuh"
 
-#include "cudastat/kmeans_filter.h"
+#include "maths/kmeans_filter.h"
 
 enum { ROWS = 2 * ROW_TILES, WORDS = SLAB / 8 };
 constexpr int AHEAD = CENTRE_TILES > 4 ? 2 : 1; // slabs of the rows that are on their way

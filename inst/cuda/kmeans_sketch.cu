@@ -3,7 +3,7 @@
 // Rounds rows and centres to half precision for kmeans_scorer.cuh, and records what that cost.
 #include "kmeans.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 struct rounder {
   double squares = 0, errors = 0;

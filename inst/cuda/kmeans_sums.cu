@@ -3,7 +3,7 @@
 // Keeps the sums of k-means' clusters, and turns them into means. See core/kmeans.h.
 #include "kmeans.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 enum { THREADS = 256, STRIP = 32, WARPS = THREADS / STRIP, AT_ONCE = 8 };
 

@@ -1,11 +1,11 @@
 // compile-with: -DCS_BITS=32
 // compile-with: -DCS_BITS=64
-// Steps 2 and 4 of cudastat/knn.h. A warp takes each query, and only its first lane touches the
+// Steps 2 and 4 of maths/knn.h. A warp takes each query, and only its first lane touches the
 // heap. Latency bounds both.
 #include "prelude.cuh"
 
-#include "cudastat/knn.h"
-#include "cudastat/real.h"
+#include "maths/knn.h"
+#include "maths/real.h"
 
 CS_INLINE bool is_first_lane() { return threadIdx.x % 32 == 0; }
 

@@ -1,11 +1,11 @@
 // compile-with: -DSLAB=32 -DHELD=1 -DROW_TILES=4 -DCENTRE_TILES=1
 // compile-with: -DSLAB=32 -DHELD=4 -DROW_TILES=4 -DCENTRE_TILES=1
 // compile-with: -DSLAB=32 -DHELD=0 -DROW_TILES=2 -DCENTRE_TILES=8
-// Steps 1 and 3 of cudastat/knn.h. A block takes a run of queries against a range of the points,
+// Steps 1 and 3 of maths/knn.h. A block takes a run of queries against a range of the points,
 // and neighbouring blocks share the range, which so stays in cache. The tensor cores bound both.
 #include "kmeans_scorer.cuh"
 
-#include "cudastat/knn.h"
+#include "maths/knn.h"
 
 // A quad of lanes has the queries top, top + 8 and so on. The last query fills a warp's spare rows.
 struct share {

@@ -2,14 +2,14 @@
 // compile-with: -DCS_BITS=64 -Dcount_t=uint8_t
 #include "prelude.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 #define TILE_TEAM 32
 CS_INLINE int tile_member() { return threadIdx.x % TILE_TEAM; }
 CS_INLINE real tile_sum(real x) { return warp_reduce(x, plus_op()); }
 CS_INLINE real tile_min(real x) { return warp_reduce(x, min_op()); }
 
-#include "cudastat/localize.h"
+#include "maths/localize.h"
 
 // Threads stride over a frame's pixels, and blockIdx.y over the frames; memory bandwidth bounds it.
 // A step of 0 gives every pixel the same term.

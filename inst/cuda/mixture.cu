@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=64 -DFULL=1 -DLABELLED=1
 #include "mixture.cuh"
 
-#include "cudastat/mixture_rows.h"
+#include "maths/mixture_rows.h"
 
 // A lane's rows are two packets, one in each half of its warp's tile.
 enum { PACKET = 16 / sizeof(real), MIXTURE_ROWS = 2 * PACKET, WARP_ROWS = 32 * MIXTURE_ROWS };
@@ -55,7 +55,7 @@ CS_INLINE void store_rows(real *to, const real *from) {
 }
 
 #define MIXTURE_UNROLL _Pragma("unroll 1")
-#include "cudastat/mixture.h"
+#include "maths/mixture.h"
 
 // A block takes a tile of rows, which stays in cache. Its warps share out the components, each lane
 // holding a group of them by MIXTURE_ROWS in registers, and merge what they found at the end.

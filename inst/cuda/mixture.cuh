@@ -3,7 +3,7 @@
 
 #include "prelude.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 // exp(x), for x <= 0.
 CS_INLINE double share_of(double x) { return exp(x); }

@@ -5,7 +5,7 @@
 // gives what score() of mixture.cu does. A step of the product takes four columns of x.
 #include "mixture.cuh"
 
-#include "cudastat/mixture_layout.h"
+#include "maths/mixture_layout.h"
 
 enum { ROWS = 2 * ROW_TILES, GROUP = CS_MIXTURE_GROUP };
 

@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=64
 #include "prelude.cuh"
 
-#include "cudastat/mlp_rows.h"
+#include "maths/mlp_rows.h"
 
 // Standardises R's columns into records, or writes ones if `from` is NULL. A block of 256 threads
 // turns a 32 x 32 tile in shared memory; memory bandwidth bounds it.

@@ -6,7 +6,7 @@
 // the ordinary units instead.
 #pragma once
 
-#include "cudastat/mlp_units.h"
+#include "maths/mlp_units.h"
 
 constexpr int THREADS = 256, WARPS_K = 8 / (WARPS_M * WARPS_N);
 constexpr int TILE_M = 32 * WARPS_M, TILE_N = WARP_N * WARPS_N, WARP_DEPTH = DEPTH / WARPS_K;

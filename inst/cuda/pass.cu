@@ -2,7 +2,7 @@
 // REDUCTION.
 #include "pass.cuh" // which includes generated.cuh
 
-#include "cudastat/total.h"
+#include "maths/total.h"
 
 // A block takes tiles of UNROLL * CS_PASS_THREADS elements, of which a thread has every
 // CS_PASS_THREADS-th.

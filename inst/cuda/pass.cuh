@@ -6,8 +6,8 @@
 
 #include "prelude.cuh"
 
-#include "cudastat/pass.h"
 #include "generated.cuh"
+#include "maths/pass.h"
 
 template <typename T> CS_INLINE real as_real(T x) { return (real)x; }
 CS_INLINE real as_real(int32_t x) { return x == CS_NA_INTEGER ? cs_missing() : (real)x; }

@@ -6,7 +6,7 @@
 // compile-with: -DFAMILY=8 -Dout_t=float
 #include "prelude.cuh"
 
-#include "cudastat/draws.h"
+#include "maths/draws.h"
 
 constexpr cs_family family = (cs_family)FAMILY;
 

@@ -4,7 +4,7 @@
 // Selection and search; see core/ranks.h. Each column has `count` ranks, `rank_stride` apart.
 #include "prelude.cuh"
 
-#include "cudastat/sort_keys.h"
+#include "maths/sort_keys.h"
 
 #define THREADS CS_DIGITS
 #define BATCH 8 // loads that a thread has in flight

@@ -2,7 +2,7 @@
 // compile-with: -Dword=uint64_t -Dindex_t=int64_t
 #include "prelude.cuh"
 
-#include "cudastat/selection.h"
+#include "maths/selection.h"
 
 #define TILE 32
 

@@ -2,7 +2,7 @@
 // HAS_REPEATS says whether a slice has more than one run.
 #include "pass.cuh" // which includes generated.cuh
 
-#include "cudastat/slices.h"
+#include "maths/slices.h"
 
 #define THREADS 256 // at most
 

@@ -2,7 +2,7 @@
 // compile-with: -DCS_BITS=64 -DWIDTH=32
 #include "prelude.cuh"
 
-#include "cudastat/real.h"
+#include "maths/real.h"
 
 // to = from r^-1, for an upper triangle of at most WIDTH columns. A thread holds a row in registers
 // and substitutes along it, reading r from shared memory; memory bandwidth bounds it.

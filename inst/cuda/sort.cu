@@ -3,7 +3,7 @@
 // compile-with: -Dsort_key=uint64_t -Dplace_t=double -DHAS_PLACES=0
 #include "prelude.cuh"
 
-#include "cudastat/sort_keys.h"
+#include "maths/sort_keys.h"
 
 #define THREADS CS_DIGITS
 #define WARPS (THREADS / 32)

@@ -2,7 +2,7 @@
 // compile-with: -Dfrom_t=int32_t
 #include "prelude.cuh"
 
-#include "cudastat/survey.h"
+#include "maths/survey.h"
 
 // A block summarises CS_SURVEY_BLOCK rows of one column; memory bandwidth bounds it.
 KERNEL survey(const from_t *__restrict__ x, int64_t stride, int64_t rows, int64_t blocks_per_col,

@@ -2,8 +2,8 @@
 // compile-with: -DCS_BITS=64
 #include "prelude.cuh"
 
-#include "cudastat/real.h"
-#include "cudastat/vectors.h"
+#include "maths/real.h"
+#include "maths/vectors.h"
 
 // Threads stride over the rows of column blockIdx.y; memory bandwidth bounds it.
 KERNEL combine(real *__restrict__ y, const real *__restrict__ x, const real *__restrict__ scale,

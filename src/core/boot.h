@@ -3,7 +3,7 @@
 #define CS_BOOT_H
 
 #include "core/device.h"
-#include "cudastat/resample.h"
+#include "maths/resample.h"
 
 typedef struct {
   // `sums`, on the device, gets a column for each task.

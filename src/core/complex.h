@@ -3,7 +3,7 @@
 #define CS_COMPLEX_H
 
 #include "core/device.h"
-#include "cudastat/complex_layout.h"
+#include "maths/complex_layout.h"
 
 typedef struct {
   // Fills `to` with `length` results. The operands are on the device, in the precision of `to`.

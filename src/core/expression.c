@@ -121,7 +121,7 @@ cs_status cs_expression_source(const cs_expression *expression, const char *name
   char *end = buffer.data.raw;
   *text = end;
   end += snprintf(end, HEAD,
-                  "#include \"cudastat/%s\"\n"
+                  "#include \"maths/%s\"\n"
                   "#define %.40s_inputs %d\n#define %.40s_outputs %d\n"
                   "CS_INLINE void %.40s(const cs_numbers &numbers, const real *in, real *out) {\n",
                   header_of(expression), name, expression->input_count, name,

@@ -5,7 +5,7 @@
 
 #include "core/array.h"
 #include "core/status.h"
-#include "cudastat/operations.h"
+#include "maths/operations.h"
 
 enum { CS_MAX_NODES = 1024, CS_MAX_OUTPUTS = 128 };
 

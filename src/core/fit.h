@@ -4,7 +4,7 @@
 
 #include "core/device.h"
 #include "core/expression.h"
-#include "cudastat/fit.h"
+#include "maths/fit.h"
 
 typedef struct {
   cs_type type;

@@ -4,7 +4,7 @@
 
 #include "core/device.h"
 #include "core/expression.h"
-#include "cudastat/integrand.h"
+#include "maths/integrand.h"
 
 typedef struct {
   cs_expression expression;

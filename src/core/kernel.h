@@ -4,8 +4,8 @@
 
 #include "core/device.h"
 #include "core/expression.h"
-#include "cudastat/kernel_features.h"
-#include "cudastat/kernel_states.h"
+#include "maths/kernel_features.h"
+#include "maths/kernel_states.h"
 
 enum { CS_MAX_GROUPS = 8, CS_MAX_VECTORS = 16 };
 

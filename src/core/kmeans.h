@@ -4,8 +4,8 @@
 #define CS_KMEANS_H
 
 #include "core/device.h"
-#include "cudastat/kmeans.h"
-#include "cudastat/kmeans_grid.h"
+#include "maths/kmeans.h"
+#include "maths/kmeans_grid.h"
 
 // What is known of the whole data set.
 typedef struct {
@@ -69,13 +69,13 @@ typedef struct {
   // SET stores each distance and tallies it, weighted. LOWER stores it if it is less than what is
   // there. GAIN stores nothing, and tallies by how much it is less.
   cs_status (*measure)(cs_device *device, const cs_points *points, const cs_measurement *job);
-  // Raises each heat's ticket to the largest that enters. `heats` may name each row's.
-  cs_status (*race)(cs_device *device, const cs_points *points, const double *distances,
-                    const int32_t *heats, cs_race race, uint64_t *tickets);
-  // Copies each ticket's row, if it is among these, to its column of `out`, which has the type of
+  // Keeps each bucket's largest bid: see cs_sampling. `buckets` may name each row's.
+  cs_status (*place_bids)(cs_device *device, const cs_points *points, const double *distances,
+                          const int32_t *buckets, cs_sampling sampling, uint64_t *bids);
+  // Copies each bid's row, if it is among these, to its column of `out`, which has the type of
   // the points; and records it in `details`.
   cs_status (*gather)(cs_device *device, const cs_points *points, const double *distances,
-                      const uint64_t *tickets, cs_array out, double *details);
+                      const uint64_t *bids, cs_array out, double *details);
 } cs_kmeans_ops;
 
 extern const cs_kmeans_ops cs_cpu_kmeans, cs_cuda_kmeans;

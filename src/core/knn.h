@@ -1,9 +1,9 @@
-// The filtered search for nearest neighbours: see cudastat/knn.h. All arrays are on the device.
+// The filtered search for nearest neighbours: see maths/knn.h. All arrays are on the device.
 #ifndef CS_KNN_H
 #define CS_KNN_H
 
 #include "core/kmeans.h"
-#include "cudastat/knn.h"
+#include "maths/knn.h"
 
 // The points to be searched.
 typedef struct {

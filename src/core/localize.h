@@ -3,8 +3,8 @@
 #define CS_LOCALIZE_H
 
 #include "core/fit.h"
-#include "cudastat/crowd_plan.h"
-#include "cudastat/localize_frames.h"
+#include "maths/crowd_plan.h"
+#include "maths/localize_frames.h"
 
 // Each is one number, or one for each pixel. The read variance is in photons squared.
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   cs_finder finder;
   cs_camera camera;
-  cs_array profile; // see frame_view in cudastat/localize.h
+  cs_array profile; // see frame_view in maths/localize.h
   cs_array counts, photons, smoothed;
   cs_array tiles; // of cs_tile_noise
   cs_array marks; // CS_I32: each column of a frame starts a new word; its data may be NULL

@@ -3,7 +3,7 @@
 #define CS_MIXTURE_H
 
 #include "core/device.h"
-#include "cudastat/mixture_layout.h"
+#include "maths/mixture_layout.h"
 
 // `type` is the working precision.
 typedef struct {

@@ -3,7 +3,7 @@
 #define CS_MLP_H
 
 #include "core/device.h"
-#include "cudastat/mlp.h"
+#include "maths/mlp.h"
 
 typedef struct {
   cs_device *device;

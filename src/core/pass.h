@@ -5,8 +5,8 @@
 #include "core/device.h"
 #include "core/expression.h"
 #include "core/view.h"
-#include "cudastat/pass.h"
-#include "cudastat/total.h"
+#include "maths/pass.h"
+#include "maths/total.h"
 
 // Element i of the pass takes element i / each % length of the array, which is one packed column;
 // unless it has a view or an index (see view.h), which is then as long as the pass.

@@ -3,7 +3,7 @@
 #define CS_RANDOM_H
 
 #include "core/device.h"
-#include "cudastat/draws.h"
+#include "maths/draws.h"
 
 typedef struct {
   // Makes the elements of `out` that `draws` names. `flags` holds a cs_draw_flags, on the device,

@@ -5,8 +5,8 @@
 #define CS_REDUCE_H
 
 #include "core/pass.h"
-#include "cudastat/groups.h"
-#include "cudastat/slices.h"
+#include "maths/groups.h"
+#include "maths/slices.h"
 
 // There is at least one result.
 typedef struct {

@@ -4,7 +4,7 @@
 #define CS_SELECT_H
 
 #include "core/device.h"
-#include "cudastat/selection.h"
+#include "maths/selection.h"
 
 // No array is empty.
 typedef struct {

@@ -3,7 +3,7 @@
 #define CS_SORT_H
 
 #include "core/device.h"
-#include "cudastat/sort_keys.h"
+#include "maths/sort_keys.h"
 
 // Unsigned keys as wide as the numbers, held in CS_I64 or CS_I32, and the place of each, if
 // `places` has data.

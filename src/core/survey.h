@@ -3,7 +3,7 @@
 #define CS_SURVEY_H
 
 #include "core/device.h"
-#include "cudastat/survey.h"
+#include "maths/survey.h"
 
 typedef struct {
   double *mean, *sd, *min, *max; // one for each column, on the host, supplied by the caller

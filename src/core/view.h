@@ -4,8 +4,8 @@
 #define CS_VIEW_H
 
 #include "core/value.h"
-#include "cudastat/selection.h"
-#include "cudastat/view.h"
+#include "maths/selection.h"
+#include "maths/view.h"
 
 // Step k of an axis lies k + `shift` strides from the origin, by cs_fold() if that is off the axis.
 typedef struct {

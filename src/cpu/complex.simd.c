@@ -1,6 +1,6 @@
 #include "cpu/complex.h"
 
-#include "cudastat/complex_numbers.h"
+#include "maths/complex_numbers.h"
 
 static cs_status apply(cs_device *device, cs_complex_op op, const cs_complex_operands *operands,
                        int64_t length, cs_array to) {

@@ -1,6 +1,6 @@
 #include "cpu/crowd.h"
 
-#include "cudastat/crowd_report.h"
+#include "maths/crowd_report.h"
 
 static void solve(const cs_frames *frames, const cs_crowd *crowd, int tile, int team) {
   const crowd_batch batch = {

@@ -1,6 +1,6 @@
 #include "cpu/dist.h"
 
-#include "cudastat/minkowski.h"
+#include "maths/minkowski.h"
 
 enum { DOWN = 256, ACROSS = 8 };
 

@@ -2,7 +2,7 @@
 // that choosing the operation costs little beside doing it.
 #include "cpu/expression.h"
 
-#include "cudastat/distributions.h"
+#include "maths/distributions.h"
 
 // In vectors: the most that a slot holds, and the total that fits the cache beside the data.
 #define LONGEST_BLOCK (2048 / LANES_BYTES)

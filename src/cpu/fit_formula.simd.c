@@ -6,8 +6,8 @@
 #include "cpu/fit_team.h"
 
 #define FIT_MOST 20
-#include "cudastat/fit_formula.h"
-#include "cudastat/fit_run.h"
+#include "maths/fit_formula.h"
+#include "maths/fit_run.h"
 
 // A long curve is summed in this many parts, whatever the number of threads.
 enum { BLOCK_ROWS = 16, PARTS = 32 };

@@ -7,8 +7,8 @@
 #define FIT_EACH_HOT                                                                               \
   CS_UNROLL                                                                                        \
   FIT_EACH
-#include "cudastat/fit_gauss.h"
-#include "cudastat/fit_run.h"
+#include "maths/fit_gauss.h"
+#include "maths/fit_run.h"
 
 // Nearly all the time goes to sweeps, so each is compiled for a constant model and task, and those
 // of the search for a constant estimator.

@@ -4,7 +4,7 @@
 #define CS_CPU_FIT_TEAM_H
 
 #include "core/host.h"
-#include "cudastat/lanes.h"
+#include "maths/lanes.h"
 
 #define TEAM 1
 

@@ -3,7 +3,7 @@
 #include "cpu/kernel.h"
 
 #include "cpu/expression.h"
-#include "cudastat/kernel_shapes.h"
+#include "maths/kernel_shapes.h"
 
 enum { ROWS = 4, STEP = 2 * LANES };
 

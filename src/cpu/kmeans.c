@@ -196,32 +196,31 @@ static cs_status measure(cs_device *device, const cs_points *points, const cs_me
   return CS_OK;
 }
 
-static cs_status race(cs_device *device, const cs_points *points, const double *distances,
-                      const int32_t *heats, cs_race rules, uint64_t *tickets) {
+static cs_status place_bids(cs_device *device, const cs_points *points, const double *distances,
+                            const int32_t *buckets, cs_sampling rules, uint64_t *bids) {
   (void)device;
   CS_OMP(parallel for num_threads(cs_threads_for(points->run.count, GRAIN / 16)))
   for (int64_t row = 0; row < points->run.count; row++) {
-    int64_t heat;
-    uint64_t ticket = cs_race_ticket(rules, points->run, row, distances[row], &heat);
-    uint64_t *best = tickets + (heats ? heats[row] : heat);
+    int64_t bucket;
+    uint64_t bid = cs_bid_of(rules, points->run, row, distances[row], &bucket);
+    uint64_t *best = bids + (buckets ? buckets[row] : bucket);
     uint64_t seen = __atomic_load_n(best, __ATOMIC_RELAXED);
-    while (ticket > seen)
-      if (__atomic_compare_exchange_n(best, &seen, ticket, true, __ATOMIC_RELAXED,
-                                      __ATOMIC_RELAXED))
+    while (bid > seen)
+      if (__atomic_compare_exchange_n(best, &seen, bid, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         break;
   }
   return CS_OK;
 }
 
 static cs_status gather(cs_device *device, const cs_points *points, const double *distances,
-                        const uint64_t *tickets, cs_array out, double *details) {
+                        const uint64_t *bids, cs_array out, double *details) {
   (void)device;
   for (int64_t i = 0; i < out.cols; i++) {
-    int64_t row = cs_ticket_row(tickets[i]) - points->run.first;
+    int64_t row = cs_bid_row(bids[i]) - points->run.first;
     if (row < 0 || row >= points->run.count) continue;
     cs_array values = cs_cols(points->x, row, 1);
     memcpy(cs_cols(out, i, 1).data.raw, values.data.raw, (size_t)cs_bytes(values));
-    cs_record_draw(details + CS_DETAILS * i, tickets[i], cs_weight_at(points->run, row),
+    cs_record_draw(details + CS_DETAILS * i, bids[i], cs_weight_at(points->run, row),
                    distances[row]);
   }
   return CS_OK;
@@ -237,5 +236,5 @@ const cs_kmeans_ops cs_cpu_kmeans = {.sketch_bytes = sketch_bytes,
                                      .total = total,
                                      .average = average,
                                      .measure = measure,
-                                     .race = race,
+                                     .place_bids = place_bids,
                                      .gather = gather};

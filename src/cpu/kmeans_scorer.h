@@ -3,7 +3,7 @@
 #define CS_CPU_KMEANS_SCORER_H
 
 #include "cpu/kmeans.h"
-#include "cudastat/lanes.h"
+#include "maths/lanes.h"
 
 #if CS_BITS == 32
 // Two vectors of a panel's rows meet the tile of centres from `first`, in registers.

@@ -8,7 +8,7 @@ CS_INLINE int tile_member(void) { return 0; }
 CS_INLINE real tile_sum(real x) { return x; }
 CS_INLINE real tile_min(real x) { return x; }
 
-#include "cudastat/localize.h"
+#include "maths/localize.h"
 
 enum { BLOCK = 1024, PIXELS_PER_THREAD = 8192, PIXELS_PER_POLL = 1 << 21 };
 

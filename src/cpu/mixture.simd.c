@@ -1,8 +1,8 @@
 #include "cpu/mixture.h"
 
 #include "core/threads.h"
-#include "cudastat/lanes.h"
-#include "cudastat/mixture_rows.h"
+#include "maths/lanes.h"
+#include "maths/mixture_rows.h"
 
 // A group of components by this many vectors of rows fills half the registers.
 enum { MIXTURE_ROWS = LANES_BYTES == 64 ? 2 : 1, STEP = MIXTURE_ROWS * LANES };
@@ -33,7 +33,7 @@ CS_INLINE lanes share_of(lanes x) {
   return lanes_select(x < RL(CS_BITS == 32 ? -80 : -600), lanes_of(0), lanes_exp(x));
 }
 
-#include "cudastat/mixture.h"
+#include "maths/mixture.h"
 
 static void share_out(const cs_mixture_job *job, int64_t top, int64_t end,
                       const cs_mixture_scores *scores) {

@@ -4,7 +4,7 @@
 #include "cpu/mlp.h"
 
 #include "core/threads.h"
-#include "cudastat/mlp_rows.h"
+#include "maths/mlp_rows.h"
 
 // The registers hold VECTORS by STRIP sums. A thread's tile is PANEL rows by up to TILE_COLS
 // columns, and takes the inner dimension DEPTH at a time.

@@ -2,7 +2,7 @@
 #include "cpu/pass.h"
 
 #include "cpu/expression.h"
-#include "cudastat/elementwise.h"
+#include "maths/elementwise.h"
 
 // In reals: the longest run, and the room that the inputs' copies share.
 enum { RUN = 2048, INPUT_ROOM = 8192 };

@@ -1,5 +1,5 @@
 // Chooses among the builds of a *.simd.c file. Such a file is ordinary C over `real` and `lanes`
-// (cudastat/lanes.h), all static but for one table of functions:
+// (maths/lanes.h), all static but for one table of functions:
 //
 //   const cs_thing_loops CS_VARIANT(cs_thing) = {...};      in thing.simd.c
 //   CS_DECLARE_VARIANTS(cs_thing_loops, cs_thing);          in a header

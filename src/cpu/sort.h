@@ -1,4 +1,4 @@
-// Elements of any type as the keys of cudastat/sort_keys.h, and back.
+// Elements of any type as the keys of maths/sort_keys.h, and back.
 #ifndef CS_CPU_SORT_H
 #define CS_CPU_SORT_H
 

@@ -20,7 +20,7 @@
 #pragma GCC target("avx2,fma")
 #endif
 
-#include "cudastat/lanes.h"
+#include "maths/lanes.h"
 
 #include CS_SOURCE // NOLINT(bugprone-suspicious-include)
 

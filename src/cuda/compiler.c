@@ -10,7 +10,7 @@
 enum { MAX_PATH_TEXT = 4200, MAX_OPTIONS = 64, MAX_INCLUDE_DEPTH = 12 };
 
 // Where a quoted #include is looked for, under the installed package.
-static const char *const folders[] = {"cuda", "include", "include/cudastat"};
+static const char *const folders[] = {"cuda", "include", "include/cudastat", ".", "maths"};
 enum { FOLDERS = sizeof folders / sizeof *folders };
 
 static bool read_source(const char *name, int length, cs_array *text) {

@@ -4,7 +4,7 @@
 
 enum { WARP = 32 };
 
-// The layout of crowd_batch in cudastat/crowd_tile.h.
+// The layout of crowd_batch in maths/crowd_tile.h.
 typedef struct {
   cs_pointer photons, smoothed, read_variance, room, records, places, counters, noise;
 } batch;

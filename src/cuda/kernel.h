@@ -4,7 +4,7 @@
 
 #include "core/kernel.h"
 #include "cuda/launch.h"
-#include "cudastat/kernel_launch.h"
+#include "maths/kernel_launch.h"
 
 // A function of kernel_support.cu.
 static inline cs_status cs_kernel_support(cs_device *device, cs_type type, const char *name,

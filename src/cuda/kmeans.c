@@ -201,23 +201,23 @@ static cs_status measure(cs_device *device, const cs_points *points, const cs_me
                    &job->distances, &points->frame->square_unit, &job->tally);
 }
 
-static cs_status race(cs_device *device, const cs_points *points, const double *distances,
-                      const int32_t *heats, cs_race rules, uint64_t *tickets) {
+static cs_status place_bids(cs_device *device, const cs_points *points, const double *distances,
+                            const int32_t *buckets, cs_sampling rules, uint64_t *bids) {
   cs_function function;
-  CS_TRY(find(device, "race", points->x.type, &function));
-  // With several rows a thread, most meet a ticket that spares them the atomic operation.
+  CS_TRY(find(device, "place_bids", points->x.type, &function));
+  // With several rows a thread, most meet a bid that spares them the atomic operation.
   return CS_LAUNCH(device, function,
                    cs_grid_over(device, cs_ceil_div(points->run.count, 8), THREADS), &points->run,
-                   &distances, &heats, &rules, &tickets);
+                   &distances, &buckets, &rules, &bids);
 }
 
 static cs_status gather(cs_device *device, const cs_points *points, const double *distances,
-                        const uint64_t *tickets, cs_array out, double *details) {
+                        const uint64_t *bids, cs_array out, double *details) {
   cs_function function;
   CS_TRY(find(device, "gather", points->x.type, &function));
   int team = team_size(points);
   return CS_LAUNCH(device, function, teams_over(device, out.cols, team), &points->x.data,
-                   &points->run, &team, &distances, &tickets, &out.cols, &out.data, &details);
+                   &points->run, &team, &distances, &bids, &out.cols, &out.data, &details);
 }
 
 const cs_kmeans_ops cs_cuda_kmeans = {.sketch_bytes = sketch_bytes,
@@ -230,5 +230,5 @@ const cs_kmeans_ops cs_cuda_kmeans = {.sketch_bytes = sketch_bytes,
                                       .total = total,
                                       .average = average,
                                       .measure = measure,
-                                      .race = race,
+                                      .place_bids = place_bids,
                                       .gather = gather};

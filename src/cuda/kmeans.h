@@ -4,7 +4,7 @@
 
 #include "core/kmeans.h"
 #include "cuda/launch.h"
-#include "cudastat/kmeans_filter.h"
+#include "maths/kmeans_filter.h"
 
 // The compile-time constants of kmeans_scorer.cuh and kmeans_filter.cu.
 typedef struct {

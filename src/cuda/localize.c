@@ -4,7 +4,7 @@
 
 enum { THREADS = 128, WARP = 32 };
 
-// The layout of frame_view in cudastat/localize.h.
+// The layout of frame_view in maths/localize.h.
 typedef struct {
   cs_finder finder;
   cs_pointer photons, smoothed, read_variance, profile, tiles;

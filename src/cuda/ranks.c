@@ -2,7 +2,7 @@
 
 #include "core/scope.h"
 #include "cuda/launch.h"
-#include "cudastat/sort_keys.h"
+#include "maths/sort_keys.h"
 
 enum {
   THREADS = CS_DIGITS,     // as in ranks.cu

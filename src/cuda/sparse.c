@@ -4,7 +4,7 @@
 #include "core/scope.h"
 #include "core/transfer.h"
 #include "cuda/launch.h"
-#include "cudastat/vectors.h"
+#include "maths/vectors.h"
 
 #include <cusparse.h>
 

@@ -45,22 +45,23 @@ static void read_labels(SEXP args, int64_t k, cs_cluster_data *data) {
 CS_ENTRY(measure_piece) {
   cs_cluster_data data;
   cs_array centres = open_piece(args, &data), within, fields[3];
-  int64_t heats = cs_arg_count(args, "heats");
+  int64_t buckets = cs_arg_count(args, "buckets");
   data.key = (uint64_t)cs_arg_count(args, "key");
   read_labels(args, centres.cols, &data);
   cs_check(cs_host_scratch(CS_F64, data.rows, 1, &data.distances));
   SEXP result = PROTECT(CS_NEW_LIST("priority", "weight", "distance", "withinss", "x"));
-  for (int i = 0; i < 3; i++) SET_VECTOR_ELT(result, i, cs_new_vector(REALSXP, heats, &fields[i]));
+  for (int i = 0; i < 3; i++)
+    SET_VECTOR_ELT(result, i, cs_new_vector(REALSXP, buckets, &fields[i]));
   SET_VECTOR_ELT(result, 3, cs_new_vector(REALSXP, centres.cols, &within));
   cs_check(cs_measure(&data, CS_MEASURE_SET, centres, true, within.data.f64));
 
-  cs_array rows = cs_new_centres(&data, heats);
+  cs_array rows = cs_new_centres(&data, buckets);
   cs_drawn drawn = {0};
-  if (heats > 0) {
-    cs_check(cs_draw_rows(&data, CS_DRAW_ANYWHERE, heats, cs_arg_double(args, "floor"), &drawn));
+  if (buckets > 0) {
+    cs_check(cs_draw_rows(&data, CS_DRAW_ANYWHERE, buckets, cs_arg_double(args, "floor"), &drawn));
     cs_check(cs_copy(data.device, rows, drawn.x));
   }
-  for (int64_t i = 0; i < heats; i++) {
+  for (int64_t i = 0; i < buckets; i++) {
     const double *details = drawn.details.data.f64 + CS_DETAILS * i;
     fields[0].data.f64[i] = details[CS_DETAIL_PRIORITY];
     fields[1].data.f64[i] = details[CS_DETAIL_WEIGHT];

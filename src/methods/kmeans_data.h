@@ -108,18 +108,18 @@ cs_status cs_measure(const cs_cluster_data *data, cs_measure_mode mode, cs_array
 
 typedef enum { CS_DRAW_ANYWHERE, CS_DRAW_BY_LABEL } cs_draw_mode;
 
-// Rows that were drawn, as scratch. A heat that no row could enter gets the first row, with a
+// Rows that were drawn, as scratch. A bucket in which no row could bid gets the first row, with a
 // weight of 0.
 typedef struct {
-  cs_array x;       // on the device, a column for each heat
+  cs_array x;       // on the device, a column for each bucket
   cs_array details; // on the host: a column of CS_DETAILS for each
 } cs_drawn;
 
-// Draws a row for each heat, by weight * (distance + floor).
-cs_status cs_draw_rows(cs_cluster_data *data, cs_draw_mode mode, int64_t heats, double floor,
+// Draws a row for each bucket, by weight * (distance + floor).
+cs_status cs_draw_rows(cs_cluster_data *data, cs_draw_mode mode, int64_t buckets, double floor,
                        cs_drawn *drawn);
 
-// The same as centres on the host; `found` tells which heats gave one. The `first` centres are
+// The same as centres on the host; `found` tells which buckets gave one. The `first` centres are
 // drawn by weight alone.
 cs_status cs_draw_centres(cs_cluster_data *data, cs_draw_mode mode, bool first, cs_array centres,
                           uint8_t *found);

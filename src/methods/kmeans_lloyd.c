@@ -63,9 +63,9 @@ static cs_status reseed(cs_cluster_data *data, const lloyd_state *state, cs_arra
   CS_TRY(cs_measure(data, CS_MEASURE_SET, state->assignment.centres, true, NULL));
   CS_TRY(cs_draw_centres(data, CS_DRAW_ANYWHERE, false, drawn, found.data.u8));
   CS_TRY(cs_copy(data->device, centres, state->assignment.centres));
-  for (int64_t j = 0, heat = 0; j < centres.cols; j++) {
-    if (state->seen.data.f64[j] > 0 || !found.data.u8[heat++]) continue;
-    cs_copy_centre(centres, j, drawn, heat - 1);
+  for (int64_t j = 0, bucket = 0; j < centres.cols; j++) {
+    if (state->seen.data.f64[j] > 0 || !found.data.u8[bucket++]) continue;
+    cs_copy_centre(centres, j, drawn, bucket - 1);
     placed++;
   }
   cs_scope_close(scope);

@@ -137,33 +137,34 @@ cs_status cs_measure(const cs_cluster_data *data, cs_measure_mode mode, cs_array
 
 typedef struct {
   cs_draw_mode mode;
-  cs_race race;
-  cs_array tickets, x, details;
+  cs_sampling sampling;
+  cs_array bids, x, details;
 } drawing;
 
 static cs_status race_block(const cs_cluster_data *data, const cs_row_block *block,
                             const void *state) {
   const drawing *draw = state;
-  const int32_t *heats = draw->mode == CS_DRAW_BY_LABEL ? block->labels : NULL;
-  return data->ops->race(data->device, &block->points, block->distances, heats, draw->race,
-                         draw->tickets.data.raw);
+  const int32_t *buckets = draw->mode == CS_DRAW_BY_LABEL ? block->labels : NULL;
+  return data->ops->place_bids(data->device, &block->points, block->distances, buckets,
+                               draw->sampling, draw->bids.data.raw);
 }
 
 static cs_status gather_block(const cs_cluster_data *data, const cs_row_block *block,
                               const void *state) {
   const drawing *draw = state;
-  return data->ops->gather(data->device, &block->points, block->distances, draw->tickets.data.raw,
+  return data->ops->gather(data->device, &block->points, block->distances, draw->bids.data.raw,
                            draw->x, draw->details.data.f64);
 }
 
-cs_status cs_draw_rows(cs_cluster_data *data, cs_draw_mode mode, int64_t heats, double floor,
+cs_status cs_draw_rows(cs_cluster_data *data, cs_draw_mode mode, int64_t buckets, double floor,
                        cs_drawn *drawn) {
-  CS_TRY(cs_scratch_zeros(data->device, data->input.type, data->dim, heats, &drawn->x));
-  CS_TRY(cs_host_scratch(CS_F64, CS_DETAILS, heats, &drawn->details));
+  CS_TRY(cs_scratch_zeros(data->device, data->input.type, data->dim, buckets, &drawn->x));
+  CS_TRY(cs_host_scratch(CS_F64, CS_DETAILS, buckets, &drawn->details));
   cs_scope scope = cs_scope_open();
-  drawing draw = {.mode = mode, .race = {data->key, data->draws++, floor, heats}, .x = drawn->x};
-  CS_TRY(cs_scratch_zeros(data->device, CS_I64, heats, 1, &draw.tickets));
-  CS_TRY(cs_scratch_zeros(data->device, CS_F64, CS_DETAILS, heats, &draw.details));
+  drawing draw = {
+      .mode = mode, .sampling = {data->key, data->draws++, floor, buckets}, .x = drawn->x};
+  CS_TRY(cs_scratch_zeros(data->device, CS_I64, buckets, 1, &draw.bids));
+  CS_TRY(cs_scratch_zeros(data->device, CS_F64, CS_DETAILS, buckets, &draw.details));
   int needs = CS_READS_DISTANCES | (mode == CS_DRAW_BY_LABEL ? CS_READS_LABELS : 0);
   CS_TRY(cs_run_pass(data, (cs_row_pass){4, needs, race_block, &draw}));
   CS_TRY(

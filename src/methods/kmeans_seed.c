@@ -33,14 +33,14 @@ static cs_status measure_from(const cs_cluster_data *data, cs_measure_mode mode,
 }
 
 // Fills the first `*added` columns of `room`: none if every row lies on a centre.
-static cs_status add_best(cs_cluster_data *data, cs_array room, int64_t heats, int64_t *added) {
+static cs_status add_best(cs_cluster_data *data, cs_array room, int64_t buckets, int64_t *added) {
   cs_array trials, found, gains;
-  CS_TRY(cs_host_scratch(CS_F64, data->dim, heats, &trials));
-  CS_TRY(cs_host_scratch(CS_U8, heats, 1, &found));
-  CS_TRY(cs_host_scratch(CS_F64, heats, 1, &gains));
+  CS_TRY(cs_host_scratch(CS_F64, data->dim, buckets, &trials));
+  CS_TRY(cs_host_scratch(CS_U8, buckets, 1, &found));
+  CS_TRY(cs_host_scratch(CS_F64, buckets, 1, &gains));
   CS_TRY(cs_draw_centres(data, CS_DRAW_ANYWHERE, false, trials, found.data.u8));
   int64_t count = 0;
-  for (int64_t i = 0; i < heats; i++)
+  for (int64_t i = 0; i < buckets; i++)
     if (found.data.u8[i]) cs_copy_centre(trials, count++, trials, i);
   *added = cs_min(count, room.cols);
   if (count == 0) return CS_OK;
@@ -62,8 +62,8 @@ cs_status cs_seed_centres(cs_cluster_data *data, double share, cs_array centres)
   for (int64_t added = 1; count < k && added > 0; count += added) {
     cs_scope_close(scope);
     int64_t batch = k <= MOST_ONE_BY_ONE ? 1 : cs_min(count / CENTRES_FOR_EACH_NEW + 1, k - count);
-    int64_t heats = batch > 1 ? TRIALS_IN_BATCH * batch : 2 + (int64_t)log((double)k);
-    CS_TRY(add_best(data, cs_cols(centres, count, batch), heats, &added));
+    int64_t buckets = batch > 1 ? TRIALS_IN_BATCH * batch : 2 + (int64_t)log((double)k);
+    CS_TRY(add_best(data, cs_cols(centres, count, batch), buckets, &added));
     data->done += share * (double)added / (double)k;
   }
   for (; count < k; count++) cs_copy_centre(centres, count, centres, 0);

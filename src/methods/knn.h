@@ -1,4 +1,4 @@
-// Exact nearest neighbours: through the filter of cudastat/knn.h where that can certify a query,
+// Exact nearest neighbours: through the filter of maths/knn.h where that can certify a query,
 // and by the direct search otherwise. The result is the same either way.
 #ifndef CS_METHODS_KNN_H
 #define CS_METHODS_KNN_H

@@ -22,9 +22,9 @@ typedef struct {
   cs_frames frames; // with room for the largest batch
   cs_array host_marks;
   cs_crowd crowd;
-  cs_found *latest;    // the batch that is yet to be put in order, or NULL
+  cs_found *latest;     // the batch that is yet to be put in order, or NULL
   int64_t latest_first; // its first frame
-  int64_t piece, used; // the next frame is number `used` of that piece
+  int64_t piece, used;  // the next frame is number `used` of that piece
 } search;
 
 // Integers go to the device as they are.

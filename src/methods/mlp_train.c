@@ -60,8 +60,8 @@ static mlp_pass describe_pass(const trainer *t, int64_t epoch, int64_t index) {
   return (mlp_pass){.epoch = (double)(plan->epochs_done + epoch),
                     .first = (double)first,
                     .count = (double)cs_min(t->rows, end - first),
-                    .opens = part == 0,
-                    .closes = part == t->parts - 1,
+                    .is_first_of_batch = part == 0,
+                    .is_last_of_batch = part == t->parts - 1,
                     .share = 1 / (double)(end - begin),
                     .rate = rate,
                     .second_correction = 1 / (1 - pow(MLP_ADAM_SECOND_DECAY, number))};

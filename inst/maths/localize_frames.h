@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_LOCALIZE_FRAMES_H
 #define CUDASTAT_LOCALIZE_FRAMES_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 typedef struct {
   int rows, cols;   // of a frame

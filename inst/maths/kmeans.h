@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_KMEANS_H
 #define CUDASTAT_KMEANS_H
 
-#include "philox.h"
+#include "cudastat/philox.h"
 #include "tally.h"
 
 // A run of rows of the data. Each row's `dim` values lie together, as do each centre's.
@@ -19,35 +19,37 @@ CS_INLINE double cs_weight_at(cs_row_run run, int64_t row) {
 // What a pass over squared distances does with each: see cs_kmeans_ops.
 typedef enum { CS_MEASURE_SET, CS_MEASURE_LOWER, CS_MEASURE_GAIN } cs_measure_mode;
 
-// Rows are drawn by a race. Each enters one heat with a ticket, and the largest ticket wins, which
-// it does with a chance in proportion to weight * (squared distance + floor).
+// Weighted sampling by exponential keys (Efraimidis and Spirakis), which needs no order among the
+// rows. Each row bids in one bucket, and has the largest bid there with a chance in proportion to
+// weight * (squared distance + floor).
 typedef struct {
   uint64_t key, stream;
   double floor;
-  int64_t heats;
-} cs_race;
+  int64_t buckets;
+} cs_sampling;
 
-// The ticket holds the row's number, and is 0 for a row that has no chance. `heat` is a random one.
-CS_INLINE uint64_t cs_race_ticket(cs_race race, cs_row_run run, int64_t row, double distance,
-                                  int64_t *heat) {
-  double chance = cs_weight_at(run, row) * (distance + race.floor);
-  cs_random_bits bits = cs_philox(race.key, (uint64_t)(run.first + row), race.stream);
-  *heat = (int64_t)((uint64_t)bits.word[2] * (uint64_t)race.heats >> 32);
+// A bid holds the random key above the row's number, and is 0 for a row that has no chance.
+// `bucket` gets a random one.
+CS_INLINE uint64_t cs_bid_of(cs_sampling sampling, cs_row_run run, int64_t row, double distance,
+                             int64_t *bucket) {
+  double chance = cs_weight_at(run, row) * (distance + sampling.floor);
+  cs_random_bits bits = cs_philox(sampling.key, (uint64_t)(run.first + row), sampling.stream);
+  *bucket = (int64_t)((uint64_t)bits.word[2] * (uint64_t)sampling.buckets >> 32);
   if (!(chance > 0)) return 0;
   double priority = chance / -log(cs_uniform_double(bits.word[0], bits.word[1]));
   return cs_bits_of_double(priority) >> 32 << 32 | (uint64_t)(run.first + row + 1);
 }
 
-// The first row stands in for a heat that nobody entered.
-CS_INLINE int64_t cs_ticket_row(uint64_t ticket) { return ticket ? (uint32_t)ticket - 1 : 0; }
+// The first row stands in for a bucket without bids.
+CS_INLINE int64_t cs_bid_row(uint64_t bid) { return bid ? (uint32_t)bid - 1 : 0; }
 
 // What is recorded of a row that was drawn. Priorities compare between pieces of one data set.
 enum { CS_DETAIL_WEIGHT, CS_DETAIL_DISTANCE, CS_DETAIL_PRIORITY, CS_DETAILS };
 
-CS_INLINE void cs_record_draw(double *details, uint64_t ticket, double weight, double distance) {
-  details[CS_DETAIL_WEIGHT] = ticket ? weight : 0;
+CS_INLINE void cs_record_draw(double *details, uint64_t bid, double weight, double distance) {
+  details[CS_DETAIL_WEIGHT] = bid ? weight : 0;
   details[CS_DETAIL_DISTANCE] = distance;
-  details[CS_DETAIL_PRIORITY] = ticket ? (double)(ticket >> 32) + 1 : 0;
+  details[CS_DETAIL_PRIORITY] = bid ? (double)(bid >> 32) + 1 : 0;
 }
 
 // A sketch is the data less their mean, scaled to lengths of at most CS_SKETCH_RADIUS, in a short

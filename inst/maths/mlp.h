@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_MLP_H
 #define CUDASTAT_MLP_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 // Columns are padded with zeros to a multiple of MLP_PADDING units, so that they are read and
 // written in whole vectors. One launch updates MLP_GROUP layers.
@@ -56,10 +56,10 @@ typedef struct {
 // One trip through the network: a batch, or a part of a large one. All that changes from one replay
 // of a graph to the next is here. It travels as an array of doubles.
 typedef struct {
-  double epoch, first, count; // the places in the epoch's order that it covers
-  double opens, closes;       // its batch: 0 or 1
-  double share;               // one over the rows of the batch
-  double rate;                // with Adam's correction of the first moment
+  double epoch, first, count;                 // the places in the epoch's order that it covers
+  double is_first_of_batch, is_last_of_batch; // 0 or 1
+  double share;                               // one over the rows of the batch
+  double rate;                                // with Adam's correction of the first moment
   double second_correction;
 } mlp_pass;
 

@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_KERNEL_STATES_H
 #define CUDASTAT_KERNEL_STATES_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 typedef enum {
   CS_SHAPE_DISTANCE, // the squared distance itself

@@ -3,7 +3,7 @@
 #ifndef CUDASTAT_SORT_KEYS_H
 #define CUDASTAT_SORT_KEYS_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 #define CS_DIGIT_BITS 8
 #define CS_DIGITS 256

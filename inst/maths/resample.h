@@ -4,7 +4,7 @@
 #ifndef CUDASTAT_RESAMPLE_H
 #define CUDASTAT_RESAMPLE_H
 
-#include "random.h"
+#include "cudastat/random.h"
 
 enum { CS_SEGMENT = 16384 };
 

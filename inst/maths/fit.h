@@ -12,7 +12,7 @@
 #ifndef CUDASTAT_FIT_H
 #define CUDASTAT_FIT_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 enum { CS_FIT_MOST_PARAMETERS = 20, CS_SPOT_MOST_SIDE = 128 };
 

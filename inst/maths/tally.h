@@ -3,7 +3,7 @@
 #ifndef CUDASTAT_TALLY_H
 #define CUDASTAT_TALLY_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 enum { CS_LIMBS = 3 };
 

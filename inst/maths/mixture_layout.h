@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_MIXTURE_LAYOUT_H
 #define CUDASTAT_MIXTURE_LAYOUT_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 enum { CS_MIXTURE_GROUP = 8, CS_MIXTURE_TILE = 256, CS_MIXTURE_WARPS = 8 };
 

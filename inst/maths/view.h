@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_VIEW_H
 #define CUDASTAT_VIEW_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 #define CS_MAX_VIEW_AXES 4
 

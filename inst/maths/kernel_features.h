@@ -3,7 +3,7 @@
 #ifndef CUDASTAT_KERNEL_FEATURES_H
 #define CUDASTAT_KERNEL_FEATURES_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 // All doubles, as a column of the matrix that R gives.
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_COMPLEX_LAYOUT_H
 #define CUDASTAT_COMPLEX_LAYOUT_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 typedef enum {
   CS_COMPLEX_ADD,

@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_KMEANS_FILTER_H
 #define CUDASTAT_KMEANS_FILTER_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 enum { CS_FILTER_THREADS = 128 };
 

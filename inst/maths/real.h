@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_REAL_H
 #define CUDASTAT_REAL_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 #if CS_BITS == 32
 typedef float real;

@@ -4,7 +4,7 @@
 #ifndef CUDASTAT_KMEANS_GRID_H
 #define CUDASTAT_KMEANS_GRID_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 enum { CS_GRID_DIMS = 3, CS_GRID_BLOCK = 256 };
 

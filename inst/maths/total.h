@@ -3,7 +3,7 @@
 #ifndef CUDASTAT_TOTAL_H
 #define CUDASTAT_TOTAL_H
 
-#include "portable.h"
+#include "cudastat/portable.h"
 
 typedef enum { CS_SUM, CS_PRODUCT, CS_RANGE, CS_PLACE, CS_LOG_SUM } cs_reduction;
 

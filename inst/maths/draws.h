@@ -2,7 +2,7 @@
 #ifndef CUDASTAT_DRAWS_H
 #define CUDASTAT_DRAWS_H
 
-#include "random.h"
+#include "cudastat/random.h"
 
 // The first three are "direct": a standard draw, shifted and scaled, in the result's precision.
 // One Philox call makes a group of them, 16 bytes in all. The others take a generator each.

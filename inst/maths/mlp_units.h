@@ -3,9 +3,9 @@
 #ifndef CUDASTAT_MLP_UNITS_H
 #define CUDASTAT_MLP_UNITS_H
 
+#include "cudastat/philox.h"
 #include "lanes.h"
 #include "mlp.h"
-#include "philox.h"
 
 #define MLP_PARTS (LANES < 4 ? 4 / LANES : 1)
 #define MLP_RUN (MLP_PARTS * LANES)
@@ -126,14 +126,20 @@ typedef struct {
   real share, rate, second_correction, momentum, weight_decay;
   int64_t plane;
   mlp_optimizer optimizer;
-  bool opens, closes;
+  bool is_first_of_batch, is_last_of_batch;
 } mlp_rule;
 
 CS_INLINE mlp_rule mlp_rule_of(const mlp_step *step) {
   const mlp_pass *pass = step->pass;
-  mlp_rule rule = {(real)pass->share,    (real)pass->rate,         (real)pass->second_correction,
-                   (real)step->momentum, (real)step->weight_decay, step->plane,
-                   step->optimizer,      pass->opens != 0,         pass->closes != 0};
+  mlp_rule rule = {(real)pass->share,
+                   (real)pass->rate,
+                   (real)pass->second_correction,
+                   (real)step->momentum,
+                   (real)step->weight_decay,
+                   step->plane,
+                   step->optimizer,
+                   pass->is_first_of_batch != 0,
+                   pass->is_last_of_batch != 0};
   return rule;
 }
 
@@ -167,11 +173,11 @@ CS_INLINE void mlp_finish_update(const mlp_layer *layer, const mlp_rule *rule, i
                                  const mlp_run *sums) {
   mlp_run *at = mlp_run_at(layer->weights, unit, input), gradient = *sums;
   int64_t plane = rule->plane / MLP_RUN;
-  if (!rule->opens) {
+  if (!rule->is_first_of_batch) {
     mlp_run so_far = at[MLP_GRADIENT * plane];
     MLP_EACH(i, MLP_PARTS) gradient.part[i] += so_far.part[i];
   }
-  if (!rule->closes) {
+  if (!rule->is_last_of_batch) {
     at[MLP_GRADIENT * plane] = gradient;
     return;
   }
