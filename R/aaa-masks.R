@@ -151,7 +151,8 @@ widen_attached_masks <- function() {
     f <- the$attached[[name]]
     hand_on <- bquote(.(own_object("call_hidden"))(.(name), environment()))
     code <- call("if", quote(...length() > 0), hand_on, body(f))
-    the$attached[[name]] <- as.function(c(formals(f), formals(function(...) NULL), code), environment(f))
+    widened <- c(formals(f), formals(function(...) NULL))
+    the$attached[[name]] <- as.function(c(widened, code), environment(f))
   }
 }
 

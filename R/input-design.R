@@ -73,9 +73,8 @@ variable_columns <- function(values, contrasts, precision) {
     return(with_shape(gpu_array(unclass(values), precision), shape))
   }
   levels <- levels(values) %||% c(FALSE, TRUE)
-  table <- stats::contrasts(structure(factor(levels, levels, exclude = NULL), contrasts = contrasts),
-    contrasts = !is.null(contrasts)
-  )
+  each <- structure(factor(levels, levels, exclude = NULL), contrasts = contrasts)
+  table <- stats::contrasts(each, contrasts = !is.null(contrasts))
   rows <- gpu_array(as.integer(values) + is.logical(values))
   gpu_array(unname(as.matrix(table)), precision)[rows, , drop = FALSE]
 }

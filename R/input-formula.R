@@ -70,7 +70,8 @@ with_conformed_variables <- function(call, frame, finish) {
   environment(formula) <- read$env
   call$formula <- formula
   if (!is.null(call$data)) call$data <- quote(.conformed_data)
-  result <- eval(sparing_complete_frames(call, read$data, frame), list(.conformed_data = read$data), frame)
+  call <- sparing_complete_frames(call, read$data, frame)
+  result <- eval(call, list(.conformed_data = read$data), frame)
   finish(result, function(terms) {
     environment(terms) <- home
     conforming_terms(terms, read$units[read$classed])

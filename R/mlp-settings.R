@@ -75,8 +75,7 @@ default_mlp_settings <- function(s, rows, inputs) {
   usual_batch <- if (s$optimizer == "rprop") rows else 2^clamp(round(log2(rows / 200)), 5, 10)
   s$batch_size <- as.integer(min(s$batch_size %||% usual_batch, rows))
   steps <- ceiling(rows / s$batch_size)
-  fewest <- clamp(inputs %/% 16, 20, 50)
-  s$epochs <- s$epochs %||% as.integer(clamp(ceiling(6000 / steps), fewest, 500))
+  s$epochs <- s$epochs %||% as.integer(clamp(ceiling(6000 / steps), 20, 500))
   # Adam moves each weight about as far, so a unit with more inputs moves further.
   narrowness <- clamp(min(sqrt(128 / inputs), 128 / s$hidden), 0.1, 1)
   s$learning_rate <- s$learning_rate %||%
