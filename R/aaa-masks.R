@@ -25,6 +25,9 @@ NULL
 # device it runs that function's own body in its frame. So defaults, missing(), match.call() and the
 # call in an error are all R's. Forwarding the arguments, or an S4 generic, would change each.
 
+# The defaults of R's svd(), table() and ts() use these, which their bodies define.
+utils::globalVariables(c("list.names", "n", "nseries", "p"))
+
 # What mask() was given, by name.
 masks <- new.env(parent = emptyenv())
 

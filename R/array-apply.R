@@ -23,8 +23,8 @@
 #' # Rows of log-likelihoods become probabilities.
 #' scores <- -x / 10
 #' head(exp(scores - gpu_logsumexp(scores, 1)))
-#' @aliases apply max.col proportions prop.table
-#' @rawNamespace export(apply, max.col, proportions, prop.table)
+#' @aliases apply proportions prop.table
+#' @rawNamespace export(apply, proportions, prop.table)
 #' @export
 gpu_logsumexp <- function(x, margin = NULL) {
   if (!is_gpu_array(x) || !is_numbers(x)) x <- gpu_array(x)
@@ -110,8 +110,9 @@ margin_parts <- function(x, margin) {
   )
 }
 
-max.col <- mask("max.col", "m", function(m, ties.method) {
-  ties <- check_choice(ties.method, c("random", "first", "last"))
+# What base R's max.col() gives, by way of as.matrix.gpu_array(). It cannot be masked, since
+# R CMD check takes that name for a method of max().
+largest_columns <- function(m, ties) {
   if (!is_numbers(m) || !is.matrix(m) || length(m) == 0) {
     return(base::max.col(host_copy(m), ties))
   }
@@ -124,4 +125,4 @@ max.col <- mask("max.col", "m", function(m, ties.method) {
     if (length(tied)) places[tied] <- base::max.col(host_copy(m[tied, , drop = FALSE]))
   }
   plain_if_single(places)
-})
+}

@@ -145,7 +145,13 @@ as.logical.gpu_array <- function(x, ...) plain_vector(x, "logical", is_asked_for
 as.list.gpu_array <- function(x, ...) as.list(as_plain(x, is_asked_for()), ...)
 
 #' @export
-as.matrix.gpu_array <- function(x, ...) as.matrix(as_plain(x, is_asked_for()), ...)
+as.matrix.gpu_array <- function(x, ...) {
+  if (identical(sys.function(sys.parent()), base::max.col)) {
+    caller <- parent.frame()
+    do.call(return, list(largest_columns(x, caller$ties.method)), envir = caller)
+  }
+  as.matrix(as_plain(x, is_asked_for()), ...)
+}
 
 #' @export
 as.array.gpu_array <- function(x, ...) as.array(as_plain(x, is_asked_for()), ...)

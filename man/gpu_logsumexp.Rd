@@ -3,7 +3,6 @@
 \name{gpu_logsumexp}
 \alias{gpu_logsumexp}
 \alias{apply}
-\alias{max.col}
 \alias{proportions}
 \alias{prop.table}
 \title{Summaries along the margins of a device array}

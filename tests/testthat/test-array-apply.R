@@ -110,6 +110,10 @@ test_on_devices("max.col() breaks ties as R does", {
   tied <- as.vector(max.col(gpu_array(cbind(1, 0, 1 + 1e-7, runif(500) / 2))))
   expect_setequal(tied, c(1, 3))
   expect_like_base(max.col(m, "middle"), m = m)
+  held <- gpu_rnorm(dim = c(1000, 9))
+  expect_lt(bytes_downloaded(best <- lapply(list(held + 1), max.col, "f")[[1]]), 100)
+  expect_identical(as.vector(best), max.col(as.matrix(held), "first"))
+  expect_identical(as.vector(max.col(as.matrix(held) * -1, "last")), as.vector(max.col(-held)))
 })
 
 test_that("reductions compile for each architecture", {
