@@ -204,9 +204,11 @@ test_on_devices("%o% and kronecker() give R's results", {
 
 test_on_devices("views survive failed allocations", {
   x <- gpu_array(matrix(rnorm(12), 4))
-  expect_survives_failed_allocations(
-    gpu_map(function(a, b) list(a + b, a), gpu_shift(x[2:3, ], 1:2), x[gpu_array(1:6) + 1])
-  )
+  expect_survives_failed_allocations({
+    # Once Matrix is loaded, R drops the class of an error within a subscript.
+    index <- gpu_array(1:6) + 1
+    gpu_map(function(a, b) list(a + b, a), gpu_shift(x[2:3, ], 1:2), x[index])
+  })
 })
 
 test_that("each kind of view compiles for each architecture", {
