@@ -85,6 +85,7 @@ test_on_devices("an assignment from a callback leaves the engine's operand alone
 })
 
 test_on_devices("a failed or interrupted assignment leaves the array as it was", {
+  rows <- gpu_array(c(7, 1, 7))
   plain <- matrix(rnorm(1e4), 100)
   x <- gpu_array(plain)
   expect_survives_failed_allocations(local({
@@ -93,7 +94,7 @@ test_on_devices("a failed or interrupted assignment leaves the array as it was",
   }))
   for (allocation in 1:3) {
     .Call(cudastat:::ffi_arm_fault, list(fault = "allocation", n = allocation))
-    expect_error(x[gpu_array(c(7, 1, 7)), 2] <- 1:3 + 0, class = "cudastat_error_memory")
+    expect_error(x[rows, 2] <- 1:3 + 0, class = "cudastat_error_memory")
   }
   # Only the CPU polls in so small a scatter: after it has saved, and after it has written.
   for (poll in seq_len(if (device == "cpu") 2 else 0)) {
