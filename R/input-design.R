@@ -3,22 +3,6 @@
 # Below so many elements, R's own function is as quick.
 least_device_design <- 2^16
 
-# The `call` of model.frame() or glm(), with an `na.action` that does not copy a complete frame.
-sparing_complete_frames <- function(call, data, env) {
-  own <- attr(data, "na.action")
-  action <- if ("na.action" %in% names(call)) {
-    eval(call$na.action, env)
-  } else {
-    if (is.null(own) || is.numeric(own)) getOption("na.action") else own
-  }
-  usual <- list(na.omit = stats::na.omit, na.exclude = stats::na.exclude)
-  if (is.character(action)) action <- usual[[action[1]]]
-  if (any(vapply(usual, identical, NA, action))) {
-    call$na.action <- function(frame) if (anyNA(frame, recursive = TRUE)) action(frame) else frame
-  }
-  call
-}
-
 # model.matrix() of a model `frame`: on the device if it is large, with the same attributes.
 device_design <- function(terms, frame, contrasts = NULL, precision = "double",
                           least = least_device_design) {

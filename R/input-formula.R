@@ -78,6 +78,22 @@ with_conformed_variables <- function(call, frame, finish) {
   })
 }
 
+# The `call` of model.frame() or glm(), with an `na.action` that does not copy a complete frame.
+sparing_complete_frames <- function(call, data, env) {
+  own <- attr(data, "na.action")
+  action <- if ("na.action" %in% names(call)) {
+    eval(call$na.action, env)
+  } else {
+    if (is.null(own) || is.numeric(own)) getOption("na.action") else own
+  }
+  usual <- list(na.omit = stats::na.omit, na.exclude = stats::na.exclude)
+  if (is.character(action)) action <- usual[[action[1]]]
+  if (any(vapply(usual, identical, NA, action))) {
+    call$na.action <- function(frame) if (anyNA(frame, recursive = TRUE)) action(frame) else frame
+  }
+  call
+}
+
 # `terms` that bring each variable in `units` to that unit, wherever R evaluates them.
 conforming_terms <- function(terms, units) {
   if (length(units) == 0) {
