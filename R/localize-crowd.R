@@ -59,24 +59,6 @@ crowd_threshold <- function(search, optics) {
   5.25 + tail + if (search$form$model == "elliptic") 0.75 else 0
 }
 
-# A count past the `most`, such as a file's code for a gap, would drown its tile in rounding.
-without_fill <- function(frames, most) {
-  if (most == Inf || !is.double(frames) || length(frames) == 0) {
-    return(frames)
-  }
-  survey <- survey_columns(frames)
-  if (survey$bad_row == 0 && max(-survey$min, survey$max) <= most) {
-    return(frames)
-  }
-  replace(frames, which(abs(frames) > most), NA)
-}
-
-# The most that a count can be, from a sample of them.
-most_count <- function(counts) {
-  sizes <- abs(counts[is.finite(counts) & counts != 0])
-  if (length(sizes)) max(2^31, 1e8 * stats::median(sizes)) else Inf
-}
-
 # A user who has described the camera should hear if the movie says otherwise.
 warn_of_camera <- function(optics, search) {
   ratio <- optics$noise_ratio

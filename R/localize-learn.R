@@ -23,16 +23,14 @@ learn_optics <- function(search, pieces) {
   most <- min(sum(lengths(pieces)) / prod(shape), frames_in(sample_pixels[["most"]], shape))
   least <- min(most, frames_in(sample_pixels[["least"]], shape))
   frames <- frame_vectors(pieces, seq_len(least), shape)
-  most_counted <- most_count(as.double(utils::head(unlist(frames), 1e4)))
-  frames <- lapply(frames, without_fill, most_counted)
-  optics <- c(first_optics(search, frames), most = most_counted)
+  optics <- first_optics(search, frames)
   if (most == 0) {
     return(optics)
   }
   seen <- observe_optics(search, optics, frames)
   while (nrow(seen$spots) < enough_spots && length(frames) < most) {
     more <- (length(frames) + 1):min(most, 6 * length(frames))
-    frames <- c(frames, lapply(frame_vectors(pieces, more, shape), without_fill, optics$most))
+    frames <- c(frames, frame_vectors(pieces, more, shape))
     seen <- observe_optics(search, optics, frames)
   }
   if (!shows_spots(seen, frames) && is.null(search$joint$width)) {

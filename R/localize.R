@@ -154,8 +154,7 @@ localize_frames <- function(movie, search, collect, cl = NULL) {
   pieces <- movie_pieces(movie)
   shape <- movie_shape(pieces)
   check_frame_size(shape, c(search$rows, search$cols))
-  searched <- lapply(pieces, without_fill, search$optics$most %||% Inf)
-  found <- run_localize(search, searched, shape[3], cl)
+  found <- run_localize(search, pieces, shape[3], cl)
   table <- c(
     list(frame = found$places[3, ] + 1L),
     setNames(found$table, fit_column_names(search$options, "photons")),

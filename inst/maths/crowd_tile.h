@@ -177,12 +177,30 @@ CS_INLINE void crowd_lay_out(crowd_tile *t, int tile, int team) {
   t->count = 0;
 }
 
+// Returns the mean size of the pixels that are not far above their mean `size`. One that is a
+// million times that would drown the rest in rounding, and is left out.
+CROWD_ROUTINE real crowd_drop_strays(crowd_tile *t, real size) {
+  const int area = t->all.end_row * t->all.end_col;
+  real sum = 0;
+  crowd_sync();
+  CROWD_EACH (at, 0, area) {
+    const real own = REAL_MATH(fabs)(t->photons[at]);
+    sum += own < 100 * size ? own / RL(area) : 0;
+  }
+  const real usual = crowd_sum(sum);
+  CROWD_EACH (at, 0, usual > 0 ? area : 0) {
+    if (REAL_MATH(fabs)(t->photons[at]) > RL(1e6) * usual)
+      t->photons[at] = 0, t->noise[at] = RL(INFINITY);
+  }
+  return usual > 0 ? usual : size;
+}
+
 // The plan and the batch are already in `t`.
 CROWD_ROUTINE void crowd_load(crowd_tile *t, int tile, int team) {
   if (crowd_leads()) crowd_lay_out(t, tile, team);
   crowd_sync();
   const crowd_box all = t->all;
-  real sizes = 0, count = 0;
+  real sizes = 0, count = 0, largest = 0;
   CROWD_FOR (j, 0, all.end_col) {
     const real *column = t->frame_photons + crowd_in_frame(t, 0, j);
     CROWD_EACH (i, 0, all.end_row) {
@@ -193,9 +211,11 @@ CROWD_ROUTINE void crowd_load(crowd_tile *t, int tile, int team) {
       t->background[at] = t->light[at] = t->tried[at] = 0;
       sizes += present ? REAL_MATH(fabs)(column[i]) : 0;
       count += present;
+      largest = REAL_MATH(fmax)(largest, REAL_MATH(fabs)(column[i]));
     }
   }
   real size = crowd_sum(sizes) / REAL_MATH(fmax)(crowd_sum(count), 1);
+  if (-crowd_least(-largest) > 300 * size) size = crowd_drop_strays(t, size);
   // The floor keeps rounding, and lone photons in the dark, from passing for spots.
   if (crowd_leads())
     t->least_noise = RL(1e-9) * size * size + RL(0.05) * crowd_square(t->plan.growth) + RL(1e-18);
