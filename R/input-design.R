@@ -7,13 +7,10 @@ least_device_design <- 2^16
 device_design <- function(terms, frame, contrasts = NULL, precision = "double",
                           least = least_device_design) {
   for (j in which(vapply(frame, is.character, NA))) frame[[j]] <- factor(frame[[j]])
-  if (nrow(frame) <= least / 256) {
-    return(model.matrix(terms, frame, contrasts))
-  }
-  # R decides the names and the contrasts, and makes its checks, on one row.
+  # R decides the names and the contrasts, and gives its errors and warnings, on one row.
   first <- model.matrix(terms, frame[1, , drop = FALSE], contrasts)
   if (as.double(nrow(frame)) * ncol(first) < max(least, 1)) {
-    return(model.matrix(terms, frame, contrasts))
+    return(suppressWarnings(model.matrix(terms, frame, contrasts)))
   }
   coding <- variable_coding(terms, frame)
   blocks <- lapply(unique(attr(first, "assign")), function(term) {
