@@ -8,11 +8,24 @@ test_devices <- local({
 options(cudastat.progress = FALSE)
 gpu_use(test_devices[1])
 
+# With CUDASTAT_TEST_PART=2/4, only the second of every four tests runs. tools/each-test sets it.
+if (nzchar(Sys.getenv("CUDASTAT_TEST_PART"))) {
+  test_that <- local({
+    part <- as.integer(strsplit(Sys.getenv("CUDASTAT_TEST_PART"), "/")[[1]])
+    seen <- 0
+    function(desc, code) {
+      seen <<- seen + 1
+      test <- as.call(list(quote(testthat::test_that), desc, substitute(code)))
+      if ((seen - part[1]) %% part[2] == 0) eval.parent(test)
+    }
+  })
+}
+
 # test_that(), once on each back end, from the same seed. The code can read `device`.
 test_on_devices <- function(description, code) {
   code <- substitute(code)
   for (device in test_devices) {
-    test <- bquote(testthat::test_that(.(paste0(description, " [", device, "]")), .(code)))
+    test <- bquote(test_that(.(paste0(description, " [", device, "]")), .(code)))
     set.seed(1)
     gpu_with(device, eval(test, list(device = device), parent.frame()))
   }

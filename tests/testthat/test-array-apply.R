@@ -1,18 +1,18 @@
-test_on_devices("apply() gives R's results for any margins of any array", {
-  for (round in 1:60) {
-    dim <- sample(c(1, 2, 3, 5), sample(6, 1, prob = c(1, 6, 4, 2, 2, 2)), replace = TRUE)
-    x <- array(untidy_values(prod(dim)), dim)
-    if (runif(1) < 0.5) {
-      dimnames(x) <- lapply(dim, function(n) if (runif(1) < 0.6) letters[seq_len(n)])
-      if (runif(1) < 0.5 && length(dimnames(x))) names(dimnames(x)) <- LETTERS[seq_along(dim)]
-    }
-    margin <- sample(length(dim), sample(length(dim), 1))
-    for (f in summary_functions) {
+for (f in summary_functions) {
+  test_on_devices(paste("apply() gives R's", f, "for any margins of any array"), {
+    for (round in 1:60) {
+      dim <- sample(c(1, 2, 3, 5), sample(6, 1, prob = c(1, 6, 4, 2, 2, 2)), replace = TRUE)
+      x <- array(untidy_values(prod(dim)), dim)
+      if (runif(1) < 0.5) {
+        dimnames(x) <- lapply(dim, function(n) if (runif(1) < 0.6) letters[seq_len(n)])
+        if (runif(1) < 0.5 && length(dimnames(x))) names(dimnames(x)) <- LETTERS[seq_along(dim)]
+      }
+      margin <- sample(length(dim), sample(length(dim), 1))
       expect_like_base(apply(x, margin, f), x = x, tolerance = 1e-13)
       expect_like_base(apply(x, margin, f, na.rm = TRUE), x = x, tolerance = 1e-13)
     }
-  }
-})
+  })
+}
 
 test_on_devices("every way of sharing out slices agrees with R, and stays on the device", {
   shapes <- list(

@@ -79,21 +79,36 @@ expect_cases_as_in_r <- function(code, cases, tolerance = 1e-12, floor = 1e-300,
   expect_as_in_r(eval(code, on_device), expected, tolerance, floor, FALSE, deparse1(code))
 }
 
-test_on_devices("random densities and probabilities agree with R, far into both tails", {
-  for (family in families) {
-    cases <- random_cases(family, 400, 1e-3, 1e3, 300)
-    for (code in calls_of(family)) expect_cases_as_in_r(code, cases)
-  }
-})
+edge_values <- c(NA, NaN, -Inf, Inf, -1, 0, 0.3, 1, 2.5, 3, 3 + 1e-9, 40)
+edge_grid <- expand.grid(x = edge_values, a = edge_values, b = edge_values)
 
-test_on_devices("single has single's accuracy", {
-  for (family in families) {
+# Without those where R has NaN for a limit that exists, or its versions differ.
+edge_cases <- function(family) {
+  x <- edge_grid$x
+  a <- edge_grid$a
+  b <- edge_grid$b
+  unsettled <- switch(as.character(family[[1]]),
+    binom = , gamma = , chisq = a == Inf,
+    nbinom = a == Inf | a == 0 & b %in% c(0, Inf),
+    beta = x >= 1 & (a %in% c(0, Inf) | b %in% c(0, Inf)),
+    weibull = a == Inf | b == Inf,
+    lnorm = x == Inf & a == Inf,
+    FALSE
+  )
+  edge_grid[!unsettled %in% TRUE, ]
+}
+
+for (family in families) {
+  test_on_devices(paste(deparse1(family), "is R's in both tails, at the edges, and in single"), {
+    for (cases in list(random_cases(family, 400, 1e-3, 1e3, 300), edge_cases(family))) {
+      for (code in calls_of(family)) expect_cases_as_in_r(code, cases)
+    }
     cases <- random_cases(family, 200, 0.3, 1e3, 10)
     for (code in calls_of(family)[2:4]) {
       expect_cases_as_in_r(code, cases, 1e-4, floor = 1e-30, precision = "single")
     }
-  }
-})
+  })
+}
 
 test_on_devices("huge and tiny parameters keep their digits", {
   z <- rnorm(300) * c(0.1, 1, 3, 10)
@@ -139,23 +154,9 @@ test_on_devices("probabilities are probabilities for any valid parameters", {
   }
 })
 
-test_on_devices("edges, gaps and invalid parameters give what R gives", {
-  values <- c(NA, NaN, -Inf, Inf, -1, 0, 0.3, 1, 2.5, 3, 3 + 1e-9, 40)
-  grid <- expand.grid(x = values, a = values, b = values)
-  for (family in families) {
-    # Here R has NaN for a limit that exists, or its versions differ.
-    unsettled <- with(grid, switch(as.character(family[[1]]),
-      binom = , gamma = , chisq = a == Inf,
-      nbinom = a == Inf | a == 0 & b %in% c(0, Inf),
-      beta = x >= 1 & (a %in% c(0, Inf) | b %in% c(0, Inf)),
-      weibull = a == Inf | b == Inf,
-      lnorm = x == Inf & a == Inf,
-      FALSE
-    ))
-    for (code in calls_of(family)) expect_cases_as_in_r(code, grid[!unsettled %in% TRUE, ])
-  }
+test_on_devices("edges and gaps of the other functions give what R gives", {
   for (code in alist(lbeta(x, a), lchoose(x, a), atan2(x, a))) {
-    expect_cases_as_in_r(code, grid, floor = 1)
+    expect_cases_as_in_r(code, edge_grid, floor = 1)
   }
   gaps <- c(NA, NaN, 1)
   expect_same_on_device(pbeta(x, 2, 3) + dexp(x) + dt(x, 2), x = gaps, tolerance = 1e-14)
