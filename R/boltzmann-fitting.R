@@ -56,7 +56,7 @@ as_states <- function(x, scaling, precision) {
 # device with room to spare are made into states once.
 state_reader <- function(data, precision) {
   prepare <- function(x) rbind(1, as_states(x, data, precision))
-  if (32 * length(data$x) > available_bytes()) {
+  if (!fits_on_device(data$x)) {
     return(function(rows) prepare(data$x[rows, , drop = FALSE]))
   }
   states <- prepare(data$x)

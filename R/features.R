@@ -7,10 +7,6 @@ summarise_features <- function(object, table) {
   )
 }
 
-require_newdata <- function(newdata) {
-  if (missing(newdata) || is.null(newdata)) abort("Give `newdata`: the fit does not keep its data.")
-}
-
 # What the reconstruction from `basis`, with a row for each part or atom, leaves of `newdata`.
 reconstruction_errors <- function(object, newdata, basis, ...) {
   require_newdata(newdata)

@@ -255,6 +255,6 @@ summary.gpu_gp <- function(object, ...) {
 #' @rdname predict.gpu_gp
 #' @export
 plot.gpu_gp <- function(x, level = 0.95, ...) {
-  band_at <- function(points) predict(x, points, interval = "confidence", level = level)
+  band_at <- function(fit, points) predict(fit, points, interval = "confidence", level = level)
   plot_regression(x, band_at, ...)
 }

@@ -10,6 +10,8 @@
 #'
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
 #'   a fit; with more than two columns it shows the margin of the first two.
+#' @param formula,data,subset A formula, the data frame that has its variables, and the rows to use:
+#'   see [cudastat-models].
 #' @param bandwidth The Gaussian's standard deviation: positive numbers, one or one for each column.
 #'   Or a rule: `"silverman"` or `"scott"`; `"loo"`, for the greatest leave-one-out likelihood; and
 #'   for one column without weights, `"nrd0"`, `"nrd"`, `"ucv"`, `"bcv"` or `"SJ"`, as in
@@ -22,7 +24,7 @@
 #' @param log `TRUE` or `FALSE`: give the logarithm of the density?
 #' @param nsim A whole number: how many points to draw.
 #' @param seed `NULL` or a whole number, as in [simulate()].
-#' @param ... For `plot()`, graphical parameters; otherwise not used.
+#' @param ... With a formula, the other arguments. For `plot()`, graphical parameters.
 #' @return A list of class `gpu_kde`, with `x`, `weights` and a `bandwidth` for each column.
 #'   `predict()` and `fitted()` give densities, and `simulate()` a data frame of new points.
 #' @seealso [gpu_meanshift()] for its modes.
@@ -31,10 +33,24 @@
 #' predict(fit, data.frame(eruptions = c(4, 40), waiting = 80), log = TRUE)
 #' plot(fit)
 #' @export
-gpu_kde <- function(x, bandwidth = "silverman", weights = NULL, precision = NULL,
-                    na.action = na.fail) {
+gpu_kde <- function(x, ...) UseMethod("gpu_kde", dispatch_object(x, ...))
+
+#' @rdname gpu_kde
+#' @method gpu_kde default
+#' @export
+gpu_kde.default <- function(x, bandwidth = "silverman", weights = NULL, precision = NULL,
+                            na.action = na.fail, ...) {
+  check_dots_empty(...)
   data <- smoother_data(x, weights = weights, precision = precision, na.action = na.action)
   new_smoother(data, choose_bandwidth(bandwidth %||% "silverman", data), "gpu_kde")
+}
+
+#' @rdname gpu_kde
+#' @method gpu_kde formula
+#' @export
+gpu_kde.formula <- function(formula, data = NULL, ..., weights = NULL, subset = NULL) {
+  model <- read_formula(formula, data, "weights", response = FALSE)
+  with_formula(gpu_kde.default(x = model$x, ..., weights = model$weights), model)
 }
 
 #' @rdname gpu_kde
@@ -81,28 +97,19 @@ simulate.gpu_kde <- function(object, nsim = 1, seed = NULL, ...) {
   })
 }
 
-kde_heading <- function(x, digits = 4) {
-  c(paste("Kernel density estimate of", describe_points(x$x)), describe_bandwidth(x, digits))
-}
-
-#' @export
-print.gpu_kde <- function(x, digits = 4, ...) {
-  check_print_dots(...)
-  cat(kde_heading(x, check_digits(digits)), sep = "\n")
-  invisible(x)
-}
-
-#' @export
-summary.gpu_kde <- function(object, ...) {
-  check_dots_empty(...)
-  density <- summary(predict(object))
-  kernel_summary(object, kde_heading(object), density_at_the_points = density)
+facts_of.gpu_kde <- function(object, digits = 4) {
+  smoother_facts(
+    object, "Kernel density estimate of", digits,
+    summary = list(density_at_the_points = summary(predict(object))),
+    glance = list(logLik = c(logLik(object))),
+    augment = function(newdata) list(.density = predict(object, newdata))
+  )
 }
 
 #' @rdname gpu_kde
 #' @export
 plot.gpu_kde <- function(x, ...) {
-  margin <- x
+  margin <- without_formula(x)
   shown <- seq_len(min(2, ncol(x$x)))
   margin[c("x", "bandwidth")] <- list(x$x[, shown, drop = FALSE], x$bandwidth[shown])
   if (length(shown) == 2) {

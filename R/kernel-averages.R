@@ -39,17 +39,27 @@ local_averages <- function(sources, at, values = matrix(0, max(sources$kept), 0)
 }
 
 new_smoother <- function(data, bandwidth, class, ...) {
-  new_model(class = class, list(
-    ...,
-    x = data$x, weights = data$weights, bandwidth = bandwidth, precision = data$precision,
-    units = data$units, na.action = data$na.action
-  ))
+  fields <- list(x = data$x, weights = data$weights, bandwidth = bandwidth)
+  new_fit(class, c(list(...), fields, list(precision = data$precision)), data)
 }
 
 check_sources <- function(object, fields = character()) {
   check_model(object, c("x", "weights", "bandwidth", "precision", fields), "object")
   check_field_sizes(object, x = length(object$x), bandwidth = ncol(object$x))
   if (!is.null(object$weights)) check_field_sizes(object, weights = nrow(object$x))
+}
+
+# model_facts() of a smoother, whose heading begins with `title`.
+smoother_facts <- function(object, title, digits, ..., tidy = function() bandwidth_table(object)) {
+  check_sources(object)
+  model_facts(
+    heading = c(paste(title, describe_points(object$x)), describe_bandwidth(object, digits)),
+    nobs = count_observations(object$x, object$weights), tidy = tidy, ...
+  )
+}
+
+bandwidth_table <- function(object) {
+  data.frame(term = column_labels(object$x), bandwidth = unname(object$bandwidth))
 }
 
 sources_of <- function(object, fields = character()) {

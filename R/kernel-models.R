@@ -22,7 +22,7 @@ as_one_column <- function(x, arg = deparse(substitute(x))) {
 predict_points <- function(object, newdata, predict_rows, outputs = 1, jointly = FALSE) {
   predict_all <- if (jointly) predict_rows else function(at) by_points(at, outputs, predict_rows)
   if (!is.null(newdata)) {
-    newdata <- match_columns(newdata, colnames(object$x), ncol(object$x), units = object$units)
+    newdata <- model_inputs(object, newdata, colnames(object$x), ncol(object$x))
     return(predict_complete(newdata, predict_all))
   }
   result <- predict_all(object$x)
@@ -35,6 +35,11 @@ by_points <- function(at, outputs, f) by_row_blocks(at, ncol(at) + outputs + 8, 
 
 describe_points <- function(x) {
   paste(count_of(nrow(x), "point"), "in", count_of(ncol(x), "dimension"))
+}
+
+regression_rmse <- function(object) {
+  errors <- na.omit(residuals(object))
+  sqrt(weighted.mean(errors^2, object$weights %||% rep(1, length(errors))))
 }
 
 # What summary() gives for the kernel methods: lines of text, and named tables.

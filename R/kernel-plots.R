@@ -5,7 +5,7 @@ most_plotted_points <- 5000
 plotted_rows <- function(x) spread_rows(nrow(x), most_plotted_points)
 
 axis_labels <- function(x, second = "y") {
-  labels <- colnames(x) %||% if (ncol(x) == 1) "x" else paste0("x", seq_len(ncol(x)))
+  labels <- column_labels(x)
   list(xlab = labels[1], ylab = if (ncol(x) > 1) labels[2] else second)
 }
 
@@ -29,9 +29,10 @@ plot_surface <- function(x, value_at, margin, ...) {
   if (diff(range(values)) > 0) graphics::contour(surface, add = TRUE, col = "grey25")
 }
 
-# A curve in one dimension, a surface in two, and else the data against the fit. `band_at(points)`
-# gives the columns fit, and optionally lower and upper.
-plot_regression <- function(object, band_at, ...) {
+# A curve in one dimension, a surface in two, and else the data against the fit. `band_at()` takes
+# a fit and points, and gives the columns fit, and optionally lower and upper.
+plot_regression <- function(fit, band_at, ...) {
+  object <- without_formula(fit)
   x <- object$x
   shown <- plotted_rows(x)
   style <- list(pch = 20, col = "#00000060")
@@ -43,7 +44,7 @@ plot_regression <- function(object, band_at, ...) {
     graphics::abline(0, 1, col = 4)
   } else {
     steps <- axis_steps(x, 400)
-    band <- as.matrix(band_at(steps))
+    band <- as.matrix(band_at(object, steps))
     limits <- list(ylim = range(band, object$y[shown]))
     plot_with(cbind(x[shown], object$y[shown]), c(axis_labels(x), style, limits), ...)
     if (ncol(band) == 3) {
@@ -52,5 +53,5 @@ plot_regression <- function(object, band_at, ...) {
     }
     graphics::lines(steps, band[, 1], col = 4, lwd = 2)
   }
-  invisible(object)
+  invisible(fit)
 }

@@ -105,11 +105,3 @@ cluster_sample <- function(data, cluster) {
   x <- if (nrow(data$x) < n) rows_of_pieces(data, rows) else data$x[rows, , drop = FALSE]
   list(x = unname(as_plain(x)), cluster = unname(cluster[rows]))
 }
-
-# Data that are read many times stay on the card if there is room to spare.
-keep_on_device <- function(x) {
-  if (is_gpu_array(x) || current_device() == "cpu") {
-    return(x)
-  }
-  if (8 * length(x) < available_bytes() / 4) gpu_array(x) else x
-}

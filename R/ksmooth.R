@@ -21,14 +21,28 @@
 #' predict(fit, data.frame(speed = c(10, 20)))
 #' plot(fit)
 #' @export
-gpu_ksmooth <- function(x, y, bandwidth = NULL, weights = NULL, precision = NULL,
-                        na.action = na.fail) {
+gpu_ksmooth <- function(x, ...) UseMethod("gpu_ksmooth", dispatch_object(x, ...))
+
+#' @rdname gpu_ksmooth
+#' @method gpu_ksmooth default
+#' @export
+gpu_ksmooth.default <- function(x, y, bandwidth = NULL, weights = NULL, precision = NULL,
+                                na.action = na.fail, ...) {
+  check_dots_empty(...)
   data <- smoother_data(
     x,
     y = as_one_column(y), weights = weights, precision = precision, na.action = na.action
   )
   bandwidth <- choose_bandwidth(bandwidth %||% cross_validated_bandwidth(data), data)
   new_smoother(data, bandwidth, "gpu_ksmooth", y = data$y)
+}
+
+#' @rdname gpu_ksmooth
+#' @method gpu_ksmooth formula
+#' @export
+gpu_ksmooth.formula <- function(formula, data = NULL, ..., weights = NULL, subset = NULL) {
+  model <- read_formula(formula, data, "weights")
+  with_formula(gpu_ksmooth.default(x = model$x, y = model$y, ..., weights = model$weights), model)
 }
 
 cross_validated_bandwidth <- function(data) {
@@ -80,23 +94,15 @@ residuals.gpu_ksmooth <- function(object, ...) {
   naresid(object$na.action, object$y) - predict(object)
 }
 
-ksmooth_heading <- function(x, digits = 4) {
-  c(paste("Kernel regression on", describe_points(x$x)), describe_bandwidth(x, digits))
-}
-
-#' @export
-print.gpu_ksmooth <- function(x, digits = 4, ...) {
-  check_print_dots(...)
-  cat(ksmooth_heading(x, check_digits(digits)), sep = "\n")
-  invisible(x)
-}
-
-#' @export
-summary.gpu_ksmooth <- function(object, ...) {
-  check_dots_empty(...)
-  kernel_summary(object, ksmooth_heading(object), residuals = summary(residuals(object)))
+facts_of.gpu_ksmooth <- function(object, digits = 4) {
+  smoother_facts(
+    object, "Kernel regression on", digits,
+    summary = list(residuals = summary(residuals(object))),
+    glance = list(rmse = regression_rmse(object)), response = object$y,
+    augment = function(newdata) list(.fitted = predict(object, newdata))
+  )
 }
 
 #' @rdname gpu_ksmooth
 #' @export
-plot.gpu_ksmooth <- function(x, ...) plot_regression(x, function(points) predict(x, points), ...)
+plot.gpu_ksmooth <- function(x, ...) plot_regression(x, predict, ...)

@@ -27,6 +27,7 @@
 #' summary(fit)$training$accuracy
 #' coef(fit)$hidden1
 #' plot(fit)
+#' @aliases summary.gpu_mlp
 #' @export
 predict.gpu_mlp <- function(object, newdata = NULL, type = c("class", "prob", "response"), ...) {
   check_dots_empty(...)
@@ -73,28 +74,14 @@ residuals.gpu_mlp <- function(object, ...) {
   network_residuals(check_mlp(object))
 }
 
-#' @rdname predict.gpu_mlp
-#' @export
-summary.gpu_mlp <- function(object, ...) {
-  check_dots_empty(...)
-  check_mlp(object)
-  summarise_network(object, describe_mlp(object), "summary.gpu_mlp")
+facts_of.gpu_mlp <- function(object, digits = 4) {
+  network_facts(check_mlp(object), heading = describe_mlp(object, digits), tidy = function() {
+    layers <- coef(object)
+    data.frame(layer = names(layers), layer_table(layers))
+  })
 }
 
-#' @export
-print.summary.gpu_mlp <- function(x, digits = 4, ...) {
-  check_print_dots(...)
-  print_network_summary(x, digits)
-}
-
-#' @export
-print.gpu_mlp <- function(x, digits = 4, ...) {
-  check_print_dots(...)
-  writeLines(describe_mlp(check_mlp(x), check_digits(digits)))
-  invisible(x)
-}
-
-describe_mlp <- function(fit, digits = 4) {
+describe_mlp <- function(fit, digits) {
   s <- fit$settings
   main <- seq_len(fit$network$depth)
   shape <- function(units) paste(c(fit$inputs, units), collapse = "-")

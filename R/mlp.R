@@ -28,8 +28,8 @@
 #'   each observation.
 #' @param y A factor, character or logical vector of classes; or a numeric vector, matrix or data
 #'   frame of responses.
-#' @param formula,data,subset A formula, a data frame and the rows to use, as for [lm()]. A factor
-#'   gives an input for each level. Use `cbind()` on the left for several responses.
+#' @param formula,data,subset A formula, a data frame and the rows to use, as in
+#'   [cudastat-models]. Use `cbind()` on the left for several responses.
 #' @param hidden Whole numbers: the units of each hidden layer. With `0` there is none, which gives
 #'   logistic or linear regression.
 #' @param activation `"relu"`, `"tanh"`, `"logistic"` or `"gelu"` (in its tanh form): one for all
@@ -91,15 +91,13 @@ gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NU
                             standardize = TRUE, precision = NULL, na.action = na.fail, ...) {
   check_dots_empty(...)
   if (missing(x) || missing(y)) abort("Give `x` and `y`, or a formula and `data`.")
-  call <- match.call()
-  call[[1]] <- quote(gpu_mlp)
   settings <- mget(mlp_setting_names)
   previous <- if (inherits(start, "gpu_mlp")) check_mlp(start)
   if (is.null(previous)) {
     start <- check_given_weights(start)
     if (missing(hidden) && length(start)) settings$hidden <- hidden_of_given_weights(start)
   } else {
-    settings <- resume_settings(settings, names(call), previous$settings)
+    settings <- resume_settings(settings, names(match.call()), previous$settings)
   }
   settings <- check_mlp_settings(settings, x)
 
@@ -115,9 +113,7 @@ gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NU
     settings$weight_decay <- best_decay(trials)
   }
   trained <- train_mlp(network, settings, data, split)
-  new_model(
-    c(trained, describe_network_data(data), list(decay_trials = trials, call = call)), "gpu_mlp"
-  )
+  new_fit("gpu_mlp", c(trained, describe_network_data(data), list(decay_trials = trials)), data)
 }
 
 #' @rdname gpu_mlp
@@ -125,23 +121,19 @@ gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NU
 #' @export
 gpu_mlp.formula <- function(formula, data = NULL, ..., weights = NULL, subset = NULL,
                             validation = NULL, start = NULL) {
-  call <- match.call()
-  call[[1]] <- quote(gpu_mlp)
   previous <- if (inherits(start, "gpu_mlp")) check_mlp(start)
-  parts <- formula_data(formula, data, substitute(weights), substitute(subset), previous$design)
+  model <- read_formula(formula, data, "weights", design = previous$design)
   if (is.data.frame(validation)) {
     # Weights that come from `data` come from the validation set too.
     needed <- all.vars(substitute(weights))
     own <- length(needed) && all(needed %in% names(validation))
-    validation <- formula_data(
-      parts$design$terms, validation, if (own) substitute(weights), NULL, parts$design
-    )[c("x", "y", "weights")]
+    extras <- if (own) list(weights = substitute(weights))
+    validation <- formula_data(model$design$terms, validation, extras, design = model$design)
   }
   fit <- gpu_mlp.default(
-    x = parts$x, y = parts$y, ..., weights = parts$weights, validation = validation, start = start
+    x = model$x, y = model$y, ..., weights = model$weights, validation = validation, start = start
   )
-  fit[c("design", "call")] <- list(parts$design, call)
-  fit
+  with_formula(fit, model)
 }
 
 # The engine's result: `parameters`, `history`, `predictions` for all rows, and how far it went.

@@ -90,7 +90,7 @@ are_limits <- function(limits, inputs) {
 }
 
 describe_network_data <- function(data) {
-  fields <- c("inputs", "input_names", "y", "weights", "units", "y_units", "na.action")
+  fields <- c("inputs", "input_names", "y", "weights", "y_units")
   lapply(setNames(nm = fields), function(name) data[[name]])
 }
 

@@ -20,7 +20,7 @@ predict_network <- function(object, newdata, type, outputs_of) {
   outputs <- if (is.null(newdata)) {
     napredict(object$na.action, object$fitted.values)
   } else {
-    x <- network_inputs(object, newdata)
+    x <- model_inputs(object, newdata, object$input_names, object$inputs)
     name_outputs(outputs_of(x), y, rownames(x))
   }
   if (type == "class") most_likely_class(outputs, y) else one_as_vector(outputs)
@@ -61,25 +61,43 @@ score_outputs <- function(part) {
   )
 }
 
-summarise_network <- function(object, description, class) {
-  structure(c(list(description = description), network_scores(object)), class = class)
+# model_facts() of a network, whose `...` are at least `heading` and `tidy`.
+network_facts <- function(object, ...) {
+  delayedAssign("scores", network_scores(object))
+  is_classifier <- is.factor(object$y)
+  measure <- if (is_classifier) "accuracy" else "rmse"
+  model_facts(
+    ...,
+    nobs = count_observations(object$y, object$weights), summary = scores,
+    shown = titled_scores(Filter(length, scores)), response = if (!is_classifier) object$y,
+    glance = setNames(
+      lapply(scores, function(score) mean(score[[measure]] %||% NA_real_)),
+      paste0(c("", "validation_"), measure)
+    ),
+    augment = function(newdata) {
+      outputs <- predict(object, newdata, type = "response")
+      if (!is_classifier) {
+        return(list(.fitted = outputs))
+      }
+      list(.fitted = most_likely_class(outputs, object$y), .prob_ = outputs)
+    }
+  )
 }
 
-print_network_summary <- function(x, digits) {
-  writeLines(x$description)
-  for (name in c("Training", "Validation")) {
-    score <- x[[tolower(name)]]
-    if (is.null(score)) next
-    cat("\n", name, ", ", format(score$rows, big.mark = ","), " rows: ", sep = "")
-    if (is.null(score$rmse)) {
-      cat("accuracy ", format(100 * score$accuracy, digits = digits), "%\n", sep = "")
-      print(score$confusion)
-    } else if (length(score$rmse) == 1) {
-      cat("RMSE ", format(score$rmse, digits = digits), "\n", sep = "")
-    } else {
-      cat("RMSE\n")
-      print(score$rmse, digits = digits)
-    }
-  }
-  invisible(x)
+titled_scores <- function(scores) {
+  rows <- vapply(scores, function(score) count_of(score$rows, "row"), "")
+  shown <- lapply(scores, function(score) score$rmse %||% score[c("accuracy", "confusion")])
+  measure <- if (is.null(scores$training$rmse)) "accuracy" else "RMSE"
+  setNames(shown, paste0(names(scores), ", ", rows, ": ", measure))
+}
+
+# A row for each of a list of matrices, which have a column for each unit and its bias on top.
+layer_table <- function(layers) {
+  do.call(rbind, lapply(layers, function(layer) {
+    weights <- layer[-1, , drop = FALSE]
+    data.frame(
+      inputs = nrow(weights), units = ncol(weights), weight_rms = sqrt(mean(weights^2)),
+      largest_weight = max(abs(range(weights))), mean_bias = mean(layer[1, ])
+    )
+  }))
 }

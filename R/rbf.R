@@ -43,8 +43,6 @@ gpu_rbf.default <- function(x, y, centers = NULL, neighbors = 2, spread = 1.5, r
                             na.action = na.fail, ...) {
   check_dots_empty(...)
   if (missing(x) || missing(y)) abort("Give `x` and `y`, or a formula and `data`.")
-  call <- match.call()
-  call[[1]] <- quote(gpu_rbf)
   neighbors <- check_count(neighbors)
   spread <- check_number(spread, min = 1e-6, max = 1e6)
   ridge <- check_number(ridge, min = 0)
@@ -64,19 +62,15 @@ gpu_rbf.default <- function(x, y, centers = NULL, neighbors = 2, spread = 1.5, r
   fit$widths <- spread * center_spacing(placed, neighbors, inputs)
   fit <- solve_rbf(fit, data, ridge)
   fit$fitted.values <- name_outputs(rbf_outputs(fit, data$x, data$y), data$y, rownames(data$x))
-  new_model(c(fit, describe_network_data(data), list(call = call)), "gpu_rbf")
+  new_fit("gpu_rbf", c(fit, describe_network_data(data)), data)
 }
 
 #' @rdname gpu_rbf
 #' @method gpu_rbf formula
 #' @export
 gpu_rbf.formula <- function(formula, data = NULL, ..., weights = NULL, subset = NULL) {
-  call <- match.call()
-  call[[1]] <- quote(gpu_rbf)
-  parts <- formula_data(formula, data, substitute(weights), substitute(subset))
-  fit <- gpu_rbf.default(x = parts$x, y = parts$y, ..., weights = parts$weights)
-  fit[c("design", "call")] <- list(parts$design, call)
-  fit
+  model <- read_formula(formula, data, "weights")
+  with_formula(gpu_rbf.default(x = model$x, y = model$y, ..., weights = model$weights), model)
 }
 
 rbf_most_centers <- 10000
@@ -234,7 +228,7 @@ residuals.gpu_rbf <- function(object, ...) {
   network_residuals(check_rbf(object))
 }
 
-describe_rbf <- function(fit, digits = 3) {
+describe_rbf <- function(fit, digits) {
   sprintf(
     "Radial basis function network for %s: %d-%d-%d, with widths from %.*g to %.*g",
     if (is.factor(fit$y)) "classification" else "regression", fit$inputs, nrow(fit$centers),
@@ -242,24 +236,11 @@ describe_rbf <- function(fit, digits = 3) {
   )
 }
 
-#' @export
-print.gpu_rbf <- function(x, digits = 3, ...) {
-  check_print_dots(...)
-  writeLines(describe_rbf(check_rbf(x), check_digits(digits)))
-  invisible(x)
-}
-
-#' @export
-summary.gpu_rbf <- function(object, ...) {
-  check_dots_empty(...)
-  check_rbf(object)
-  summarise_network(object, describe_rbf(object), "summary.gpu_rbf")
-}
-
-#' @export
-print.summary.gpu_rbf <- function(x, digits = 4, ...) {
-  check_print_dots(...)
-  print_network_summary(x, digits)
+facts_of.gpu_rbf <- function(object, digits = 4) {
+  network_facts(check_rbf(object), heading = describe_rbf(object, digits), tidy = function() {
+    weights <- spread_columns(one_as_vector(object$coefficients[-1, , drop = FALSE]), "weight")
+    data.frame(labelled_rows(object$centers), width = object$widths, weights, check.names = FALSE)
+  })
 }
 
 #' @export

@@ -2,19 +2,26 @@
 % Please edit documentation in R/kde.R
 \name{gpu_kde}
 \alias{gpu_kde}
+\alias{gpu_kde.default}
+\alias{gpu_kde.formula}
 \alias{predict.gpu_kde}
 \alias{logLik.gpu_kde}
 \alias{simulate.gpu_kde}
 \alias{plot.gpu_kde}
 \title{Kernel density estimates}
 \usage{
-gpu_kde(
+gpu_kde(x, ...)
+
+\method{gpu_kde}{default}(
   x,
   bandwidth = "silverman",
   weights = NULL,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_kde}{formula}(formula, data = NULL, ..., weights = NULL, subset = NULL)
 
 \method{predict}{gpu_kde}(object, newdata = NULL, log = FALSE, ...)
 
@@ -28,6 +35,8 @@ gpu_kde(
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}. For \code{plot()},
 a fit; with more than two columns it shows the margin of the first two.}
 
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
+
 \item{bandwidth}{The Gaussian's standard deviation: positive numbers, one or one for each column.
 Or a rule: \code{"silverman"} or \code{"scott"}; \code{"loo"}, for the greatest leave-one-out likelihood; and
 for one column without weights, \code{"nrd0"}, \code{"nrd"}, \code{"ucv"}, \code{"bcv"} or \code{"SJ"}, as in
@@ -39,13 +48,14 @@ for one column without weights, \code{"nrd0"}, \code{"nrd"}, \code{"ucv"}, \code
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
+\item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
+see \link{cudastat-models}.}
+
 \item{object}{A fit.}
 
 \item{newdata}{Points with the columns of \code{x}; by default, \code{x}. Incomplete rows give \code{NA}.}
 
 \item{log}{\code{TRUE} or \code{FALSE}: give the logarithm of the density?}
-
-\item{...}{For \code{plot()}, graphical parameters; otherwise not used.}
 
 \item{nsim}{A whole number: how many points to draw.}
 

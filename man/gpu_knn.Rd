@@ -27,7 +27,7 @@ neighbour, and the others keep their numbers.}
 
 \item{object}{A fit.}
 
-\item{...}{For \code{plot()}, graphical parameters; otherwise not used.}
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 }
 \value{
 A list of class \code{gpu_knn}, with the matrices \code{index} and \code{distance}: a row for each

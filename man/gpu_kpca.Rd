@@ -42,7 +42,7 @@ eigenvalue. The default is \code{1e-9}, or \code{1e-5} in single.}
 
 \item{newdata}{Points with the columns of \code{x}; by default, \code{x}. Incomplete rows give \code{NA}.}
 
-\item{...}{For \code{plot()}, graphical parameters; otherwise not used.}
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 }
 \value{
 A list of class \code{gpu_kpca}: \code{values}, the mean square of each component; \code{scores}, a

@@ -2,18 +2,25 @@
 % Please edit documentation in R/ksmooth.R
 \name{gpu_ksmooth}
 \alias{gpu_ksmooth}
+\alias{gpu_ksmooth.default}
+\alias{gpu_ksmooth.formula}
 \alias{predict.gpu_ksmooth}
 \alias{plot.gpu_ksmooth}
 \title{Kernel regression}
 \usage{
-gpu_ksmooth(
+gpu_ksmooth(x, ...)
+
+\method{gpu_ksmooth}{default}(
   x,
   y,
   bandwidth = NULL,
   weights = NULL,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_ksmooth}{formula}(formula, data = NULL, ..., weights = NULL, subset = NULL)
 
 \method{predict}{gpu_ksmooth}(object, newdata = NULL, ...)
 
@@ -22,6 +29,8 @@ gpu_ksmooth(
 \arguments{
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}. For \code{plot()},
 a fit.}
+
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{y}{A number for each row of \code{x}.}
 
@@ -35,11 +44,12 @@ leave-one-out cross-validation, on up to 5,000 rows. The copies of a row are lef
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
+\item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
+see \link{cudastat-models}.}
+
 \item{object}{A fit.}
 
 \item{newdata}{Points with the columns of \code{x}; by default, \code{x}. Incomplete rows give \code{NA}.}
-
-\item{...}{For \code{plot()}, graphical parameters; otherwise not used.}
 }
 \value{
 A list of class \code{gpu_ksmooth}, with \code{x}, \code{y}, \code{weights} and a \code{bandwidth} for each

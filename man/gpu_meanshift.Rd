@@ -41,7 +41,7 @@ or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} is the best for the 
 
 \item{newdata}{Points with the columns of \code{x}; by default, \code{x}. Incomplete rows give \code{NA}.}
 
-\item{...}{For \code{plot()}, graphical parameters; otherwise not used.}
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 }
 \value{
 A list of class \code{gpu_meanshift}: \code{cluster}, a number for each row; \code{modes}, a row for

@@ -101,8 +101,8 @@ bits on cards that gain by it. The default is that of a \code{gpu_array} \code{x
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
-\item{formula, data, subset}{A formula, a data frame and the rows to use, as for \code{\link[=lm]{lm()}}. A factor
-gives an input for each level. Use \code{cbind()} on the left for several responses.}
+\item{formula, data, subset}{A formula, a data frame and the rows to use, as in
+\link{cudastat-models}. Use \code{cbind()} on the left for several responses.}
 }
 \value{
 A list of class \code{gpu_mlp}, which \code{\link[=saveRDS]{saveRDS()}} can keep. It has \code{history}, a data frame of

@@ -54,8 +54,8 @@ the sum of squared errors. The intercept goes free.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
-\item{formula, data, subset}{A formula, a data frame and the rows to use, as for \code{\link[=lm]{lm()}}. A factor
-gives an input for each level. Use \code{cbind()} on the left for several responses.}
+\item{formula, data, subset}{A formula, a data frame and the rows to use, as in
+\link{cudastat-models}. Use \code{cbind()} on the left for several responses.}
 
 \item{object}{A \code{gpu_rbf} fit.}
 

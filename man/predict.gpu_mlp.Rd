@@ -2,10 +2,10 @@
 % Please edit documentation in R/mlp-methods.R
 \name{predict.gpu_mlp}
 \alias{predict.gpu_mlp}
+\alias{summary.gpu_mlp}
 \alias{coef.gpu_mlp}
 \alias{fitted.gpu_mlp}
 \alias{residuals.gpu_mlp}
-\alias{summary.gpu_mlp}
 \alias{plot.gpu_mlp}
 \title{Use a fitted multilayer perceptron}
 \usage{
@@ -16,8 +16,6 @@
 \method{fitted}{gpu_mlp}(object, ...)
 
 \method{residuals}{gpu_mlp}(object, ...)
-
-\method{summary}{gpu_mlp}(object, ...)
 
 \method{plot}{gpu_mlp}(
   x,

@@ -32,34 +32,10 @@ for (name in tried_routines(calls)) {
   })
 }
 
-damages <- list(
-  lost = function(field) NULL,
-  text = function(field) "a",
-  shortened = function(field) if (is.atomic(field)) as.vector(field)[-1] else field[-1],
-  emptied = function(field) field[0],
-  missing = function(field) if (is.numeric(field)) replace(field, 1, NA) else NA
-)
-
 for (name in tried_routines(calls)) {
   if (is.null(getS3method("predict", name, optional = TRUE)) || name == "gpu_nls") next
   test_on_devices(paste("a saved", name, "predicts the same, and a damaged one is refused"), {
-    fit <- do.call(name, calls[[name]])
-    saved <- unserialize(serialize(fit, NULL))
-    x <- calls[[name]]$x
-    expected <- predict(fit, x)
-    expect_equal(predict(saved, x), expected)
-
-    fields <- names(Filter(function(field) !is.function(field) && !is.language(field), fit))
-    cases <- expand.grid(field = fields, damage = names(damages), stringsAsFactors = FALSE)
-    outcomes <- unlist(Map(function(field, damage) {
-      saved[[field]] <- damages[[damage]](saved[[field]])
-      outcome <- outcome_of(found <- predict(saved, x))
-      if (outcome == "value" && !isTRUE(all.equal(found, expected))) "other values" else outcome
-    }, cases$field, cases$damage))
-    expect_handled(setNames(outcomes, paste(cases$field, cases$damage)))
-
-    saved$format_version <- 1e6
-    expect_error(predict(saved, x), "newer release")
+    expect_damage_noticed(do.call(name, calls[[name]]), calls[[name]]$x)
   })
 }
 

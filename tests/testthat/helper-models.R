@@ -1,0 +1,66 @@
+# The models that test-model-frame.R holds to the frame. A row has the `arguments` of a quick fit,
+# and for a supervised model its `response`: "y", which is numbers, or "kind", a factor. It is named
+# after its function, or gives that as `fit`. `either_side = TRUE` lets its formula have a response
+# or none. The inputs lie between 0 and 1.
+frame_models <- list(
+  gpu_kde = list(),
+  gpu_ksmooth = list(response = "y"),
+  gpu_mlp = list(response = "y", arguments = list(hidden = 3, epochs = 2, weight_decay = 0)),
+  mlp_classifier = list(
+    fit = "gpu_mlp", response = "kind", arguments = list(hidden = 3, epochs = 2, weight_decay = 0)
+  ),
+  gpu_rbf = list(response = "y", arguments = list(centers = 4)),
+  rbf_classifier = list(fit = "gpu_rbf", response = "kind", arguments = list(centers = 4))
+)
+
+frame_data <- function(n = 36) {
+  d <- data.frame(u = runif(n), v = runif(n), group = factor(rep_len(c("b", "c", "a"), n)))
+  d$y <- sin(3 * d$u) + d$v + (d$group == "a") + rnorm(n, sd = 0.1)
+  d$kind <- factor(ifelse(d$y > median(d$y), "high", "low"))
+  d
+}
+
+# Evaluates the call of `model`, a row of the table, with the expressions in `...`, from one seed.
+fit_model <- function(model, ...) {
+  call <- as.call(c(as.name(model$fit), match.call(expand.dots = FALSE)$..., model$arguments))
+  quietly_seeded(eval(call, parent.frame()))
+}
+
+quietly_seeded <- function(code) {
+  withr::with_seed(1, suppressWarnings(code, classes = "cudastat_warning"))
+}
+
+# What predict() gives, as a matrix without names.
+predicted <- function(fit, newdata) {
+  values <- predict(fit, newdata)
+  if (is.list(values)) values <- do.call(cbind, values)
+  unname(as.matrix(values))
+}
+
+damages <- list(
+  lost = function(field) NULL,
+  text = function(field) "a",
+  shortened = function(field) if (is.atomic(field)) as.vector(field)[-1] else field[-1],
+  emptied = function(field) field[0],
+  missing = function(field) if (is.numeric(field)) replace(field, 1, NA) else NA
+)
+
+# A saved fit predicts the same, and with any field damaged it does so or is refused.
+expect_damage_noticed <- function(fit, newdata, fields = names(fit)) {
+  saved <- unserialize(serialize(fit, NULL))
+  expected <- predict(fit, newdata)
+  testthat::expect_equal(predict(saved, newdata), expected)
+
+  fields <- names(Filter(function(field) !is.function(field) && !is.language(field), fit[fields]))
+  cases <- expand.grid(field = fields, damage = names(damages), stringsAsFactors = FALSE)
+  outcomes <- unlist(Map(function(field, damage) {
+    saved[[field]] <- damages[[damage]](saved[[field]])
+    found <- NULL
+    outcome <- outcome_of(found <- predict(saved, newdata))
+    if (outcome == "value" && !isTRUE(all.equal(found, expected))) "other values" else outcome
+  }, cases$field, cases$damage))
+  expect_handled(setNames(outcomes, paste(cases$field, cases$damage)))
+
+  saved$format_version <- 1e6
+  testthat::expect_error(predict(saved, newdata), "newer release")
+}
