@@ -82,5 +82,5 @@ train_layer <- function(read, rows, hidden, visible, settings) {
 # The layer that reads the data knows their names and their scale.
 first_layer <- function(layer, data) {
   rownames(layer$weights) <- names(layer$visible_bias) <- colnames(data$x)
-  c(layer, list(center = data$center, scale = data$scale, units = data$units))
+  c(layer, list(center = data$center, scale = data$scale))
 }

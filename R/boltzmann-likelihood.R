@@ -140,9 +140,8 @@ as_log_lik <- function(fit, log_weight, rows, method, df, ...) {
   )
 }
 
-likelihood_data <- function(newdata, layer) {
-  weights <- layer$weights
-  newdata <- match_columns(newdata, rownames(weights), nrow(weights), units = layer$units)
+likelihood_data <- function(object, newdata, layer) {
+  newdata <- visible_inputs(object, newdata, layer)
   survey <- check_finite(newdata)
   if (layer$visible == "binary" && (min(survey$min) < 0 || max(survey$max) > 1)) {
     abort("Binary visible units need `newdata` between 0 and 1.")
@@ -158,7 +157,7 @@ logLik.gpu_rbm <- function(object, newdata = NULL, method = NULL, ...) {
   if (is.null(newdata)) {
     return(as_log_lik(object, object$log_weight, object$nobs, method, df, ...))
   }
-  newdata <- likelihood_data(newdata, layer)
+  newdata <- likelihood_data(object, newdata, layer)
   as_log_lik(object, sum(data_log_weights(layer, newdata)), nrow(newdata), method, df, ...)
 }
 
@@ -166,8 +165,7 @@ logLik.gpu_rbm <- function(object, newdata = NULL, method = NULL, ...) {
 #' @export
 logLik.gpu_dbm <- function(object, newdata, method = NULL, ...) {
   joined <- whole_machine(object)
-  require_newdata(newdata)
-  newdata <- likelihood_data(newdata, object$layers[[1]])
+  newdata <- likelihood_data(object, newdata, object$layers[[1]])
   df <- sum(dim(joined$weights), vapply(object$layers, function(layer) length(layer$weights), 0))
   log_weight <- sum(data_log_weights(joined, newdata, deep_log_weights))
   structure(as_log_lik(object, log_weight, nrow(newdata), method, df, ...),

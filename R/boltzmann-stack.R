@@ -11,9 +11,9 @@ check_stack <- function(object) {
   layers
 }
 
-predict_stack <- function(layers, newdata, type, precision) {
-  on_device <- lapply(layers, layer_on_device, precision)
-  predict_states(layers, newdata, precision, function(states) {
+predict_stack <- function(object, layers, newdata, type) {
+  on_device <- lapply(layers, layer_on_device, object$settings$precision)
+  predict_states(object, layers, newdata, function(states) {
     for (layer in on_device) states <- hidden_means(layer, states)
     if (type == "hidden") {
       return(as.matrix(t(states)))
@@ -23,15 +23,17 @@ predict_stack <- function(layers, newdata, type, precision) {
   })
 }
 
-# Applies `f` to the complete rows of `newdata` as states of the first of `layers`.
-predict_states <- function(layers, newdata, precision, f) {
+visible_inputs <- function(object, newdata, first) {
   require_newdata(newdata)
+  model_inputs(object, newdata, rownames(first$weights), nrow(first$weights))
+}
+
+# Applies `f` to the complete rows of `newdata` as states of the first of `layers`.
+predict_states <- function(object, layers, newdata, f) {
   first <- layers[[1]]
-  weights <- first$weights
-  newdata <- match_columns(newdata, rownames(weights), nrow(weights), units = first$units)
   width <- sum(vapply(layers, function(layer) max(dim(layer$weights)), 0))
-  predict_complete(newdata, function(x) {
-    by_row_blocks(x, width, function(block) f(as_states(block, first, precision)))
+  predict_complete(visible_inputs(object, newdata, first), function(x) {
+    by_row_blocks(x, width, function(block) f(as_states(block, first, object$settings$precision)))
   })
 }
 
@@ -43,27 +45,33 @@ sample_stack <- function(layers, nsim, steps, type, precision) {
   as_rows(if (type == "mean") means else draw_visible(rev(downward)[[1]], means), layers[[1]])
 }
 
-describe_layers <- function(title, layers, object) {
-  units <- c(nrow(layers[[1]]$weights), vapply(layers, function(layer) ncol(layer$weights), 0))
+stack_facts <- function(object, layers, title, digits) {
+  table <- layer_table(lapply(layers, function(layer) rbind(layer$hidden_bias, layer$weights)))
   settings <- object$settings
-  cat(
-    title, ": ", units[1], " ", layers[[1]]$visible, " visible units, ",
-    paste(units[-1], collapse = " + "), " hidden\n",
-    "Trained on ", count_of(object$nobs, "row"), " for ", count_of(settings$epochs, "epoch"),
-    " of ", if (settings$persistent) "persistent ", "contrastive divergence, with ",
-    count_of(settings$steps, "Gibbs step"), "\n",
-    sep = ""
+  # A network that is trained a layer at a time has an error for each.
+  history <- object$history
+  errors <- history$error[!duplicated(history$layer %||% numeric(nrow(history)), fromLast = TRUE)]
+  model_facts(
+    heading = c(
+      paste0(
+        title, ": ", table$inputs[1], " ", layers[[1]]$visible, " visible units, ",
+        paste(table$units, collapse = " + "), " hidden"
+      ),
+      paste0(
+        "Trained on ", count_of(object$nobs, "row"), " for ", count_of(settings$epochs, "epoch"),
+        " of ", if (settings$persistent) "persistent ", "contrastive divergence, with ",
+        count_of(settings$steps, "Gibbs step")
+      ),
+      paste0(
+        "Mean squared reconstruction error", if (!is.null(history$layer)) " by layer", ": ",
+        paste(format(errors, digits = digits), collapse = " ")
+      )
+    ),
+    nobs = object$nobs, summary = list(table = table), shown = list(layers = table),
+    tidy = function() cbind(layer = seq_along(layers), table),
+    glance = list(epochs = settings$epochs, error = errors[1]), keeps_rows = FALSE,
+    augment = function(newdata) list(.hidden = predict(object, newdata))
   )
-}
-
-summarise_layers <- function(object, layers) {
-  summarise_features(object, do.call(rbind, lapply(layers, function(layer) {
-    data.frame(
-      inputs = nrow(layer$weights), units = ncol(layer$weights),
-      weight_rms = sqrt(mean(layer$weights^2)), largest_weight = max(abs(range(layer$weights))),
-      mean_bias = mean(layer$hidden_bias)
-    )
-  })))
 }
 
 plot_layers <- function(object, layers, which, count, shape, ...) {

@@ -20,9 +20,15 @@
 #' logLik(fit, bars)
 #' simulate(fit, 2, steps = 100)
 #' @export
-gpu_dbm <- function(x, hidden, epochs = NULL, batch_size = 64, learning_rate = NULL,
-                    momentum = 0.9, weight_decay = 1e-4, steps = 5, persistent = FALSE,
-                    mean_field = 10, precision = NULL, na.action = na.fail) {
+gpu_dbm <- function(x, ...) UseMethod("gpu_dbm", dispatch_object(x, ...))
+
+#' @rdname gpu_dbm
+#' @method gpu_dbm default
+#' @export
+gpu_dbm.default <- function(x, hidden, epochs = NULL, batch_size = 64, learning_rate = NULL,
+                            momentum = 0.9, weight_decay = 1e-4, steps = 5, persistent = FALSE,
+                            mean_field = 10, precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   hidden <- check_hidden_layers(hidden, fewest = 2)
   settings <- check_training(
     epochs, batch_size, learning_rate, momentum, weight_decay, steps, persistent
@@ -43,10 +49,17 @@ gpu_dbm <- function(x, hidden, epochs = NULL, batch_size = 64, learning_rate = N
 
   layers <- split_layers(plain_parameters(machine), sides, rates)
   layers[[1]] <- first_layer(layers[[1]], data)
-  new_model(class = "gpu_dbm", list(
-    layers = layers, history = machine$history, settings = settings, nobs = nrow(data$x),
-    na.action = data$na.action, call = match.call()
+  new_fit("gpu_dbm", data = data, list(
+    layers = layers, history = machine$history, settings = settings, nobs = nrow(data$x)
   ))
+}
+
+#' @rdname gpu_dbm
+#' @method gpu_dbm formula
+#' @export
+gpu_dbm.formula <- function(formula, data = NULL, ..., subset = NULL) {
+  model <- read_formula(formula, data, response = FALSE)
+  with_formula(gpu_dbm.default(x = model$x, ...), model)
 }
 
 # Even layers, with the data as layer 0, touch only odd ones. So a deep machine is a restricted one
@@ -129,7 +142,7 @@ predict.gpu_dbm <- function(object, newdata, type = c("hidden", "reconstruction"
   layer <- check_count(layer, max = length(layers))
   joined <- layer_on_device(join_layers(layers), object$settings$precision)
   even <- joined$sides$even
-  predict_states(layers, newdata, joined$precision, function(states) {
+  predict_states(object, layers, newdata, function(states) {
     means <- mean_field_states(given_data(joined, states), object$settings$mean_field)
     if (type == "reconstruction") {
       return(as_rows(visible_means(joined, means$odd)[even == 0, , drop = FALSE], layers[[1]]))
@@ -164,17 +177,6 @@ plot.gpu_dbm <- function(x, which = "filters", count = 36, shape = NULL, ...) {
   plot_layers(x, check_stack(x), which, count, shape, ...)
 }
 
-#' @export
-print.gpu_dbm <- function(x, digits = 3, ...) {
-  check_print_dots(...)
-  describe_layers("Deep Boltzmann machine", check_stack(x), x)
-  cat("Mean squared reconstruction error:", format(rev(x$history$error)[1], digits = digits), "\n")
-  invisible(x)
-}
-
-#' @method summary gpu_dbm
-#' @export
-summary.gpu_dbm <- function(object, ...) {
-  check_dots_empty(...)
-  summarise_layers(object, check_stack(object))
+facts_of.gpu_dbm <- function(object, digits = 4) {
+  stack_facts(object, check_stack(object), "Deep Boltzmann machine", digits)
 }

@@ -18,9 +18,16 @@
 #' tuned <- gpu_mlp(iris[1:4], iris$Species, start = coef(stack), activation = "logistic")
 #' mean(predict(tuned, iris) == iris$Species)
 #' @export
-gpu_dbn <- function(x, hidden, visible = c("binary", "gaussian"), epochs = NULL, batch_size = 64,
-                    learning_rate = NULL, momentum = 0.9, weight_decay = 1e-4, steps = 1,
-                    persistent = FALSE, precision = NULL, na.action = na.fail) {
+gpu_dbn <- function(x, ...) UseMethod("gpu_dbn", dispatch_object(x, ...))
+
+#' @rdname gpu_dbn
+#' @method gpu_dbn default
+#' @export
+gpu_dbn.default <- function(x, hidden, visible = c("binary", "gaussian"), epochs = NULL,
+                            batch_size = 64, learning_rate = NULL, momentum = 0.9,
+                            weight_decay = 1e-4, steps = 1, persistent = FALSE, precision = NULL,
+                            na.action = na.fail, ...) {
+  check_dots_empty(...)
   hidden <- check_hidden_layers(hidden, fewest = 1)
   kinds <- c(check_choice(visible), rep("binary", length(hidden) - 1))
   settings <- check_training(
@@ -38,10 +45,17 @@ gpu_dbn <- function(x, hidden, visible = c("binary", "gaussian"), epochs = NULL,
   }
   layers[[1]] <- first_layer(layers[[1]], data)
   history <- Map(function(i, layer) cbind(layer = i, layer$history), seq_along(layers), layers)
-  new_model(class = "gpu_dbn", list(
-    layers = layers, history = do.call(rbind, history), settings = settings, nobs = nrow(data$x),
-    na.action = data$na.action, call = match.call()
+  new_fit("gpu_dbn", data = data, list(
+    layers = layers, history = do.call(rbind, history), settings = settings, nobs = nrow(data$x)
   ))
+}
+
+#' @rdname gpu_dbn
+#' @method gpu_dbn formula
+#' @export
+gpu_dbn.formula <- function(formula, data = NULL, ..., subset = NULL) {
+  model <- read_formula(formula, data, response = FALSE)
+  with_formula(gpu_dbn.default(x = model$x, ...), model)
 }
 
 reader_above <- function(read, machine) {
@@ -57,7 +71,7 @@ predict.gpu_dbn <- function(object, newdata, type = c("hidden", "reconstruction"
   check_dots_empty(...)
   layers <- check_stack(object)
   layers <- layers[seq_len(check_count(layer, max = length(layers)))]
-  predict_stack(layers, newdata, check_choice(type), object$settings$precision)
+  predict_stack(object, layers, newdata, check_choice(type))
 }
 
 #' @rdname predict.gpu_rbm
@@ -82,18 +96,6 @@ plot.gpu_dbn <- function(x, which = "filters", count = 36, shape = NULL, ...) {
   plot_layers(x, check_stack(x), which, count, shape, ...)
 }
 
-#' @export
-print.gpu_dbn <- function(x, digits = 3, ...) {
-  check_print_dots(...)
-  describe_layers("Deep belief network", check_stack(x), x)
-  errors <- x$history$error[!duplicated(x$history$layer, fromLast = TRUE)]
-  cat("Mean squared reconstruction error by layer:", format(errors, digits = digits), "\n")
-  invisible(x)
-}
-
-#' @method summary gpu_dbn
-#' @export
-summary.gpu_dbn <- function(object, ...) {
-  check_dots_empty(...)
-  summarise_layers(object, check_stack(object))
+facts_of.gpu_dbn <- function(object, digits = 4) {
+  stack_facts(object, check_stack(object), "Deep belief network", digits)
 }

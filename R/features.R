@@ -1,22 +1,20 @@
-# What the Boltzmann machines, NMF and sparse coding share.
-
-# A summary is what print() shows, and a `table` with a row for each layer, part or atom.
-summarise_features <- function(object, table) {
-  structure(list(description = utils::capture.output(print(object)), table = table),
-    class = c(paste0("summary.", class(object)[1]), "summary.gpu_features")
-  )
-}
+# What NMF and sparse coding share.
 
 # What the reconstruction from `basis`, with a row for each part or atom, leaves of `newdata`.
 reconstruction_errors <- function(object, newdata, basis, ...) {
   require_newdata(newdata)
-  newdata <- match_columns(newdata, colnames(basis), ncol(basis), units = object$units)
-  as_plain(newdata) - predict(object, newdata, type = "reconstruction", ...)
+  newdata <- model_inputs(object, newdata, colnames(basis), ncol(basis))
+  as_plain(newdata) - predict(without_formula(object), newdata, type = "reconstruction", ...)
 }
 
-#' @export
-print.summary.gpu_features <- function(x, digits = 3, ...) {
-  cat(x$description, "", sep = "\n")
-  print(x$table, digits = digits, ...)
-  invisible(x)
+# model_facts(), where `table` has a row for each `kind` of thing: a part or an atom.
+basis_facts <- function(object, scores, kind, table, ...) {
+  model_facts(
+    ...,
+    nobs = nrow(scores), summary = list(table = table),
+    shown = setNames(list(table), paste0(kind, "s")),
+    tidy = function() cbind(setNames(list(seq_len(nrow(table))), kind), table),
+    glance = object[c("objective", "iter", "converged")],
+    augment = function(newdata) setNames(list(predict(object, newdata)), paste0(".", kind))
+  )
 }

@@ -35,7 +35,7 @@ predict.gpu_gmm <- function(object, newdata = NULL, type = c("class", "prob", "l
     return(object$cluster)
   }
   means <- object$means
-  newdata <- match_columns(newdata, colnames(means), ncol(means), units = object$units)
+  newdata <- model_inputs(object, newdata, colnames(means), ncol(means))
   precision <- check_precision(NULL, newdata, default = check_precision(object$precision))
   predict_unchecked(newdata, function(x, unchecked) {
     scores <- score_mixture(object, x, type, precision, unchecked)
@@ -116,12 +116,6 @@ logLik.gpu_gmm <- function(object, newdata = NULL, ...) {
 }
 
 #' @export
-nobs.gpu_gmm <- function(object, ...) {
-  check_method_dots("nobs", ...)
-  check_model(object, "nobs")$nobs
-}
-
-#' @export
 coef.gpu_gmm <- function(object, ...) {
   check_method_dots("coef", ...)
   check_mixture(object)[c("proportions", "means", "covariances")]
@@ -133,40 +127,33 @@ fitted.gpu_gmm <- function(object, ...) {
   centre_of_each(check_mixture(object)$means, object$cluster)
 }
 
-#' @export
-summary.gpu_gmm <- function(object, ...) {
-  check_dots_empty(...)
-  k <- nrow(check_mixture(object)$means)
-  structure(class = "summary.gpu_gmm", c(
-    object[c("covariance", "means", "loglik", "df", "nobs", "iter", "converged")],
-    list(bic = BIC(object), components = data.frame(
-      proportion = object$proportions, size = tabulate(object$cluster, k),
-      collapsed = object$collapsed
-    ))
+facts_of.gpu_gmm <- function(object, digits = 4) {
+  means <- check_model(check_mixture(object), "nobs", "object")$means
+  delayedAssign("components", data.frame(
+    proportion = object$proportions, size = tabulate(object$cluster, nrow(means)),
+    collapsed = object$collapsed
   ))
-}
-
-describe_mixture <- function(x) {
-  cat(
-    "Mixture of ", count_of(nrow(x$means), "Gaussian"), " with ", x$covariance, " covariances in ",
-    count_of(ncol(x$means), "column"), "; ", describe_convergence(x), "\n",
-    "Log-likelihood ", format(x$loglik), " on ", x$df, " df; BIC ", format(x$bic), "\n\n",
-    sep = ""
+  decimals <- function(value) format(value, digits = digits, nsmall = 2)
+  model_facts(
+    heading = c(
+      paste0(
+        "Mixture of ", count_of(nrow(means), "Gaussian"), " with ", object$covariance,
+        " covariances in ", count_of(ncol(means), "column"), "; ", describe_convergence(object)
+      ),
+      paste(
+        "Log-likelihood", decimals(object$loglik), "on", object$df, "df; BIC", decimals(BIC(object))
+      )
+    ),
+    nobs = object$nobs,
+    preview = data.frame(proportion = object$proportions, means, check.names = FALSE),
+    summary = c(
+      object[c("covariance", "means", "loglik", "df", "nobs", "iter", "converged")],
+      list(bic = BIC(object), components = components)
+    ),
+    shown = list(components = components), tidy = function() cluster_table(means, components),
+    glance = c(k = nrow(means), likelihood_statistics(object), object[c("iter", "converged")]),
+    augment = function(newdata) cluster_column(predict(object, newdata), nrow(means))
   )
-}
-
-#' @export
-print.gpu_gmm <- function(x, ...) {
-  describe_mixture(summary(x))
-  print_clusters(data.frame(proportion = x$proportions, x$means, check.names = FALSE), ...)
-  invisible(x)
-}
-
-#' @export
-print.summary.gpu_gmm <- function(x, ...) {
-  describe_mixture(x)
-  print_clusters(x$components, rows = 100, ...)
-  invisible(x)
 }
 
 #' @rdname predict.gpu_gmm

@@ -49,9 +49,15 @@
 #' fit$candidates
 #' plot(fit, "bic")
 #' @export
-gpu_gmm <- function(x, k, covariance = c("full", "diagonal", "spherical"), weights = NULL,
-                    nstart = NULL, tol = 1e-6, maxit = 1000, variance_floor = 1e-6,
-                    precision = NULL, na.action = na.fail) {
+gpu_gmm <- function(x, ...) UseMethod("gpu_gmm", dispatch_object(x, ...))
+
+#' @rdname gpu_gmm
+#' @method gpu_gmm default
+#' @export
+gpu_gmm.default <- function(x, k, covariance = c("full", "diagonal", "spherical"), weights = NULL,
+                            nstart = NULL, tol = 1e-6, maxit = 1000, variance_floor = 1e-6,
+                            precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   if (missing(k)) abort("`k` must be a number of components, or a matrix of centres.")
   settings <- list(
     covariance = check_choice(covariance), tol = check_number(tol, min = 0),
@@ -81,6 +87,14 @@ gpu_gmm <- function(x, k, covariance = c("full", "diagonal", "spherical"), weigh
   cluster <- score_mixture(best, data$x, "class", data$precision)
   data$x <- as_given
   new_gmm(best, data, cluster)
+}
+
+#' @rdname gpu_gmm
+#' @method gpu_gmm formula
+#' @export
+gpu_gmm.formula <- function(formula, data = NULL, ..., weights = NULL, subset = NULL) {
+  model <- read_formula(formula, data, "weights", response = FALSE)
+  with_formula(gpu_gmm.default(x = model$x, ..., weights = model$weights), model)
 }
 
 # cluster_data(), with the `total` weight, the survey of the `bulk`, and its `origin` and `scales`.
@@ -147,8 +161,8 @@ new_gmm <- function(fit, data, cluster) {
   names <- dimnames(fit$means)
   if (fit$covariance == "full") dimnames(fit$covariances) <- names[c(2, 2, 1)]
   if (fit$covariance == "diagonal") dimnames(fit$covariances) <- names
-  new_model(class = "gpu_gmm", c(fit, list(
+  new_fit("gpu_gmm", data = data, c(fit, list(
     cluster = label_as_rows(cluster, data), precision = data$precision,
-    sample = cluster_sample(data, cluster), units = data$units, na.action = data$na.action
+    sample = cluster_sample(data, cluster)
   )))
 }

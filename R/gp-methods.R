@@ -214,13 +214,7 @@ logLik.gpu_gp <- function(object, ...) {
   structure(object$log_likelihood, df = object$df, nobs = nobs(object), class = "logLik")
 }
 
-#' @export
-nobs.gpu_gp <- function(object, ...) {
-  check_method_dots("nobs", ...)
-  length(object$y)
-}
-
-gp_heading <- function(x, digits = 4) {
+gp_heading <- function(x, digits) {
   c(
     paste("Gaussian process on", describe_points(x$x)),
     strwrap(paste("Kernel:", format(x$kernel, digits = digits)), exdent = 2),
@@ -233,22 +227,31 @@ gp_heading <- function(x, digits = 4) {
   )
 }
 
-#' @export
-print.gpu_gp <- function(x, digits = 4, ...) {
-  check_print_dots(...)
-  cat(gp_heading(x, check_digits(digits)), sep = "\n")
-  invisible(x)
-}
-
-#' @export
-summary.gpu_gp <- function(object, ...) {
-  check_dots_empty(...)
-  estimates <- coef(object)
-  errors <- sqrt(diag(vcov(object)))[names(estimates)]
-  kernel_summary(
-    object, gp_heading(object),
-    residuals = summary(residuals(object)),
-    coefficients = cbind(Estimate = estimates, `Std. Error` = unname(errors))
+facts_of.gpu_gp <- function(object, digits = 4) {
+  estimates <- coef(check_gp(object))
+  delayedAssign("errors", unname(sqrt(diag(vcov(object)))[names(estimates)]))
+  model_facts(
+    heading = gp_heading(object, digits), nobs = length(object$y), response = object$y,
+    summary = list(
+      residuals = summary(residuals(object)),
+      coefficients = cbind(Estimate = estimates, `Std. Error` = errors)
+    ),
+    tidy = function(conf.int = FALSE, conf.level = 0.95) {
+      table <- term_table(estimates, std.error = errors)
+      if (!check_flag(conf.int)) {
+        return(table)
+      }
+      limits <- confint(object, level = conf.level)
+      rows <- match(table$term, rownames(limits))
+      cbind(table, conf.low = limits[rows, 1], conf.high = limits[rows, 2], row.names = NULL)
+    },
+    glance = c(sigma = sqrt(object$noise_var), likelihood_statistics(object), object["converged"]),
+    augment = function(newdata, se_fit = FALSE, interval = "none", conf.level = 0.95) {
+      found <- predict(object, newdata, se.fit = se_fit, interval = interval, level = conf.level)
+      band <- as.data.frame(if (se_fit) found$fit else found)
+      names(band) <- c(".fitted", ".lower", ".upper")[seq_along(band)]
+      c(band, if (se_fit) list(.se.fit = found$se.fit))
+    }
   )
 }
 

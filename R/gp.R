@@ -45,9 +45,15 @@
 #' predict(fit, data.frame(speed = c(10, 30)), interval = "prediction")
 #' plot(fit)
 #' @export
-gpu_gp <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, optimize = TRUE,
-                   fixed = NULL, ard = FALSE, method = c("auto", "cholesky", "cg"), tol = 1e-6,
-                   maxit = 100, precision = NULL, na.action = na.fail) {
+gpu_gp <- function(x, ...) UseMethod("gpu_gp", dispatch_object(x, ...))
+
+#' @rdname gpu_gp
+#' @method gpu_gp default
+#' @export
+gpu_gp.default <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, optimize = TRUE,
+                           fixed = NULL, ard = FALSE, method = c("auto", "cholesky", "cg"),
+                           tol = 1e-6, maxit = 100, precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   control <- list(
     method = check_choice(method), tol = check_number(tol, above = 0), maxit = check_count(maxit)
   )
@@ -74,15 +80,22 @@ gpu_gp <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, optimize 
   if (length(scales) > 1) {
     state$kernel$lengthscale <- setNames(state$kernel$lengthscale * scales, colnames(data$x))
   }
-  new_model(class = "gpu_gp", c(
+  new_fit("gpu_gp", data = data, c(
     state, gp_condition(problem, state),
     list(
       mean = centre, converged = learnt$converged, iterations = learnt$iterations,
       information = learnt$information, df = sum(table$free) + is.null(mean), x = data$x,
-      y = data$y, control = control, precision = data$precision, units = data$units,
-      na.action = data$na.action
+      y = data$y, control = control, precision = data$precision
     )
   ))
+}
+
+#' @rdname gpu_gp
+#' @method gpu_gp formula
+#' @export
+gpu_gp.formula <- function(formula, data = NULL, ..., subset = NULL) {
+  model <- read_formula(formula, data)
+  with_formula(gpu_gp.default(x = model$x, y = model$y, ...), model)
 }
 
 # The data and settings that stay the same while the parameters change.

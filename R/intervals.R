@@ -20,3 +20,9 @@ summed_log_lik <- function(densities, df) {
   if (anyNA(densities)) abort("`newdata` is incomplete in row ", which(is.na(densities))[1], ".")
   structure(sum(densities), df = df, nobs = length(densities), class = "logLik")
 }
+
+# For glance().
+likelihood_statistics <- function(object) {
+  value <- logLik(object)
+  list(df = attr(value, "df"), logLik = c(value), AIC = AIC(value), BIC = BIC(value))
+}

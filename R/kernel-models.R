@@ -1,4 +1,4 @@
-# What the models that keep their points share: their data, predictions and summaries.
+# What the models that keep their points share: their data and predictions.
 
 # What the smoothers start from: model_data() with plain parts, and the precision to work in.
 smoother_data <- function(x, ..., weights = NULL, precision, na.action) {
@@ -40,20 +40,4 @@ describe_points <- function(x) {
 regression_rmse <- function(object) {
   errors <- na.omit(residuals(object))
   sqrt(weighted.mean(errors^2, object$weights %||% rep(1, length(errors))))
-}
-
-# What summary() gives for the kernel methods: lines of text, and named tables.
-kernel_summary <- function(object, heading, ...) {
-  class <- c(paste0("summary.", class(object)[1]), "gpu_kernel_summary")
-  structure(list(heading = heading, ...), class = class)
-}
-
-#' @export
-print.gpu_kernel_summary <- function(x, digits = max(3, getOption("digits") - 3), ...) {
-  cat(x$heading, sep = "\n")
-  for (name in names(x)[-1]) {
-    cat("\n", toupper(substr(name, 1, 1)), chartr("_", " ", substring(name, 2)), ":\n", sep = "")
-    print(x[[name]], digits = digits, ...)
-  }
-  invisible(x)
 }

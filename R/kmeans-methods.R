@@ -18,6 +18,7 @@
 #' predict(fit, data.frame(waiting = c(50, 85), eruptions = c(2, 4.5)))
 #' summary(fit)
 #' plot(fit, "clusters")
+#' @aliases summary.gpu_kmeans
 #' @export
 predict.gpu_kmeans <- function(object, newdata = NULL, ...) {
   check_dots_empty(...)
@@ -25,14 +26,14 @@ predict.gpu_kmeans <- function(object, newdata = NULL, ...) {
   if (is.null(newdata)) {
     return(object$cluster)
   }
-  label_rows(newdata, object$centers, "newdata", object$units)
+  label_rows(object, newdata, "newdata")
 }
 
 # The nearest centre of each complete row, or with a `depth` the leaf that it reaches.
-label_rows <- function(newdata, centers, arg, units, branching = 0, depth = 0) {
-  centers <- as_data_matrix(centers)
+label_rows <- function(object, newdata, arg, branching = 0, depth = 0) {
+  centers <- as_data_matrix(object$centers, "centers")
   check_magnitude(check_finite(centers), "centers")
-  newdata <- match_columns(newdata, colnames(centers), ncol(centers), arg, units)
+  newdata <- model_inputs(object, newdata, colnames(centers), ncol(centers), arg = arg)
   predict_unchecked(newdata, function(x, unchecked) {
     if (!unchecked && nrow(x) > 0) check_magnitude(survey_columns(x), arg)
     labels <- .Call(ffi_label_rows, list(
@@ -55,52 +56,39 @@ coef.gpu_kmeans <- function(object, ...) {
   check_model(object, "centers")$centers
 }
 
-#' @rdname predict.gpu_kmeans
-#' @export
-summary.gpu_kmeans <- function(object, ...) {
-  check_dots_empty(...)
+facts_of.gpu_kmeans <- function(object, digits = 4) {
   check_model(object, c("centers", "size", "withinss", "weight", "totss", "iter", "converged"))
-  structure(class = "summary.gpu_kmeans", c(
-    object[c("centers", "iter", "converged", "totss", "tot.withinss")],
-    list(clusters = data.frame(
-      size = object$size, withinss = object$withinss,
-      radius = sqrt(object$withinss / object$weight)
-    ))
-  ))
-}
-
-describe_kmeans <- function(x) {
-  cat(
-    "k-means: ", count_of(nrow(x$centers), "cluster"), " of ",
-    count_of(sum(x$clusters$size), "row"), " in ", count_of(ncol(x$centers), "column"), "; ",
-    describe_convergence(x), "\n",
-    "Sum of squares within clusters: ", format(x$tot.withinss),
-    if (x$totss > 0) sprintf(" (%.1f%% of the total)", 100 * x$tot.withinss / x$totss), "\n\n",
-    sep = ""
+  centers <- object$centers
+  within <- object$tot.withinss
+  clusters <- data.frame(object[c("size", "withinss")])
+  shown <- list(clusters = cbind(clusters, radius = sqrt(object$withinss / object$weight)))
+  model_facts(
+    heading = c(
+      paste0(
+        "k-means: ", count_of(nrow(centers), "cluster"), " of ", count_of(sum(object$size), "row"),
+        " in ", count_of(ncol(centers), "column"), "; ", describe_convergence(object)
+      ),
+      paste0(
+        "Sum of squares within clusters: ", format(within, digits = digits),
+        if (object$totss > 0) sprintf(" (%.1f%% of the total)", 100 * within / object$totss)
+      )
+    ),
+    nobs = sum(object$size), preview = data.frame(size = object$size, centers, check.names = FALSE),
+    summary = c(object[c("centers", "iter", "converged", "totss", "tot.withinss")], shown),
+    shown = shown,
+    tidy = function(col.names = colnames(centers) %||% paste0("x", seq_len(ncol(centers)))) {
+      cluster_table(`colnames<-`(centers, col.names), clusters)
+    },
+    augment = function(newdata) cluster_column(predict(object, newdata), nrow(centers))
   )
 }
 
-# Prints the top left of a table with a row for each cluster.
-print_clusters <- function(table, rows = 20, cols = 9, ...) {
-  shown <- pmin(dim(table), c(rows, cols))
-  print(table[seq_len(shown[1]), seq_len(shown[2]), drop = FALSE], ...)
-  left <- dim(table) - shown
-  more <- c(count_of(left[1], "more row"), count_of(left[2], "more column"))[left > 0]
-  if (length(more)) cat("... and ", paste(more, collapse = " and "), "\n", sep = "")
-}
-
-#' @export
-print.gpu_kmeans <- function(x, ...) {
-  describe_kmeans(summary(x))
-  print_clusters(data.frame(size = x$size, x$centers, check.names = FALSE), ...)
-  invisible(x)
-}
-
-#' @export
-print.summary.gpu_kmeans <- function(x, ...) {
-  describe_kmeans(x)
-  print_clusters(x$clusters, rows = 100, ...)
-  invisible(x)
+# Just the columns that broom gives for kmeans().
+#' @exportS3Method generics::glance
+glance.gpu_kmeans <- function(x, ...) {
+  check_dots_empty(...)
+  fields <- c("totss", "tot.withinss", "betweenss", "iter")
+  as_tidy_table(list2DF(check_model(x, fields)[fields]))
 }
 
 #' @rdname predict.gpu_kmeans

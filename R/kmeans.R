@@ -16,6 +16,9 @@
 #'
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation;
 #'   or [gpu_chunks()] of such, which are read once for each iteration.
+#' @param formula,data,subset A one-sided formula, the data frame that has its variables, and the
+#'   rows to use: see [cudastat-models].
+#' @param ... With a formula, the other arguments.
 #' @param centers The number of clusters, or a matrix or data frame with a starting centre in each
 #'   row. For one column, a vector of several centres also serves.
 #' @param iter.max A whole number: the most iterations of each start. Moves may take about four
@@ -52,10 +55,17 @@
 #' # Stop as soon as fewer than five rows change cluster.
 #' gpu_kmeans(faithful, faithful[1:4, ], callback = function(step) step$changed >= 5)$iter
 #' @export
-gpu_kmeans <- function(x, centers, iter.max = 100, nstart = 1, precision = NULL, weights = NULL,
-                       tol = 0, moves = TRUE, callback = NULL, na.action = na.fail,
-                       algorithm = c("Lloyd", "Forgy", "Hartigan-Wong", "MacQueen"),
-                       trace = FALSE, cl = NULL) {
+gpu_kmeans <- function(x, ...) UseMethod("gpu_kmeans", dispatch_object(x, ...))
+
+#' @rdname gpu_kmeans
+#' @method gpu_kmeans default
+#' @export
+gpu_kmeans.default <- function(x, centers, iter.max = 100, nstart = 1, precision = NULL,
+                               weights = NULL, tol = 0, moves = TRUE, callback = NULL,
+                               na.action = na.fail,
+                               algorithm = c("Lloyd", "Forgy", "Hartigan-Wong", "MacQueen"),
+                               trace = FALSE, cl = NULL, ...) {
+  check_dots_empty(...)
   if (missing(centers)) abort("`centers` must be a number of clusters, or a matrix of centres.")
   settings <- list(
     maxit = check_count(iter.max), nstart = check_count(nstart),
@@ -99,6 +109,14 @@ gpu_kmeans <- function(x, centers, iter.max = 100, nstart = 1, precision = NULL,
   new_kmeans(found, data, watcher$objectives(found$start))
 }
 
+#' @rdname gpu_kmeans
+#' @method gpu_kmeans formula
+#' @export
+gpu_kmeans.formula <- function(formula, data = NULL, ..., weights = NULL, subset = NULL) {
+  model <- read_formula(formula, data, "weights", response = FALSE)
+  with_formula(gpu_kmeans.default(x = model$x, ..., weights = model$weights), model)
+}
+
 run_kmeans <- function(data, start, settings, watcher = function(step) FALSE,
                        wants_centres = FALSE) {
   .Call(ffi_kmeans, c(data, start, settings, watcher = watcher, wants_centres = wants_centres))
@@ -140,13 +158,12 @@ new_kmeans <- function(found, data, objective) {
   objective[length(objective)] <- sum(withinss)
 
   cluster <- found$cluster
-  new_model(class = c("gpu_kmeans", "kmeans"), list(
+  new_fit(c("gpu_kmeans", "kmeans"), data = data, list(
     cluster = label_as_rows(cluster, data), centers = name_centers(found$centers, data$x),
     totss = sum(withinss) + betweenss, withinss = withinss, tot.withinss = sum(withinss),
     betweenss = betweenss,
     size = if (is.null(data$weights)) as.integer(weight) else tabulate(cluster, k),
     iter = found$iter, ifault = if (found$converged) 0L else 2L, converged = found$converged,
-    weight = weight, objective = objective, sample = cluster_sample(data, cluster),
-    units = data$units, na.action = data$na.action
+    weight = weight, objective = objective, sample = cluster_sample(data, cluster)
   ))
 }

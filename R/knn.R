@@ -10,7 +10,7 @@
 #' @param query,newdata Points with the columns of `x`. Incomplete rows give `NA`.
 #' @param k A whole number, at most 10,000 and at most the number of rows of `x`.
 #' @param na.action A function such as [na.omit()], for incomplete rows of `x`. They are no one's
-#'   neighbour, and the others keep their numbers.
+#'   neighbour, and the others keep their numbers. Those of a `subset` count from 1.
 #' @return A list of class `gpu_knn`, with the matrices `index` and `distance`: a row for each
 #'   query, the nearest first. `predict()` gives those two for new queries.
 #' @examples
@@ -19,7 +19,13 @@
 #' mean(iris$Species[near$index[, 2]] == iris$Species)
 #' plot(near)
 #' @export
-gpu_knn <- function(x, query = x, k = 1, precision = NULL, na.action = na.fail) {
+gpu_knn <- function(x, ...) UseMethod("gpu_knn", dispatch_object(x, ...))
+
+#' @rdname gpu_knn
+#' @method gpu_knn default
+#' @export
+gpu_knn.default <- function(x, query = x, k = 1, precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   precision <- check_precision(precision, x, query)
   data <- model_data(x, na.action = na.action)
   k <- check_count(k, max = min(nrow(data$x), most_neighbours))
@@ -32,10 +38,22 @@ gpu_knn <- function(x, query = x, k = 1, precision = NULL, na.action = na.fail) 
       by_points(complete, k, function(at) neighbours(data, at, k, precision))
     })
   }
-  new_model(class = "gpu_knn", c(found, list(
-    x = as_plain(data$x), query = if (!own) as_plain(query), precision = precision,
-    units = data$units, na.action = data$na.action
+  new_fit("gpu_knn", data = data, c(found, list(
+    x = as_plain(data$x), query = if (!own) as_plain(query), precision = precision
   )))
+}
+
+#' @rdname gpu_knn
+#' @method gpu_knn formula
+#' @export
+gpu_knn.formula <- function(formula, data = NULL, query, ..., subset = NULL) {
+  model <- read_formula(formula, data, response = FALSE)
+  fit <- if (missing(query)) {
+    gpu_knn.default(x = model$x, ...)
+  } else {
+    gpu_knn.default(x = model$x, query = design_inputs(model$design, query, "query"), ...)
+  }
+  with_formula(fit, model)
 }
 
 # One thread keeps a query's heap, and beyond this would hold up an interrupt.
@@ -131,32 +149,35 @@ predict.gpu_knn <- function(object, newdata = NULL, k = ncol(object$index), ...)
   check_field_sizes(object, x = length(object$x))
   check_field_fits("na.action", is.null(object$na.action) || is.numeric(object$na.action))
   k <- check_count(k, max = min(nrow(object$x), most_neighbours))
-  newdata <- newdata %||% object$query
+  if (is.null(newdata)) {
+    object <- without_formula(object)
+    newdata <- object$query
+  }
   if (is.null(newdata)) {
     return(own_neighbours(object, k, object$precision))
   }
   predict_points(object, newdata, function(at) neighbours(object, at, k, object$precision), k)
 }
 
-knn_heading <- function(x) {
-  paste0(
-    "The ", ncol(x$index), " nearest of ", describe_points(x$x), ", for ",
-    count_of(nrow(x$index), "row")
+facts_of.gpu_knn <- function(object, digits = 4) {
+  index <- check_model(object, c("x", "index", "distance"))$index
+  k <- ncol(index)
+  model_facts(
+    heading = paste0(
+      "The ", k, " nearest of ", describe_points(object$x), ", for ", count_of(nrow(index), "row")
+    ),
+    nobs = nrow(object$x), preview = utils::head(index), glance = list(k = k),
+    summary = list(distance_to_the_last_neighbour = summary(object$distance[, k])),
+    tidy = function() {
+      data.frame(
+        query = rep(seq_len(nrow(index)), each = k), rank = rep(seq_len(k), nrow(index)),
+        index = c(t(index)), distance = c(t(object$distance))
+      )
+    },
+    augment = function(newdata) {
+      setNames(predict(replace(object, "query", list(NULL)), newdata), c(".index", ".distance"))
+    }
   )
-}
-
-#' @export
-print.gpu_knn <- function(x, ...) {
-  cat(knn_heading(x), "\n", sep = "")
-  print(x$index[seq_len(min(6, nrow(x$index))), seq_len(min(10, ncol(x$index))), drop = FALSE], ...)
-  invisible(x)
-}
-
-#' @export
-summary.gpu_knn <- function(object, ...) {
-  check_dots_empty(...)
-  last <- summary(object$distance[, ncol(object$distance)])
-  kernel_summary(object, knn_heading(object), distance_to_the_last_neighbour = last)
 }
 
 #' @rdname gpu_knn

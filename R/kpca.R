@@ -23,8 +23,14 @@
 #' summary(fit)
 #' plot(fit, col = iris$Species)
 #' @export
-gpu_kpca <- function(x, kernel = NULL, k = 2, tol = NULL, maxit = 200, precision = NULL,
-                     na.action = na.fail) {
+gpu_kpca <- function(x, ...) UseMethod("gpu_kpca", dispatch_object(x, ...))
+
+#' @rdname gpu_kpca
+#' @method gpu_kpca default
+#' @export
+gpu_kpca.default <- function(x, kernel = NULL, k = 2, tol = NULL, maxit = 200, precision = NULL,
+                             na.action = na.fail, ...) {
+  check_dots_empty(...)
   data <- smoother_data(x, precision = precision, na.action = na.action)
   n <- nrow(data$x)
   k <- check_count(k, max = n)
@@ -51,11 +57,18 @@ gpu_kpca <- function(x, kernel = NULL, k = 2, tol = NULL, maxit = 200, precision
   signs <- apply(pairs$vectors, 2, function(u) sign(u[which.max(abs(u))]))
   scores <- t(t(pairs$vectors) * signs * sqrt(n * values))
   dimnames(scores) <- list(rownames(data$x), labels)
-  new_model(class = "gpu_kpca", list(
+  new_fit("gpu_kpca", data = data, list(
     values = values, scores = naresid(data$na.action, scores), total = mean(diagonal) - mean(means),
-    kernel = kernel, x = data$x, means = means, precision = data$precision,
-    units = data$units, na.action = data$na.action
+    kernel = kernel, x = data$x, means = means, precision = data$precision
   ))
+}
+
+#' @rdname gpu_kpca
+#' @method gpu_kpca formula
+#' @export
+gpu_kpca.formula <- function(formula, data = NULL, ..., subset = NULL) {
+  model <- read_formula(formula, data, response = FALSE)
+  with_formula(gpu_kpca.default(x = model$x, ...), model)
 }
 
 dense_eigenpairs <- function(matrix, means, k) {
@@ -145,23 +158,23 @@ fitted.gpu_kpca <- function(object, ...) {
   object$scores
 }
 
-kpca_heading <- function(x) {
-  c(paste("Kernel principal components of", describe_points(x$x)), format(x$kernel))
-}
-
-#' @export
-print.gpu_kpca <- function(x, ...) {
-  cat(kpca_heading(x), "Values:", sep = "\n")
-  print(x$values, ...)
-  invisible(x)
-}
-
-#' @export
-summary.gpu_kpca <- function(object, ...) {
-  check_dots_empty(...)
-  share <- object$values / object$total
-  importance <- rbind(Value = object$values, Proportion = share, Cumulative = cumsum(share))
-  kernel_summary(object, kpca_heading(object), importance = importance)
+facts_of.gpu_kpca <- function(object, digits = 4) {
+  values <- check_model(object, c("values", "total", "kernel", "x"))$values
+  share <- values / object$total
+  model_facts(
+    heading = c(
+      paste("Kernel principal components of", describe_points(object$x)),
+      format(object$kernel, digits = digits)
+    ),
+    nobs = nrow(object$x), preview = rbind(Values = values), glance = list(explained = sum(share)),
+    summary = list(
+      importance = rbind(Value = values, Proportion = share, Cumulative = cumsum(share))
+    ),
+    tidy = function() {
+      data.frame(PC = seq_along(share), value = values, percent = share, cumulative = cumsum(share))
+    },
+    augment = function(newdata) list(.fitted = predict(object, newdata))
+  )
 }
 
 #' @rdname gpu_kpca
@@ -173,7 +186,7 @@ plot.gpu_kpca <- function(x, ...) {
     return(invisible(x))
   }
   steps <- axis_steps(x$x, 400)
-  scores <- predict(x, steps)
+  scores <- predict(without_formula(x), steps)
   plot_with(cbind(range(steps), range(scores)), c(axis_labels(x$x, "score"), type = "n"), ...)
   graphics::matlines(steps, scores, lty = 1)
   graphics::rug(x$x[plotted_rows(x$x)])

@@ -18,8 +18,14 @@
 #' fit
 #' plot(fit)
 #' @export
-gpu_meanshift <- function(x, bandwidth = NULL, weights = NULL, tol = 1e-4, maxit = 1000,
-                          precision = NULL, na.action = na.fail) {
+gpu_meanshift <- function(x, ...) UseMethod("gpu_meanshift", dispatch_object(x, ...))
+
+#' @rdname gpu_meanshift
+#' @method gpu_meanshift default
+#' @export
+gpu_meanshift.default <- function(x, bandwidth = NULL, weights = NULL, tol = 1e-4, maxit = 1000,
+                                  precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   control <- list(tol = check_number(tol, above = 0), maxit = check_count(maxit))
   data <- smoother_data(x, weights = weights, precision = precision, na.action = na.action)
   bandwidth <- choose_bandwidth(bandwidth %||% normal_reference(data, derivative = 1), data)
@@ -34,6 +40,14 @@ gpu_meanshift <- function(x, bandwidth = NULL, weights = NULL, tol = 1e-4, maxit
   fit[c("cluster", "modes", "size")] <- list(cluster, modes, size[kept])
   fit[c("iterations", "converged")] <- climb[c("iterations", "converged")]
   fit
+}
+
+#' @rdname gpu_meanshift
+#' @method gpu_meanshift formula
+#' @export
+gpu_meanshift.formula <- function(formula, data = NULL, ..., weights = NULL, subset = NULL) {
+  model <- read_formula(formula, data, "weights", response = FALSE)
+  with_formula(gpu_meanshift.default(x = model$x, ..., weights = model$weights), model)
 }
 
 in_bandwidths <- function(fit, points) unname(t((t(points) - central_point(fit$x)) / fit$bandwidth))
@@ -119,24 +133,17 @@ fitted.gpu_meanshift <- function(object, ...) {
   centre_of_each(object$modes, object$cluster)
 }
 
-meanshift_heading <- function(x) {
-  count <- count_of(nrow(x$modes), "mode")
-  c(paste("Mean shift:", count, "among", describe_points(x$x)), describe_bandwidth(x))
-}
-
-#' @export
-print.gpu_meanshift <- function(x, ...) {
-  cat(meanshift_heading(x), sep = "\n")
-  print(utils::head(cbind(size = x$size, x$modes), 10), ...)
-  invisible(x)
-}
-
-#' @export
-summary.gpu_meanshift <- function(object, ...) {
-  check_dots_empty(...)
-  density <- exp(log_density(object, object$modes))
-  modes <- cbind(size = object$size, density, object$modes)
-  kernel_summary(object, meanshift_heading(object), modes = modes)
+facts_of.gpu_meanshift <- function(object, digits = 4) {
+  modes <- check_model(object, c("modes", "size"))$modes
+  delayedAssign("density", exp(log_density(object, modes)))
+  size <- object$size
+  smoother_facts(
+    object, paste("Mean shift:", count_of(nrow(modes), "mode"), "among"), digits,
+    preview = cbind(size, modes), summary = list(modes = cbind(size, density, modes)),
+    tidy = function() cluster_table(modes, size = size, density = density),
+    glance = list(modes = nrow(modes), iter = object$iterations, converged = object$converged),
+    augment = function(newdata) cluster_column(predict(object, newdata), nrow(modes))
+  )
 }
 
 #' @rdname gpu_meanshift

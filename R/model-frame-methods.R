@@ -142,7 +142,10 @@ model_augment <- function(x, data = NULL, newdata = NULL, ...) {
   if (!is.null(response)) columns$.resid <- one_as_vector(as.matrix(response)) - columns$.fitted
   added <- unlist(unname(Map(spread_columns, columns, names(columns))), recursive = FALSE)
   data <- data %||% list2DF(nrow = rows)
+  labels <- attr(data, "row.names")
+  if (is.character(labels) && any(labels != seq_len(rows))) added$.rownames <- labels
   data[names(added)] <- added
+  data <- data[order(names(data) != ".rownames")]
   as_tidy_table(data)
 }
 
@@ -184,6 +187,14 @@ term_table <- function(estimates, ...) {
 
 # A matrix with the columns of the data, such as centres, for a data frame.
 labelled_rows <- function(x) `dimnames<-`(x, list(NULL, column_labels(x)))
+
+# What tidy() gives for a clustering, as broom does for kmeans().
+cluster_table <- function(centers, ...) {
+  data.frame(labelled_rows(centers), ..., cluster = gl(nrow(centers), 1), check.names = FALSE)
+}
+
+# What augment() adds for a clustering into `count` clusters.
+cluster_column <- function(labels, count) list(.cluster = factor(labels, seq_len(count)))
 
 # What geom_smooth() draws of a model that has no band.
 model_curve <- function(model, xseq, se, level) {

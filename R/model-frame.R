@@ -36,11 +36,11 @@ method_call <- function(generic, method) {
 }
 
 # `newdata` as a data matrix with the `count` columns of a fit, which have these `names`.
-model_inputs <- function(object, newdata, names, count, units = object$units, arg = "newdata") {
+model_inputs <- function(object, newdata, names, count, arg = "newdata") {
   if (!is.null(object[["design"]])) {
     newdata <- design_inputs(check_model(object, "design")$design, newdata, arg)
   }
-  match_columns(newdata, names, count, arg, units)
+  match_columns(newdata, names, count, arg, object[["units"]])
 }
 
 # A fit that takes the columns of its model matrix as `newdata`, as the plots need.

@@ -5,6 +5,9 @@
 #' one, and depends on the start; [set.seed()] fixes that.
 #'
 #' @param x A numeric matrix or data frame, or a `gpu_array`, with no negative values.
+#' @param formula,data,subset A one-sided formula, the data frame that has its variables, and the
+#'   rows to use: see [cudastat-models].
+#' @param ... With a formula, the other arguments. For `plot()`, graphical parameters.
 #' @param rank A count, at most 4,096: the number of parts.
 #' @param loss `"euclidean"`, half the sum of squared errors, or `"kl"`, the generalised
 #'   Kullback-Leibler divergence, which suits counts.
@@ -32,8 +35,14 @@
 #' fit
 #' image(fitted(fit))
 #' @export
-gpu_nmf <- function(x, rank, loss = c("euclidean", "kl"), method = NULL, maxit = 1000, tol = 1e-3,
-                    start = NULL, precision = NULL, na.action = na.fail) {
+gpu_nmf <- function(x, ...) UseMethod("gpu_nmf", dispatch_object(x, ...))
+
+#' @rdname gpu_nmf
+#' @method gpu_nmf default
+#' @export
+gpu_nmf.default <- function(x, rank, loss = c("euclidean", "kl"), method = NULL, maxit = 1000,
+                            tol = 1e-3, start = NULL, precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   rank <- check_count(rank, max = 4096)
   loss <- check_choice(loss)
   methods <- c(if (loss == "euclidean") "hals", "multiplicative")
@@ -50,11 +59,18 @@ gpu_nmf <- function(x, rank, loss = c("euclidean", "kl"), method = NULL, maxit =
   h <- as.matrix(t(factors$h)) * sqrt(size)
   rownames(w) <- rownames(data$x)
   colnames(h) <- colnames(data$x)
-  new_model(class = "gpu_nmf", c(
+  new_fit("gpu_nmf", data = data, c(
     list(w = w, h = h, objective = rev(factors$history$objective)[1]),
-    factors[c("history", "iter", "converged")],
-    list(settings = settings, units = data$units, na.action = data$na.action, call = match.call())
+    factors[c("history", "iter", "converged")], list(settings = settings)
   ))
+}
+
+#' @rdname gpu_nmf
+#' @method gpu_nmf formula
+#' @export
+gpu_nmf.formula <- function(formula, data = NULL, ..., subset = NULL) {
+  model <- read_formula(formula, data, response = FALSE)
+  with_formula(gpu_nmf.default(x = model$x, ...), model)
 }
 
 # The data are worked on in units of this power of four, so that no product overflows.
@@ -166,7 +182,7 @@ predict.gpu_nmf <- function(object, newdata = NULL, type = c("scores", "reconstr
   scores <- if (is.null(newdata)) {
     napredict(object$na.action, object$w)
   } else {
-    newdata <- match_columns(newdata, colnames(h), ncol(h), units = object$units)
+    newdata <- model_inputs(object, newdata, colnames(h), ncol(h))
     predict_complete(newdata, function(x) {
       by_row_blocks(x, sum(dim(h)), function(block) nmf_scores(block, h, settings))
     })
@@ -205,29 +221,23 @@ coef.gpu_nmf <- function(object, ...) {
   check_nmf(object)$h
 }
 
-#' @export
-print.gpu_nmf <- function(x, digits = NULL, ...) {
-  check_print_dots(...)
-  check_nmf(x)
-  cat(
-    "Non-negative factorisation of rank ", nrow(x$h), ": ", count_of(nrow(x$w), "row"), " in ",
-    count_of(ncol(x$h), "column"), "; ", describe_convergence(x), "\n",
-    if (x$settings$loss == "kl") "Kullback-Leibler divergence: " else "Half the squared error: ",
-    format(x$objective, digits = digits), "\n",
-    sep = ""
+facts_of.gpu_nmf <- function(object, digits = 4) {
+  w <- check_nmf(object)$w
+  h <- object$h
+  loss <- c(kl = "Kullback-Leibler divergence:", euclidean = "Half the squared error:")
+  basis_facts(object, w, "part",
+    table = data.frame(
+      share = proportions(colSums(w) * rowSums(h)), rows_used = colMeans(w > 0),
+      columns_used = rowMeans(h > 0)
+    ),
+    heading = c(
+      paste0(
+        "Non-negative factorisation of rank ", nrow(h), ": ", count_of(nrow(w), "row"), " in ",
+        count_of(ncol(h), "column"), "; ", describe_convergence(object)
+      ),
+      paste(loss[[object$settings$loss]], format(object$objective, digits = digits))
+    )
   )
-  invisible(x)
-}
-
-#' @method summary gpu_nmf
-#' @export
-summary.gpu_nmf <- function(object, ...) {
-  check_dots_empty(...)
-  totals <- colSums(check_nmf(object)$w) * rowSums(object$h)
-  summarise_features(object, data.frame(
-    share = totals / sum(totals), rows_used = colMeans(object$w > 0),
-    columns_used = rowMeans(object$h > 0)
-  ))
 }
 
 #' @rdname gpu_nmf

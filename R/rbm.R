@@ -9,6 +9,9 @@
 #'
 #' @param x A numeric matrix, vector or data frame, or a `gpu_array`, with a row for each
 #'   observation. Binary units take values from 0 to 1.
+#' @param formula,data,subset A one-sided formula, the data frame that has its variables, and the
+#'   rows to use: see [cudastat-models].
+#' @param ... With a formula, the other arguments.
 #' @param hidden A count: the hidden units.
 #' @param visible `"binary"` or `"gaussian"`.
 #' @param epochs A count: the passes through the data. The default, from 10 to 500, is more for
@@ -35,9 +38,16 @@
 #' logLik(fit)
 #' plot(fit, c("filters", "history"))
 #' @export
-gpu_rbm <- function(x, hidden, visible = c("binary", "gaussian"), epochs = NULL, batch_size = 64,
-                    learning_rate = NULL, momentum = 0.9, weight_decay = 1e-4, steps = 1,
-                    persistent = FALSE, precision = NULL, na.action = na.fail) {
+gpu_rbm <- function(x, ...) UseMethod("gpu_rbm", dispatch_object(x, ...))
+
+#' @rdname gpu_rbm
+#' @method gpu_rbm default
+#' @export
+gpu_rbm.default <- function(x, hidden, visible = c("binary", "gaussian"), epochs = NULL,
+                            batch_size = 64, learning_rate = NULL, momentum = 0.9,
+                            weight_decay = 1e-4, steps = 1, persistent = FALSE, precision = NULL,
+                            na.action = na.fail, ...) {
+  check_dots_empty(...)
   hidden <- check_count(hidden, max = 1e6)
   visible <- check_choice(visible)
   settings <- check_training(
@@ -49,10 +59,17 @@ gpu_rbm <- function(x, hidden, visible = c("binary", "gaussian"), epochs = NULL,
   read <- state_reader(data, settings$precision)
   trained <- train_layer(read, nrow(data$x), hidden, visible, settings)
   layer <- first_layer(trained$layer, data)
-  new_model(class = "gpu_rbm", c(layer, list(
-    settings = settings, nobs = nrow(data$x), na.action = data$na.action,
-    log_weight = sum(data_log_weights(layer, data$x)), call = match.call()
+  new_fit("gpu_rbm", data = data, c(layer, list(
+    settings = settings, nobs = nrow(data$x), log_weight = sum(data_log_weights(layer, data$x))
   )))
+}
+
+#' @rdname gpu_rbm
+#' @method gpu_rbm formula
+#' @export
+gpu_rbm.formula <- function(formula, data = NULL, ..., subset = NULL) {
+  model <- read_formula(formula, data, response = FALSE)
+  with_formula(gpu_rbm.default(x = model$x, ...), model)
 }
 
 check_rbm <- function(object) {
@@ -90,7 +107,7 @@ check_rbm <- function(object) {
 #' @export
 predict.gpu_rbm <- function(object, newdata, type = c("hidden", "reconstruction"), ...) {
   check_dots_empty(...)
-  predict_stack(list(check_rbm(object)), newdata, check_choice(type), object$settings$precision)
+  predict_stack(object, list(check_rbm(object)), newdata, check_choice(type))
 }
 
 #' @rdname predict.gpu_rbm
@@ -115,17 +132,6 @@ plot.gpu_rbm <- function(x, which = "filters", count = 36, shape = NULL, ...) {
   plot_layers(x, list(check_rbm(x)), which, count, shape, ...)
 }
 
-#' @export
-print.gpu_rbm <- function(x, digits = 3, ...) {
-  check_print_dots(...)
-  describe_layers("Restricted Boltzmann machine", list(check_rbm(x)), x)
-  cat("Mean squared reconstruction error:", format(rev(x$history$error)[1], digits = digits), "\n")
-  invisible(x)
-}
-
-#' @method summary gpu_rbm
-#' @export
-summary.gpu_rbm <- function(object, ...) {
-  check_dots_empty(...)
-  summarise_layers(object, list(check_rbm(object)))
+facts_of.gpu_rbm <- function(object, digits = 4) {
+  stack_facts(object, list(check_rbm(object)), "Restricted Boltzmann machine", digits)
 }

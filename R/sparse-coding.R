@@ -34,8 +34,14 @@
 #' round(cor(t(fit$dictionary), t(atoms)), 2)
 #' plot(fit)
 #' @export
-gpu_sparse_coding <- function(x, atoms, lambda = NULL, maxit = 200, tol = 1e-5, precision = NULL,
-                              na.action = na.fail) {
+gpu_sparse_coding <- function(x, ...) UseMethod("gpu_sparse_coding", dispatch_object(x, ...))
+
+#' @rdname gpu_sparse_coding
+#' @method gpu_sparse_coding default
+#' @export
+gpu_sparse_coding.default <- function(x, atoms, lambda = NULL, maxit = 200, tol = 1e-5,
+                                      precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   maxit <- check_count(maxit, min = 0)
   settings <- list(tol = check_number(tol, above = 0), precision = check_precision(precision, x))
   data <- model_data(x, na.action = na.action)
@@ -52,12 +58,20 @@ gpu_sparse_coding <- function(x, atoms, lambda = NULL, maxit = 200, tol = 1e-5, 
   rownames(codes) <- rownames(data$x)
   colnames(codes) <- if (maxit == 0) rownames(dictionary)
   dimnames(learned$dictionary) <- list(colnames(codes), colnames(data$x))
-  new_model(class = "gpu_sparse_coding", list(
+  new_fit("gpu_sparse_coding", data = data, list(
     dictionary = learned$dictionary, codes = codes, lambda = settings$lambda, objective = objective,
     history = c(learned$history, objective), violation = solved$violation,
     iter = length(learned$history), converged = learned$converged && solved$converged,
-    settings = settings, units = data$units, na.action = data$na.action, call = match.call()
+    settings = settings
   ))
+}
+
+#' @rdname gpu_sparse_coding
+#' @method gpu_sparse_coding formula
+#' @export
+gpu_sparse_coding.formula <- function(formula, data = NULL, ..., subset = NULL) {
+  model <- read_formula(formula, data, response = FALSE)
+  with_formula(gpu_sparse_coding.default(x = model$x, ...), model)
 }
 
 unit_rows <- function(x) x / pmax(sqrt(rowSums(x^2)), .Machine$double.xmin)
@@ -186,7 +200,7 @@ predict.gpu_sparse_coding <- function(object, newdata = NULL, type = c("codes", 
   codes <- if (is.null(newdata)) {
     napredict(object$na.action, object$codes)
   } else {
-    newdata <- match_columns(newdata, colnames(dictionary), ncol(dictionary), units = object$units)
+    newdata <- model_inputs(object, newdata, colnames(dictionary), ncol(dictionary))
     predict_complete(newdata, function(x) by_row_blocks(x, sum(dim(dictionary)), encode))
   }
   colnames(codes) <- rownames(dictionary)
@@ -211,29 +225,23 @@ coef.gpu_sparse_coding <- function(object, ...) {
   check_coding(object)$dictionary
 }
 
-#' @export
-print.gpu_sparse_coding <- function(x, digits = 3, ...) {
-  check_print_dots(...)
-  check_coding(x)
-  cat(
-    "Sparse coding: ", count_of(nrow(x$dictionary), "atom"), " for ",
-    count_of(nrow(x$codes), "row"), " in ", count_of(ncol(x$dictionary), "column"), "; ",
-    describe_convergence(x), "\n",
-    "At lambda ", format(x$lambda, digits = digits), ", a row takes ",
-    format(sum(x$codes != 0) / nrow(x$codes), digits = digits), " atoms on average\n",
-    sep = ""
-  )
-  invisible(x)
-}
-
-#' @method summary gpu_sparse_coding
-#' @export
-summary.gpu_sparse_coding <- function(object, ...) {
-  check_dots_empty(...)
+facts_of.gpu_sparse_coding <- function(object, digits = 4) {
   codes <- check_coding(object)$codes
-  summarise_features(object, data.frame(
-    rows_used = colMeans(codes != 0), code_rms = sqrt(colMeans(codes^2)), row.names = NULL
-  ))
+  basis_facts(object, codes, "atom",
+    table = data.frame(
+      rows_used = colMeans(codes != 0), code_rms = sqrt(colMeans(codes^2)), row.names = NULL
+    ),
+    heading = c(
+      paste0(
+        "Sparse coding: ", count_of(ncol(codes), "atom"), " for ", count_of(nrow(codes), "row"),
+        " in ", count_of(ncol(object$dictionary), "column"), "; ", describe_convergence(object)
+      ),
+      sprintf(
+        "At lambda %.*g, a row takes %.*g atoms on average", digits, object$lambda, digits,
+        sum(codes != 0) / nrow(codes)
+      )
+    )
+  )
 }
 
 #' @rdname gpu_sparse_coding

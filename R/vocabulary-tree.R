@@ -24,7 +24,7 @@
 #' @param newdata `NULL` for the rows that the tree was grown from, or data with the same columns.
 #'   For `type = "documents"`, the rows of one query.
 #' @param type `"leaf"` or `"documents"`.
-#' @param ... Not used.
+#' @param ... With a formula, the other arguments. For `plot()`, graphical parameters.
 #' @return A list of class `gpu_vocabulary_tree`, with `leaf`, that of each row; `centers`, a row
 #'   for each node, level after level, so that the leaves come last; `branching`; `depth`; `levels`,
 #'   a data frame of each level's `nodes`, how many are `used`, its sum of squares `withinss`,
@@ -44,8 +44,14 @@
 #' query <- descriptors[image == "G", ] + rnorm(50 * 8, sd = 0.1)
 #' head(predict(tree, query, type = "documents"), 3)
 #' @export
-gpu_vocabulary_tree <- function(x, branching = 10, depth = 3, document = NULL, maxit = 100,
-                                tol = 1e-3, precision = NULL, na.action = na.fail) {
+gpu_vocabulary_tree <- function(x, ...) UseMethod("gpu_vocabulary_tree", dispatch_object(x, ...))
+
+#' @rdname gpu_vocabulary_tree
+#' @method gpu_vocabulary_tree default
+#' @export
+gpu_vocabulary_tree.default <- function(x, branching = 10, depth = 3, document = NULL, maxit = 100,
+                                        tol = 1e-3, precision = NULL, na.action = na.fail, ...) {
+  check_dots_empty(...)
   shape <- list(branching = check_count(branching, min = 2), depth = check_count(depth))
   settings <- list(maxit = check_count(maxit), tol = check_number(tol, min = 0))
   if (!is.null(document)) check_document(document)
@@ -69,15 +75,22 @@ gpu_vocabulary_tree <- function(x, branching = 10, depth = 3, document = NULL, m
   colnames(found$centers) <- colnames(data$x)
   reached <- which(tabulate(found$leaf, max(nodes)) > 0)
   used <- vapply(seq_along(nodes), function(i) length(unique(node_at(shape, i, reached))), 1L)
-  new_model(class = "gpu_vocabulary_tree", c(shape, list(
+  new_fit("gpu_vocabulary_tree", data = data, c(shape, list(
     leaf = label_as_rows(found$leaf, data), centers = found$centers,
     levels = data.frame(
       nodes = as.integer(nodes), used = used, withinss = found$objective, iter = found$iter,
       converged = found$converged
     ),
-    index = if (!is.null(document)) document_index(shape, found$leaf, data$document),
-    units = data$units, na.action = data$na.action
+    index = if (!is.null(document)) document_index(shape, found$leaf, data$document)
   )))
+}
+
+#' @rdname gpu_vocabulary_tree
+#' @method gpu_vocabulary_tree formula
+#' @export
+gpu_vocabulary_tree.formula <- function(formula, data = NULL, ..., document = NULL, subset = NULL) {
+  model <- read_formula(formula, data, "document", response = FALSE)
+  with_formula(gpu_vocabulary_tree.default(x = model$x, ..., document = model$document), model)
 }
 
 check_tree <- function(tree, arg = deparse(substitute(tree))) {
@@ -93,9 +106,7 @@ node_at <- function(tree, level, leaf) {
   (leaf - 1L) %/% as.integer(tree$branching^(tree$depth - level)) + 1L
 }
 
-find_leaves <- function(tree, rows, arg) {
-  label_rows(rows, tree$centers, arg, tree$units, tree$branching, tree$depth)
-}
+find_leaves <- function(tree, rows, arg) label_rows(tree, rows, arg, tree$branching, tree$depth)
 
 #' @rdname gpu_vocabulary_tree
 #' @export
@@ -131,17 +142,22 @@ summary.gpu_vocabulary_tree <- function(object, ...) {
   check_tree(object)$levels
 }
 
-#' @export
-print.gpu_vocabulary_tree <- function(x, ...) {
-  levels <- summary(x)
-  cat(
-    "Vocabulary tree: ", count_of(max(levels$nodes), "word"), " from ",
-    count_of(sum(!is.na(x$leaf)), "row"), " in ", count_of(ncol(x$centers), "column"),
-    if (!is.null(x$index)) paste(";", count_of(length(x$index$documents), "document")), "\n\n",
-    sep = ""
+facts_of.gpu_vocabulary_tree <- function(object, digits = 4) {
+  levels <- summary(object)
+  rows <- sum(!is.na(object$leaf))
+  words <- max(levels$nodes)
+  documents <- length(object$index$documents)
+  model_facts(
+    heading = paste0(
+      "Vocabulary tree: ", count_of(words, "word"), " from ", count_of(rows, "row"), " in ",
+      count_of(ncol(object$centers), "column"),
+      if (documents > 0) paste(";", count_of(documents, "document"))
+    ),
+    nobs = rows, preview = data.frame(level = seq_len(object$depth), levels),
+    tidy = function() cluster_table(coef(object), size = tabulate(object$leaf, words)),
+    glance = list(words = words, documents = documents, tot.withinss = rev(levels$withinss)[1]),
+    augment = function(newdata) cluster_column(predict(object, newdata), words)
   )
-  print(data.frame(level = seq_len(x$depth), levels), row.names = FALSE, ...)
-  invisible(x)
 }
 
 #' @export

@@ -2,9 +2,13 @@
 % Please edit documentation in R/dbm.R
 \name{gpu_dbm}
 \alias{gpu_dbm}
+\alias{gpu_dbm.default}
+\alias{gpu_dbm.formula}
 \title{Deep Boltzmann machines}
 \usage{
-gpu_dbm(
+gpu_dbm(x, ...)
+
+\method{gpu_dbm}{default}(
   x,
   hidden,
   epochs = NULL,
@@ -16,12 +20,17 @@ gpu_dbm(
   persistent = FALSE,
   mean_field = 10,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_dbm}{formula}(formula, data = NULL, ..., subset = NULL)
 }
 \arguments{
 \item{x}{A numeric matrix or data frame, or a \code{gpu_array}, with a row for each observation and
 values from 0 to 1.}
+
+\item{...}{With a formula, the other arguments.}
 
 \item{hidden}{Two or more counts: the units of each hidden layer, from the bottom.}
 
@@ -47,6 +56,9 @@ which can give better samples, but needs a smaller rate and many more epochs.}
 \item{precision}{\code{"single"} or \code{"double"}. The default is that of a \code{gpu_array} \code{x}, else single.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}.}
+
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_dbm}: \code{layers}, each with the \code{weights} between two layers of units

@@ -2,9 +2,13 @@
 % Please edit documentation in R/dbn.R
 \name{gpu_dbn}
 \alias{gpu_dbn}
+\alias{gpu_dbn.default}
+\alias{gpu_dbn.formula}
 \title{Deep belief networks}
 \usage{
-gpu_dbn(
+gpu_dbn(x, ...)
+
+\method{gpu_dbn}{default}(
   x,
   hidden,
   visible = c("binary", "gaussian"),
@@ -16,12 +20,17 @@ gpu_dbn(
   steps = 1,
   persistent = FALSE,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_dbn}{formula}(formula, data = NULL, ..., subset = NULL)
 }
 \arguments{
 \item{x}{A numeric matrix, vector or data frame, or a \code{gpu_array}, with a row for each
 observation. Binary units take values from 0 to 1.}
+
+\item{...}{With a formula, the other arguments.}
 
 \item{hidden}{Counts: the units of each hidden layer, from the bottom.}
 
@@ -46,6 +55,9 @@ which can give better samples, but needs a smaller rate and many more epochs.}
 \item{precision}{\code{"single"} or \code{"double"}. The default is that of a \code{gpu_array} \code{x}, else single.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}.}
+
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_dbn}: \code{layers}, each with the \code{weights}, \code{visible_bias} and

@@ -2,9 +2,13 @@
 % Please edit documentation in R/gmm.R
 \name{gpu_gmm}
 \alias{gpu_gmm}
+\alias{gpu_gmm.default}
+\alias{gpu_gmm.formula}
 \title{Mixtures of Gaussians}
 \usage{
-gpu_gmm(
+gpu_gmm(x, ...)
+
+\method{gpu_gmm}{default}(
   x,
   k,
   covariance = c("full", "diagonal", "spherical"),
@@ -14,11 +18,16 @@ gpu_gmm(
   maxit = 1000,
   variance_floor = 1e-06,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_gmm}{formula}(formula, data = NULL, ..., weights = NULL, subset = NULL)
 }
 \arguments{
 \item{x}{A numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}, with a row for each observation.}
+
+\item{...}{With a formula, the other arguments.}
 
 \item{k}{The number of components; several, such as \code{1:9}, of which the least BIC chooses; or a
 matrix or data frame of centres to start k-means from.}
@@ -41,6 +50,9 @@ takes longer, down to one. Given centres make one start.}
 default is that of a \code{gpu_array}, else double.}
 
 \item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
+
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_gmm}, with \code{proportions}; \code{means}, a row for each component;

@@ -2,9 +2,13 @@
 % Please edit documentation in R/gp.R
 \name{gpu_gp}
 \alias{gpu_gp}
+\alias{gpu_gp.default}
+\alias{gpu_gp.formula}
 \title{Gaussian process regression}
 \usage{
-gpu_gp(
+gpu_gp(x, ...)
+
+\method{gpu_gp}{default}(
   x,
   y,
   kernel = NULL,
@@ -17,11 +21,16 @@ gpu_gp(
   tol = 1e-06,
   maxit = 100,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_gp}{formula}(formula, data = NULL, ..., subset = NULL)
 }
 \arguments{
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}.}
+
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{y}{A number for each row of \code{x}.}
 
@@ -54,6 +63,9 @@ Factors, residuals and predictions are always in double, and gradients that are 
 single products wherever those are accurate enough.}
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
+
+\item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
+see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_gp}, with \code{kernel}, \code{noise_var}, \code{mean}, \code{log_likelihood} and its

@@ -2,9 +2,13 @@
 % Please edit documentation in R/kmeans.R
 \name{gpu_kmeans}
 \alias{gpu_kmeans}
+\alias{gpu_kmeans.default}
+\alias{gpu_kmeans.formula}
 \title{k-means clustering}
 \usage{
-gpu_kmeans(
+gpu_kmeans(x, ...)
+
+\method{gpu_kmeans}{default}(
   x,
   centers,
   iter.max = 100,
@@ -17,12 +21,17 @@ gpu_kmeans(
   na.action = na.fail,
   algorithm = c("Lloyd", "Forgy", "Hartigan-Wong", "MacQueen"),
   trace = FALSE,
-  cl = NULL
+  cl = NULL,
+  ...
 )
+
+\method{gpu_kmeans}{formula}(formula, data = NULL, ..., weights = NULL, subset = NULL)
 }
 \arguments{
 \item{x}{A numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}, with a row for each observation;
 or \code{\link[=gpu_chunks]{gpu_chunks()}} of such, which are read once for each iteration.}
+
+\item{...}{With a formula, the other arguments.}
 
 \item{centers}{The number of clusters, or a matrix or data frame with a starting centre in each
 row. For one column, a vector of several centres also serves.}
@@ -55,6 +64,9 @@ from given centres; otherwise Lloyd's result is one of its own. These two need \
 \item{trace}{\code{TRUE} (or a positive number) reports each iteration in a message.}
 
 \item{cl}{\code{NULL}, or a cluster of workers to share the rows: see \code{\link[=gpu_chunks]{gpu_chunks()}}.}
+
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{c("gpu_kmeans", "kmeans")}, with the fields of \code{\link[stats:kmeans]{stats::kmeans()}}:

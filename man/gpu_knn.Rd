@@ -2,11 +2,17 @@
 % Please edit documentation in R/knn.R
 \name{gpu_knn}
 \alias{gpu_knn}
+\alias{gpu_knn.default}
+\alias{gpu_knn.formula}
 \alias{predict.gpu_knn}
 \alias{plot.gpu_knn}
 \title{Nearest neighbours}
 \usage{
-gpu_knn(x, query = x, k = 1, precision = NULL, na.action = na.fail)
+gpu_knn(x, ...)
+
+\method{gpu_knn}{default}(x, query = x, k = 1, precision = NULL, na.action = na.fail, ...)
+
+\method{gpu_knn}{formula}(formula, data = NULL, query, ..., subset = NULL)
 
 \method{predict}{gpu_knn}(object, newdata = NULL, k = ncol(object$index), ...)
 
@@ -16,6 +22,8 @@ gpu_knn(x, query = x, k = 1, precision = NULL, na.action = na.fail)
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}. For \code{plot()},
 a result, whose queries it joins to their neighbours in the first two columns.}
 
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
+
 \item{query, newdata}{Points with the columns of \code{x}. Incomplete rows give \code{NA}.}
 
 \item{k}{A whole number, at most 10,000 and at most the number of rows of \code{x}.}
@@ -23,11 +31,12 @@ a result, whose queries it joins to their neighbours in the first two columns.}
 \item{precision}{\code{"double"} or \code{"single"}. The default is that of a device array, else double.}
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows of \code{x}. They are no one's
-neighbour, and the others keep their numbers.}
+neighbour, and the others keep their numbers. Those of a \code{subset} count from 1.}
+
+\item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
+see \link{cudastat-models}.}
 
 \item{object}{A fit.}
-
-\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 }
 \value{
 A list of class \code{gpu_knn}, with the matrices \code{index} and \code{distance}: a row for each

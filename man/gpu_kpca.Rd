@@ -2,19 +2,26 @@
 % Please edit documentation in R/kpca.R
 \name{gpu_kpca}
 \alias{gpu_kpca}
+\alias{gpu_kpca.default}
+\alias{gpu_kpca.formula}
 \alias{predict.gpu_kpca}
 \alias{plot.gpu_kpca}
 \title{Kernel principal components}
 \usage{
-gpu_kpca(
+gpu_kpca(x, ...)
+
+\method{gpu_kpca}{default}(
   x,
   kernel = NULL,
   k = 2,
   tol = NULL,
   maxit = 200,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_kpca}{formula}(formula, data = NULL, ..., subset = NULL)
 
 \method{predict}{gpu_kpca}(object, newdata = NULL, ...)
 
@@ -23,6 +30,8 @@ gpu_kpca(
 \arguments{
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}. For \code{plot()},
 a fit: it shows the first two scores, or for one column of data the scores along it.}
+
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{kernel}{A kernel. \code{NULL} is a Gaussian whose lengthscale is the median distance, with each
 column measured in its own standard deviations.}
@@ -38,11 +47,12 @@ eigenvalue. The default is \code{1e-9}, or \code{1e-5} in single.}
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
+\item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
+see \link{cudastat-models}.}
+
 \item{object}{A fit.}
 
 \item{newdata}{Points with the columns of \code{x}; by default, \code{x}. Incomplete rows give \code{NA}.}
-
-\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 }
 \value{
 A list of class \code{gpu_kpca}: \code{values}, the mean square of each component; \code{scores}, a

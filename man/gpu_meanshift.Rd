@@ -2,19 +2,26 @@
 % Please edit documentation in R/meanshift.R
 \name{gpu_meanshift}
 \alias{gpu_meanshift}
+\alias{gpu_meanshift.default}
+\alias{gpu_meanshift.formula}
 \alias{predict.gpu_meanshift}
 \alias{plot.gpu_meanshift}
 \title{Clustering by mean shift}
 \usage{
-gpu_meanshift(
+gpu_meanshift(x, ...)
+
+\method{gpu_meanshift}{default}(
   x,
   bandwidth = NULL,
   weights = NULL,
   tol = 1e-04,
   maxit = 1000,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_meanshift}{formula}(formula, data = NULL, ..., weights = NULL, subset = NULL)
 
 \method{predict}{gpu_meanshift}(object, newdata = NULL, ...)
 
@@ -23,6 +30,8 @@ gpu_meanshift(
 \arguments{
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}. For \code{plot()},
 a fit, shown in its first two columns.}
+
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{bandwidth}{The Gaussian's standard deviation: positive numbers, one or one for each column,
 or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} is the best for the gradient of a normal density.}
@@ -37,11 +46,12 @@ or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} is the best for the 
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
+\item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
+see \link{cudastat-models}.}
+
 \item{object}{A fit.}
 
 \item{newdata}{Points with the columns of \code{x}; by default, \code{x}. Incomplete rows give \code{NA}.}
-
-\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 }
 \value{
 A list of class \code{gpu_meanshift}: \code{cluster}, a number for each row; \code{modes}, a row for

@@ -2,12 +2,16 @@
 % Please edit documentation in R/nmf.R
 \name{gpu_nmf}
 \alias{gpu_nmf}
+\alias{gpu_nmf.default}
+\alias{gpu_nmf.formula}
 \alias{predict.gpu_nmf}
 \alias{residuals.gpu_nmf}
 \alias{plot.gpu_nmf}
 \title{Non-negative matrix factorisation}
 \usage{
-gpu_nmf(
+gpu_nmf(x, ...)
+
+\method{gpu_nmf}{default}(
   x,
   rank,
   loss = c("euclidean", "kl"),
@@ -16,8 +20,11 @@ gpu_nmf(
   tol = 0.001,
   start = NULL,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_nmf}{formula}(formula, data = NULL, ..., subset = NULL)
 
 \method{predict}{gpu_nmf}(
   object,
@@ -34,6 +41,8 @@ gpu_nmf(
 }
 \arguments{
 \item{x}{A numeric matrix or data frame, or a \code{gpu_array}, with no negative values.}
+
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{rank}{A count, at most 4,096: the number of parts.}
 
@@ -55,13 +64,14 @@ only at the start and the end.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
+
 \item{object}{A fit.}
 
 \item{newdata}{Rows in any form that \code{x} takes. Named columns are matched by name.}
 
 \item{type}{\code{"scores"} for new rows of \code{w}, or \code{"reconstruction"} for those times \code{h}.}
-
-\item{...}{Graphical parameters, for \code{plot()}. Otherwise nothing.}
 
 \item{which}{One or both of \code{"parts"}, the rows of \code{h} as images, and \code{"history"}.}
 

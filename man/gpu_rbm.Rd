@@ -2,9 +2,13 @@
 % Please edit documentation in R/rbm.R
 \name{gpu_rbm}
 \alias{gpu_rbm}
+\alias{gpu_rbm.default}
+\alias{gpu_rbm.formula}
 \title{Restricted Boltzmann machines}
 \usage{
-gpu_rbm(
+gpu_rbm(x, ...)
+
+\method{gpu_rbm}{default}(
   x,
   hidden,
   visible = c("binary", "gaussian"),
@@ -16,12 +20,17 @@ gpu_rbm(
   steps = 1,
   persistent = FALSE,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_rbm}{formula}(formula, data = NULL, ..., subset = NULL)
 }
 \arguments{
 \item{x}{A numeric matrix, vector or data frame, or a \code{gpu_array}, with a row for each
 observation. Binary units take values from 0 to 1.}
+
+\item{...}{With a formula, the other arguments.}
 
 \item{hidden}{A count: the hidden units.}
 
@@ -47,6 +56,9 @@ which can give better samples, but needs a smaller rate and many more epochs.}
 \item{precision}{\code{"single"} or \code{"double"}. The default is that of a \code{gpu_array} \code{x}, else single.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}.}
+
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_rbm}: \code{weights}, with a row for each column of \code{x}; \code{visible_bias}

@@ -2,20 +2,27 @@
 % Please edit documentation in R/sparse-coding.R
 \name{gpu_sparse_coding}
 \alias{gpu_sparse_coding}
+\alias{gpu_sparse_coding.default}
+\alias{gpu_sparse_coding.formula}
 \alias{predict.gpu_sparse_coding}
 \alias{residuals.gpu_sparse_coding}
 \alias{plot.gpu_sparse_coding}
 \title{Sparse coding and dictionary learning}
 \usage{
-gpu_sparse_coding(
+gpu_sparse_coding(x, ...)
+
+\method{gpu_sparse_coding}{default}(
   x,
   atoms,
   lambda = NULL,
   maxit = 200,
   tol = 1e-05,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_sparse_coding}{formula}(formula, data = NULL, ..., subset = NULL)
 
 \method{predict}{gpu_sparse_coding}(object, newdata = NULL, type = c("codes", "reconstruction"), ...)
 
@@ -25,6 +32,8 @@ gpu_sparse_coding(
 }
 \arguments{
 \item{x}{A numeric matrix or data frame, or a \code{gpu_array}, with a row for each observation.}
+
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{atoms}{A count of atoms to learn, at most 4,096; or a matrix with a row for each atom, to
 start from.}
@@ -43,13 +52,14 @@ conditions to \code{tol * lambda}, or as closely as rounding in \code{precision}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
+
 \item{object}{A fit.}
 
 \item{newdata}{Rows in any form that \code{x} takes. Named columns are matched by name.}
 
 \item{type}{\code{"codes"}, or \code{"reconstruction"} for those times the dictionary.}
-
-\item{...}{Graphical parameters, for \code{plot()}. Otherwise nothing.}
 
 \item{which}{One or both of \code{"atoms"}, as images, and \code{"history"}.}
 

@@ -3,12 +3,16 @@
 \name{gpu_index_documents}
 \alias{gpu_index_documents}
 \alias{gpu_vocabulary_tree}
+\alias{gpu_vocabulary_tree.default}
+\alias{gpu_vocabulary_tree.formula}
 \alias{predict.gpu_vocabulary_tree}
 \title{Vocabulary trees}
 \usage{
 gpu_index_documents(tree, x, document)
 
-gpu_vocabulary_tree(
+gpu_vocabulary_tree(x, ...)
+
+\method{gpu_vocabulary_tree}{default}(
   x,
   branching = 10,
   depth = 3,
@@ -16,8 +20,11 @@ gpu_vocabulary_tree(
   maxit = 100,
   tol = 0.001,
   precision = NULL,
-  na.action = na.fail
+  na.action = na.fail,
+  ...
 )
+
+\method{gpu_vocabulary_tree}{formula}(formula, data = NULL, ..., document = NULL, subset = NULL)
 
 \method{predict}{gpu_vocabulary_tree}(object, newdata = NULL, type = c("leaf", "documents"), ...)
 }
@@ -25,6 +32,8 @@ gpu_vocabulary_tree(
 \item{x}{A numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}, with a row for each observation.}
 
 \item{document}{\code{NULL}, or a vector or factor that names each row's document.}
+
+\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{branching}{A whole number, at least 2: the children of each node.}
 
@@ -39,14 +48,15 @@ this share.}
 
 \item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
+\item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
+rows to use: see \link{cudastat-models}.}
+
 \item{object, tree}{A result of \code{gpu_vocabulary_tree()}.}
 
 \item{newdata}{\code{NULL} for the rows that the tree was grown from, or data with the same columns.
 For \code{type = "documents"}, the rows of one query.}
 
 \item{type}{\code{"leaf"} or \code{"documents"}.}
-
-\item{...}{Not used.}
 }
 \value{
 A list of class \code{gpu_vocabulary_tree}, with \code{leaf}, that of each row; \code{centers}, a row

@@ -8,8 +8,6 @@
 \usage{
 \method{predict}{gpu_kmeans}(object, newdata = NULL, ...)
 
-\method{summary}{gpu_kmeans}(object, ...)
-
 \method{plot}{gpu_kmeans}(x, which = c("clusters", "objective"), ...)
 }
 \arguments{

@@ -3,14 +3,26 @@
 # after its function, or gives that as `fit`. `either_side = TRUE` lets its formula have a response
 # or none. The inputs lie between 0 and 1.
 frame_models <- list(
+  gpu_dbm = list(arguments = list(c(2, 2), epochs = 1, steps = 1, mean_field = 1)),
+  gpu_dbn = list(arguments = list(c(2, 2), epochs = 1)),
+  gpu_gmm = list(arguments = list(2, "diagonal", nstart = 1, tol = 0.1)),
+  gpu_gp = list(response = "y", arguments = list(optimize = FALSE)),
   gpu_kde = list(),
+  gpu_kmeans = list(arguments = list(3, moves = FALSE)),
+  gpu_knn = list(arguments = list(k = 2)),
+  gpu_kpca = list(),
   gpu_ksmooth = list(response = "y"),
+  gpu_meanshift = list(arguments = list(0.3, tol = 0.01)),
   gpu_mlp = list(response = "y", arguments = list(hidden = 3, epochs = 2, weight_decay = 0)),
   mlp_classifier = list(
     fit = "gpu_mlp", response = "kind", arguments = list(hidden = 3, epochs = 2, weight_decay = 0)
   ),
+  gpu_nmf = list(arguments = list(1, tol = 0.1)),
   gpu_rbf = list(response = "y", arguments = list(centers = 4)),
-  rbf_classifier = list(fit = "gpu_rbf", response = "kind", arguments = list(centers = 4))
+  rbf_classifier = list(fit = "gpu_rbf", response = "kind", arguments = list(centers = 4)),
+  gpu_rbm = list(arguments = list(2, epochs = 1)),
+  gpu_sparse_coding = list(arguments = list(2, tol = 0.001, maxit = 3)),
+  gpu_vocabulary_tree = list(arguments = list(2, 2))
 )
 
 frame_data <- function(n = 36) {
@@ -30,10 +42,10 @@ quietly_seeded <- function(code) {
   withr::with_seed(1, suppressWarnings(code, classes = "cudastat_warning"))
 }
 
-# What predict() gives, as a matrix without names.
+# What predict() gives, as a matrix without names. Of neighbours, it is their distances.
 predicted <- function(fit, newdata) {
   values <- predict(fit, newdata)
-  if (is.list(values)) values <- do.call(cbind, values)
+  if (is.list(values)) values <- values$distance
   unname(as.matrix(values))
 }
 
