@@ -42,7 +42,7 @@ cs_status cs_gemm(cs_device *device, cs_product product) {
   int64_t inner = cs_inner_size(&product);
   if (cs_length(product.c) == 0) return CS_OK;
   if (inner == 0) return empty_sum(device, product.c, product.beta);
-  if (2 * (double)cs_length(product.c) * (double)inner <= cs_slice_flops(device, product.c.type))
+  if (2 * (double)cs_length(product.c) * (double)inner <= cs_slice_work(device, product.c.type))
     return CS_OPS(device, blas)->gemm(device, &product);
 
   int64_t longest = cs_max(inner, cs_max(product.c.rows, product.c.cols)), half = cs_half(longest);
@@ -58,7 +58,7 @@ cs_status cs_syrk(cs_device *device, cs_rank_update update) {
   int64_t n = c.rows, inner = update.outer ? a.cols : a.rows;
   if (n == 0) return CS_OK;
   if (inner == 0) return empty_sum(device, c, update.beta);
-  if ((double)cs_length(c) * (double)inner <= cs_slice_flops(device, c.type))
+  if ((double)cs_length(c) * (double)inner <= cs_slice_work(device, c.type))
     return CS_OPS(device, blas)->syrk(device, &update);
 
   cs_rank_update first = update, second = update;
@@ -108,7 +108,7 @@ cs_status cs_trsm(cs_device *device, cs_triangular_system system) {
   CS_TRY(check_fits(b));
   if (cs_length(b) == 0) return CS_OK;
   int64_t n = system.a.rows, sides = system.right ? b.rows : b.cols, half = cs_half(sides);
-  if ((double)cs_length(b) * (double)n <= cs_slice_flops(device, b.type))
+  if ((double)cs_length(b) * (double)n <= cs_slice_work(device, b.type))
     return CS_OPS(device, blas)->trsm(device, &system);
   if (n > sides) return substitute_halves(device, system);
 

@@ -1,5 +1,5 @@
 // Matrix products and triangular solves, on the device's BLAS. Operands are on the device, of one
-// floating type, and may be strided. Work of more than cs_slice_flops() is cut into slices with a
+// floating type, and may be strided. Work of more than cs_slice_work() is cut into slices with a
 // poll between them; less than that neither waits nor polls, so a graph can capture it.
 #ifndef CS_BLAS_H
 #define CS_BLAS_H
@@ -40,7 +40,6 @@ typedef struct {
   cs_status (*syrk)(cs_device *device, const cs_rank_update *update);
   cs_status (*trsm)(cs_device *device, const cs_triangular_system *system);
   cs_status (*triangle)(cs_device *device, cs_array to, cs_array from, cs_triangle_form form);
-  double (*slice_flops)(cs_device *device, cs_type type);
 } cs_blas_ops;
 
 extern const cs_blas_ops cs_cpu_blas, cs_cuda_blas;
@@ -69,11 +68,6 @@ cs_status cs_read_diagonal(cs_device *device, cs_array a, cs_array *diagonal);
 
 // Ones on the diagonal, and zeros elsewhere.
 cs_status cs_set_identity(cs_device *device, cs_array x);
-
-// The operations that one call into a library may take: well under a second's worth.
-static inline double cs_slice_flops(cs_device *device, cs_type type) {
-  return CS_OPS(device, blas)->slice_flops(device, type);
-}
 
 // About half, in whole tiles where there are enough.
 static inline int64_t cs_half(int64_t size) { return size > 512 ? size / 256 * 128 : size / 2; }

@@ -5,6 +5,7 @@
 #include "core/array.h"
 #include "core/host.h"
 #include "core/status.h"
+#include "core/threads.h"
 
 typedef struct cs_device cs_device;
 
@@ -42,6 +43,8 @@ struct cs_device {
   int64_t scratch; // the part of `used` that the calls in progress hold
   int64_t settled; // the least that R has held since the latest collection
   int64_t live;    // the same, since the latest full collection
+
+  double single_slice_work, double_slice_work; // see cs_slice_work()
 };
 
 static inline bool cs_is_cpu(const cs_device *device) { return device->card < 0; }
@@ -53,6 +56,17 @@ static inline cs_status cs_synchronize(cs_device *device) {
 static inline cs_status cs_follow(cs_device *device, cs_queue later, cs_queue earlier) {
   CS_TRY(device->ops->signal(device, earlier, CS_EVENT_FOLLOW));
   return device->ops->await(device, later, CS_EVENT_FOLLOW);
+}
+
+// The arithmetic operations that a card, or one CPU thread, does at its peak in about a tenth of a
+// second: a power of two. A routine divides this by its cost in such operations to size its slices.
+static inline double cs_slice_work(const cs_device *device, cs_type type) {
+  return type == CS_F32 ? device->single_slice_work : device->double_slice_work;
+}
+
+// The same for all the CPU's threads. It is only for work whose result does not depend on the cuts.
+static inline double cs_threaded_slice_work(const cs_device *device, cs_type type) {
+  return cs_slice_work(device, type) * (cs_is_cpu(device) ? cs_threads() : 1);
 }
 
 // Waits for the slice in progress, so that an interrupt leaves little work behind, and polls.

@@ -13,7 +13,6 @@ typedef struct {
 } cs_dist_slice;
 
 typedef struct {
-  double terms_per_slice; // about a tenth of a second's worth on a modest device
   cs_status (*slice)(cs_device *device, const cs_dist_slice *slice);
 } cs_dist_ops;
 

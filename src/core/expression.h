@@ -51,7 +51,8 @@ cs_expression cs_expression_copy(const cs_expression *expression, cs_pointer mem
 // Gives each node a slot. cs_evaluate() needs that, and cs_expression_of() has done it.
 void cs_assign_slots(cs_expression *expression);
 
-// Roughly, in additions.
+// Roughly, in additions, each of which counts as CS_ADDITION_COST operations of cs_slice_work().
+enum { CS_ADDITION_COST = 16 };
 int cs_expression_cost(const cs_expression *expression);
 
 // The CPU's side. Input i is the `count` values at in[i], and likewise the outputs, all of `type`

@@ -22,8 +22,6 @@ typedef struct {
 typedef struct {
   cs_status (*fit)(cs_device *device, const cs_fit_options *options, cs_spot_form form,
                    const cs_spots *spots, cs_array table);
-  // About how many pixels of round spots the device sweeps in half a second.
-  double (*pace)(cs_device *device, cs_type type);
 } cs_spot_ops;
 
 extern const cs_spot_ops cs_cpu_spot, cs_cuda_spot;

@@ -35,13 +35,16 @@ typedef struct {
   bool quiet; // one step of a longer call, so report no progress
 } cs_pairs;
 
+// The operations in a slice. They run at half the peak, and four times as fast on tensor cores.
+static inline double cs_pairs_slice_work(const cs_device *device, const cs_pairs *pairs) {
+  return cs_threaded_slice_work(device, pairs->x.type) * (pairs->expanded_x.data.raw ? 2 : 0.5);
+}
+
 typedef struct {
   // `x` is double or single; `features` is on the device, with a cs_feature in each column.
   cs_status (*features)(cs_device *device, cs_array x, cs_array features, cs_array out);
   // Fills in the expanded points, as scratch, where sums are quicker and as accurate that way.
   cs_status (*expand)(cs_device *device, cs_pairs *pairs);
-  // Arithmetic operations that take about a tenth of a second.
-  double (*slice_work)(cs_device *device, const cs_pairs *pairs);
   // Gives double scratch with a row for each of x and a column for each slot.
   cs_status (*reduce)(cs_device *device, const cs_pairs *pairs, cs_array *slots);
   cs_status (*store)(cs_device *device, const cs_pairs *pairs, cs_array out);

@@ -21,7 +21,8 @@ cs_pass cs_pass_over(cs_array x) {
 
 int64_t cs_pass_slice(cs_device *device, const cs_pass *pass) {
   int cost = cs_expression_cost(&pass->expression) + MOVE_COST * (pass->expression.input_count + 1);
-  return cs_round_up(CS_OPS(device, pass)->slice_cost / cost, SLICE_UNIT);
+  return cs_round_up((int64_t)cs_slice_work(device, pass->type) / CS_ADDITION_COST / cost,
+                     SLICE_UNIT);
 }
 
 cs_status cs_pass_store(cs_device *device, const cs_pass *pass, const cs_array *to) {

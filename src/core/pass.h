@@ -26,7 +26,6 @@ typedef struct {
 
 // Each works on the elements from `first` up to `end`; `reduce` merges them into `total`.
 typedef struct {
-  int64_t slice_cost; // additions that take well under a second
   cs_status (*store)(cs_device *device, const cs_pass *pass, int64_t first, int64_t end,
                      const cs_array *to);
   cs_status (*reduce)(cs_device *device, const cs_pass *pass, int64_t first, int64_t end,

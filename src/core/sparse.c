@@ -10,7 +10,7 @@ cs_status cs_sparse_multiply(cs_device *device, const cs_sparse *a, cs_array to,
   if (cs_length(to) == 0) return CS_OK;
   if (a->values.rows == 0) return device->ops->zero(device, to);
   double per_column = FLOPS_PER_ENTRY * (double)(a->values.rows + a->rows);
-  int64_t step = 1 + (int64_t)fmin(cs_slice_flops(device, to.type) / per_column, 32767);
+  int64_t step = 1 + (int64_t)fmin(cs_slice_work(device, to.type) / per_column, 32767);
   step = cs_round_up(step, 4); // before CUDA 13.1, cuSPARSE needs a slice aligned to 16 bytes
   for (int64_t first = 0; first < to.cols; first += step) {
     int64_t count = cs_min(step, to.cols - first);

@@ -132,10 +132,4 @@ static cs_status triangle(cs_device *device, cs_array to, cs_array from, cs_tria
   return CS_OK;
 }
 
-static double slice_flops(cs_device *device, cs_type type) {
-  (void)device, (void)type;
-  return 0x1p33;
-}
-
-const cs_blas_ops cs_cpu_blas = {
-    .gemm = gemm, .syrk = syrk, .trsm = trsm, .triangle = triangle, .slice_flops = slice_flops};
+const cs_blas_ops cs_cpu_blas = {.gemm = gemm, .syrk = syrk, .trsm = trsm, .triangle = triangle};

@@ -56,7 +56,8 @@ cs_device *cs_cpu_device(void) {
                                     .copy = copy,
                                     .signal = in_order,
                                     .await = in_order};
-  static cs_device cpu = {.ops = &ops, .card = -1};
+  static cs_device cpu = {
+      .ops = &ops, .card = -1, .single_slice_work = 0x1p33, .double_slice_work = 0x1p33};
   cpu.capacity = cs_host_capacity();
   return &cpu;
 }

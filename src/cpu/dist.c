@@ -6,4 +6,4 @@ static cs_status slice(cs_device *device, const cs_dist_slice *work) {
   return CS_OK;
 }
 
-const cs_dist_ops cs_cpu_dist = {2e8, slice};
+const cs_dist_ops cs_cpu_dist = {slice};

@@ -20,9 +20,4 @@ static cs_status fit(cs_device *device, const cs_fit_options *options, cs_spot_f
   return CS_OK;
 }
 
-static double pace(cs_device *device, cs_type type) {
-  (void)device;
-  return 4e7 * CS_PICK(cs_spot, type)->width * cs_threads();
-}
-
-const cs_spot_ops cs_cpu_spot = {.fit = fit, .pace = pace};
+const cs_spot_ops cs_cpu_spot = {.fit = fit};

@@ -33,11 +33,6 @@ static cs_status expand(cs_device *device, cs_pairs *pairs) {
   return CS_OK;
 }
 
-static double slice_work(cs_device *device, const cs_pairs *pairs) {
-  (void)device, (void)pairs;
-  return 2e9 * cs_threads();
-}
-
 // The parts depend on the columns alone, so sums do not change with the number of threads.
 static int64_t part_count(const cs_pairs *pairs) {
   return cs_min(cs_ceil_div(pairs->y.rows, PART_COLS), MOST_PARTS);
@@ -119,7 +114,7 @@ static cs_status add_to_row(cs_device *device, cs_array x, double amount) {
 
 const cs_kernel_ops cs_cpu_kernel = {.features = features,
                                      .expand = expand,
-                                     .slice_work = slice_work,
+
                                      .reduce = reduce,
                                      .store = store,
                                      .gather = gather,

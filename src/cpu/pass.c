@@ -37,4 +37,4 @@ static cs_status reduce(cs_device *device, const cs_pass *pass, int64_t first, i
   return CS_OK;
 }
 
-const cs_pass_ops cs_cpu_pass = {(int64_t)1 << 30, store, reduce};
+const cs_pass_ops cs_cpu_pass = {store, reduce};

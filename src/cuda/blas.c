@@ -81,12 +81,4 @@ static cs_status triangle(cs_device *device, cs_array to, cs_array from, cs_tria
                    &from_lower, &mirror);
 }
 
-static double slice_flops(cs_device *device, cs_type type) {
-  // Only the data-centre cards, whose capability ends in 0, are fast in double.
-  int capability = cs_cuda(device)->capability;
-  bool fast = type == CS_F32 || (capability % 10 == 0 && capability <= 100);
-  return fast ? 0x1p41 : 0x1p37;
-}
-
-const cs_blas_ops cs_cuda_blas = {
-    .gemm = gemm, .syrk = syrk, .trsm = trsm, .triangle = triangle, .slice_flops = slice_flops};
+const cs_blas_ops cs_cuda_blas = {.gemm = gemm, .syrk = syrk, .trsm = trsm, .triangle = triangle};

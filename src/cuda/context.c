@@ -130,6 +130,20 @@ cs_status cs_cuda_describe(int card, bool find_free, cs_card *out) {
   return CS_OK;
 }
 
+static cs_status read_speed(cs_cuda_context *context) {
+  cs_device *device = &context->device;
+  int kilohertz, ratio;
+  CS_CUDA(NULL, cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device->card));
+  CS_CUDA(NULL, cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio,
+                                       device->card));
+  // Each of a multiprocessor's cores does a multiplication and an addition in each cycle.
+  int cores = context->multiprocessors * (context->capability <= 80 ? 64 : 128);
+  double work = 2e3 * kilohertz * cores / 16;
+  device->single_slice_work = exp2(round(log2(work)));
+  device->double_slice_work = exp2(round(log2(work / ratio)));
+  return CS_OK;
+}
+
 static cs_status read_properties(cs_cuda_context *context, int card) {
   struct cudaDeviceProp properties;
   CS_CUDA(NULL, cudaGetDeviceProperties(&properties, card));
@@ -142,7 +156,7 @@ static cs_status read_properties(cs_cuda_context *context, int card) {
   context->shared_per_block = (int)properties.sharedMemPerBlockOptin;
   context->device.capacity = (int64_t)properties.totalGlobalMem;
   context->device.card = card;
-  return CS_OK;
+  return read_speed(context);
 }
 
 cs_status cs_cuda_open(int card, cs_device **out) {

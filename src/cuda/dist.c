@@ -16,4 +16,4 @@ static cs_status slice(cs_device *device, const cs_dist_slice *work) {
                    &work->x.cols, &work->first, &work->end, &power);
 }
 
-const cs_dist_ops cs_cuda_dist = {1e10, slice};
+const cs_dist_ops cs_cuda_dist = {slice};

@@ -46,11 +46,4 @@ static cs_status fit(cs_device *device, const cs_fit_options *options, cs_spot_f
   return options->method.restarts ? launch(device, options, form, spots, table, true) : CS_OK;
 }
 
-// Only the cards made for computing, whose capability is x.0 up to 10.0, are quick in double.
-static double pace(cs_device *device, cs_type type) {
-  const cs_cuda_context *card = cs_cuda(device);
-  bool quick = card->capability % 10 == 0 && card->capability <= 100;
-  return 3e9 * card->multiprocessors / (type == CS_F32 ? 1 : quick ? 2 : 32);
-}
-
-const cs_spot_ops cs_cuda_spot = {.fit = fit, .pace = pace};
+const cs_spot_ops cs_cuda_spot = {.fit = fit};

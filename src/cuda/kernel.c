@@ -80,11 +80,6 @@ static cs_status expand(cs_device *device, cs_pairs *pairs) {
   return expand_points(device, pairs->y, y.each, 1, &pairs->expanded_y);
 }
 
-static double slice_work(cs_device *device, const cs_pairs *pairs) {
-  double slowdown = pairs->x.type == CS_F32 ? 1 : cs_has_fast_doubles(device) ? 2 : 64;
-  return 2e10 * cs_cuda(device)->multiprocessors * (pairs->expanded_x.data.raw ? 4 : 1) / slowdown;
-}
-
 static cs_status gather(cs_device *device, cs_array x, cs_array rows, cs_array out) {
   cs_function function;
   CS_TRY(cs_kernel_support(device, x.type, "gather", &function));
@@ -102,7 +97,7 @@ static cs_status add_to_row(cs_device *device, cs_array x, double amount) {
 
 const cs_kernel_ops cs_cuda_kernel = {.features = features,
                                       .expand = expand,
-                                      .slice_work = slice_work,
+
                                       .reduce = cs_cuda_reduce_pairs,
                                       .store = cs_cuda_store_pairs,
                                       .gather = gather,

@@ -15,8 +15,7 @@ static inline cs_status cs_kernel_support(cs_device *device, cs_type type, const
 
 // Do this card's double-precision units run at half the single rate, and not a thirtieth or less?
 static inline bool cs_has_fast_doubles(cs_device *device) {
-  int capability = cs_cuda(device)->capability;
-  return capability == 80 || capability == 90 || capability == 100;
+  return 2 * cs_slice_work(device, CS_F64) >= cs_slice_work(device, CS_F32);
 }
 
 cs_status cs_cuda_reduce_pairs(cs_device *device, const cs_pairs *pairs, cs_array *slots);

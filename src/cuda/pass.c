@@ -195,4 +195,4 @@ static cs_status reduce(cs_device *device, const cs_pass *pass, int64_t first, i
   return CS_OK;
 }
 
-const cs_pass_ops cs_cuda_pass = {(int64_t)1 << 36, store, reduce};
+const cs_pass_ops cs_cuda_pass = {store, reduce};

@@ -2,16 +2,16 @@
 
 #include "core/host.h"
 #include "core/scope.h"
-#include "core/threads.h"
 #include "core/transfer.h"
 
-enum { MOST_SUMS = 1 << 22, DRAW_COST = 8 };
+enum { MOST_SUMS = 1 << 22, SUM_COST = 256, DRAW_COST = 8 * SUM_COST };
 
 // Tasks that take well under a second, and whose sums take little memory.
 static int64_t slice_length(cs_device *device, int64_t n, int64_t sums) {
-  int64_t work = cs_is_cpu(device) ? (int64_t)cs_threads() << 26 : (int64_t)1 << 32;
+  int64_t work = (int64_t)cs_threaded_slice_work(device, CS_F32); // most of it is on integers
   int64_t room = cs_min(MOST_SUMS, cs_host.memory_limit / 64);
-  int64_t tasks = cs_min(work / (cs_min(n, CS_SEGMENT) * (DRAW_COST + sums)), room / sums);
+  int64_t tasks =
+      cs_min(work / (cs_min(n, CS_SEGMENT) * (DRAW_COST + SUM_COST * sums)), room / sums);
   return cs_min(cs_max(tasks, 1), cs_host.chunk_items);
 }
 

@@ -21,7 +21,7 @@ cs_status cs_cholesky(cs_device *device, cs_array r, cs_array a, int64_t *minor)
   int64_t n = r.rows, half = cs_half(n), rest = n - half;
   *minor = 0;
   if (n == 0) return CS_OK;
-  if (pow((double)n, 3) / 3 <= cs_slice_flops(device, r.type))
+  if (pow((double)n, 3) / 3 <= cs_slice_work(device, r.type))
     return factor_whole(device, r, a, minor);
 
   if (r.data.raw != a.data.raw) CS_TRY(cs_copy(device, r, a));

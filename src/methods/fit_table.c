@@ -11,7 +11,8 @@
 #define SLAB_BYTES ((int64_t)256 << 20)
 
 int64_t cs_fits_at_once(cs_device *device, const cs_fit_options *options, double work) {
-  double budget = CS_OPS(device, spot)->pace(device, options->type);
+  enum { PIXEL_COST = 24 };
+  double budget = cs_threaded_slice_work(device, options->type) / PIXEL_COST;
   int64_t least = cs_is_cpu(device) ? 16 * cs_threads() : 256;
   return cs_max(least, (int64_t)(budget / (work * (options->control.maxit + 8))));
 }

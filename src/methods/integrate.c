@@ -16,7 +16,8 @@ static int64_t slice_length(const cs_device *device, const cs_integrand *integra
     cost += integrand->data[s].steps *
             (cs_expression_cost(&stage->expression) + UNIFORM_COST * stage->uniforms + 1);
   }
-  return cs_round_up(cs_ceil_div((int64_t)1 << (cs_is_cpu(device) ? 30 : 35), cost), RUN);
+  int64_t work = (int64_t)cs_slice_work(device, integrand->type);
+  return cs_round_up(cs_ceil_div(work, CS_ADDITION_COST * cost), RUN);
 }
 
 static cs_status add_slice(cs_device *device, const cs_integrand *integrand,

@@ -23,7 +23,7 @@ static double operations_per_row(const cs_pairs *pairs) {
 }
 
 static int64_t slice_rows(cs_device *device, const cs_pairs *pairs) {
-  double rows = CS_OPS(device, kernel)->slice_work(device, pairs) / operations_per_row(pairs);
+  double rows = cs_pairs_slice_work(device, pairs) / operations_per_row(pairs);
   double slots = fmin(SLICE_SLOTS, (double)cs_memory_available(device) / 256);
   rows = fmax(8, fmin(rows, slots / (double)(cs_slot_count(pairs->reduction, pairs->width) + 1)));
   int64_t even = cs_ceil_div(pairs->x.rows, cs_ceil_div(pairs->x.rows, (int64_t)rows));
@@ -84,7 +84,7 @@ cs_status cs_kernel_reduce(cs_device *device, cs_pairs pairs, cs_array out) {
 // With many vectors the products outweigh the kernel function, and BLAS does them best.
 static cs_status multiply_by_tiles(cs_device *device, cs_pairs pairs, cs_array out) {
   int64_t n = pairs.x.rows, m = pairs.y.rows;
-  double work = CS_OPS(device, kernel)->slice_work(device, &pairs);
+  double work = cs_pairs_slice_work(device, &pairs);
   double elements = fmin(
       cs_is_cpu(device) ? CPU_TILE_ELEMENTS : TILE_ELEMENTS,
       fmin(work / (double)(2 * pairs.x.cols + out.cols), (double)cs_memory_available(device) / 32));

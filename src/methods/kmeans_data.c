@@ -136,11 +136,12 @@ static int64_t search_bytes(const cs_cluster_data *data, cs_row_pass pass) {
 static int64_t slice_rows(const cs_cluster_data *data, cs_row_pass pass) {
   double products = (double)pass.centres * (double)cs_max(data->dim, 8); // for each row
   bool searches = pass.needs & CS_SEARCHES;
-  double budget = searches ? 2e12 : 5e10;
+  // A search multiplies in single or half precision; other passes add doubles into tallies.
+  double budget = searches ? cs_threaded_slice_work(data->device, CS_F32) / 2
+                           : cs_threaded_slice_work(data->device, CS_F64) / 32;
   int64_t least = CS_SKETCH_PANEL;
   if (cs_is_cpu(data->device)) {
     least *= cs_threads();
-    budget = (searches ? 1e9 : 2e8) * cs_threads();
     // A grid is too dear to make often, so the CPU's search polls by itself.
     if (searches && !data->sketched) products = 100;
   }

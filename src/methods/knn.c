@@ -136,7 +136,7 @@ static int64_t slice_rows(cs_device *device, const cs_pairs *pairs, const cs_knn
   int64_t room = cs_memory_available(device) - (m + BLOCK) * (2 * exact + 128);
   int64_t each = 2 * exact + 4 * (cs_knn_groups(job) + job->capacity) + 32 * job->k + 128;
   if (room / 2 < BLOCK * each) return 0;
-  double timely = CS_OPS(device, kernel)->slice_work(device, pairs) / (double)(m * columns);
+  double timely = cs_pairs_slice_work(device, pairs) / (double)(m * columns);
   int64_t rows = cs_min(cs_min(room / 2, SLICE_BYTES) / each, (int64_t)timely);
   // On the CPU, each thread gets as many panels as the next.
   int64_t step = cs_is_cpu(device) ? CS_SKETCH_PANEL * cs_threads() : BLOCK;

@@ -151,9 +151,10 @@ static int64_t work_bytes(const cs_mixture *mixture, cs_type type, const cs_mixt
 }
 
 // Enough to keep a chunk well under a second, and on the CPU, near the cache.
-static int64_t most_rows(cs_device *device, int64_t terms, int64_t bytes) {
-  if (!cs_is_cpu(device)) return cs_max((int64_t)5e11 / terms, CS_MIXTURE_TILE);
-  int64_t tiles = cs_min((int64_t)1e9 / terms, (1 << 21) / bytes) / CS_MIXTURE_TILE;
+static int64_t most_rows(cs_device *device, cs_array terms, int64_t bytes) {
+  int64_t rows = (int64_t)cs_slice_work(device, terms.type) / (4 * cs_length(terms));
+  if (!cs_is_cpu(device)) return cs_max(rows, CS_MIXTURE_TILE);
+  int64_t tiles = cs_min(rows, (1 << 21) / bytes) / CS_MIXTURE_TILE;
   return cs_max(tiles, 1) * CS_MIXTURE_TILE * cs_threads();
 }
 
@@ -170,7 +171,7 @@ cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array 
   int64_t bytes = work_bytes(mixture, type, pass);
   cs_chunk_job job = {
       .items = x.rows,
-      .most_items = most_rows(device, cs_length(state.terms), bytes),
+      .most_items = most_rows(device, state.terms, bytes),
       .work_bytes = bytes,
       .quiet = summing,
       .checks = pass->refused != NULL,

@@ -15,9 +15,9 @@ int64_t cs_mlp_slice_rows(cs_mlp_engine engine, const cs_mlp_model *model) {
   int64_t numbers = padded(model->inputs + MLP_RECORD_TARGETS + model->units[model->depth - 1]);
   for (int i = 0; i < model->count; i++) numbers += 2 * padded(model->units[i] + 1);
   int64_t bytes = cs_min((int64_t)256 << 20, cs_memory_available(engine.device) / 4);
-  // Multiplications: a fraction of a second on one old core, or on a games card in double.
-  int64_t work = cs_is_cpu(engine.device) ? (int64_t)1 << 29 : (int64_t)1 << 33;
-  int64_t rows = cs_max(work / model->parameters.rows, 32);
+  enum { WEIGHT_COST = 32 }; // for one row: forward, backward and update
+  int64_t work = (int64_t)cs_slice_work(engine.device, engine.type);
+  int64_t rows = cs_max(work / (WEIGHT_COST * model->parameters.rows), 32);
   rows = cs_min(rows, bytes / (numbers * cs_type_size(engine.type)));
   return cs_max(cs_min(rows, 16384), 8);
 }

@@ -10,7 +10,7 @@
 
 cs_status cs_hals_sweep(cs_device *device, cs_array w, cs_array gram, cs_array target) {
   const cs_hals_ops *ops = CS_OPS(device, hals);
-  int64_t slice = cs_max(1024, (cs_is_cpu(device) ? 1LL << 29 : 1LL << 35) / cs_length(gram));
+  int64_t slice = cs_max(1024, (int64_t)cs_slice_work(device, w.type) / (32 * cs_length(gram)));
   for (int64_t first = 0; first < w.rows; first += slice) {
     int64_t rows = cs_min(slice, w.rows - first);
     CS_TRY(first > 0 ? cs_end_slice(device) : cs_poll());

@@ -177,7 +177,7 @@ static cs_status factor_halves(cs_device *device, cs_qr_panel panel) {
 
 // Householder's method runs at the speed of memory, a small part of that of a product.
 static bool is_too_long_for_householder(cs_device *device, cs_array x) {
-  return x.cols > 1 && 16 * (double)cs_length(x) * (double)x.cols > cs_slice_flops(device, x.type);
+  return x.cols > 1 && 16 * (double)cs_length(x) * (double)x.cols > cs_slice_work(device, x.type);
 }
 
 cs_status cs_qr_factor_panel(cs_device *device, cs_qr_panel panel) {

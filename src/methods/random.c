@@ -2,7 +2,6 @@
 
 #include "core/host.h"
 #include "core/scope.h"
-#include "core/threads.h"
 #include "core/transfer.h"
 
 static cs_status read_parameter(cs_device *device, cs_array x, cs_parameter *parameter) {
@@ -17,10 +16,10 @@ static cs_status read_parameter(cs_device *device, cs_array x, cs_parameter *par
   return CS_OK;
 }
 
-// Elements that take well under a second, also on a card that is slow in double.
-static int64_t slice_length(const cs_device *device, cs_family family) {
-  int64_t length = cs_is_cpu(device) ? (int64_t)cs_threads() << 20 : 1 << 25;
-  return cs_is_direct(family) ? 32 * length : length;
+static int64_t slice_length(const cs_device *device, cs_family family, cs_type type) {
+  enum { DIRECT_COST = 512, REJECTION_COST = 32 * DIRECT_COST };
+  if (cs_is_direct(family)) return (int64_t)cs_threaded_slice_work(device, type) / DIRECT_COST;
+  return (int64_t)cs_threaded_slice_work(device, CS_F64) / REJECTION_COST;
 }
 
 // With single numbers as parameters, one draw on the host tells what all would, and the call need
@@ -37,7 +36,7 @@ cs_status cs_draw_all(cs_device *device, cs_family family, uint64_t key, const c
     CS_TRY(read_parameter(device, parameters[i], &draws.parameter[i]));
     draws.varying |= draws.parameter[i].length > 1;
   }
-  int64_t length = cs_length(out), slice = slice_length(device, family);
+  int64_t length = cs_length(out), slice = slice_length(device, family, out.type);
   *flags = (cs_draw_flags){0};
   cs_array raised = {0}, fetched = cs_host_array(flags, CS_I32, sizeof *flags / sizeof(int32_t), 1);
   if (needs_flags(&draws, out.type))
