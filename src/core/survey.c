@@ -28,9 +28,6 @@ static cs_block_summary summarise(cs_array column, int64_t first, int64_t end) {
 }
 
 static cs_status summarise_blocks(cs_device *device, cs_array x, cs_array summaries) {
-#ifdef CS_HAVE_CUDA
-  if (!x.on_host && !cs_is_cpu(device)) return cs_cuda_survey_blocks(device, x, summaries);
-#endif
   (void)device;
   cs_block_summary *summary = summaries.data.raw;
   int64_t blocks = cs_ceil_div(x.rows, CS_SURVEY_BLOCK);
@@ -43,12 +40,15 @@ static cs_status summarise_blocks(cs_device *device, cs_array x, cs_array summar
   return CS_OK;
 }
 
+const cs_survey_ops cs_cpu_survey = {summarise_blocks};
+
 cs_status cs_survey_columns(cs_device *device, cs_array x, cs_survey *survey) {
   cs_scope scope = cs_scope_open();
   int64_t blocks = cs_ceil_div(x.rows, CS_SURVEY_BLOCK);
   cs_array summaries;
   CS_TRY(cs_host_scratch(CS_F64, FIELDS, blocks * x.cols, &summaries));
-  CS_TRY(summarise_blocks(device, x, summaries));
+  const cs_survey_ops *ops = x.on_host ? &cs_cpu_survey : CS_OPS(device, survey);
+  CS_TRY(ops->summarise_blocks(device, x, summaries));
 
   const cs_block_summary *block = summaries.data.raw;
   double n = (double)x.rows, first_bad = INFINITY;

@@ -16,7 +16,11 @@ cs_status cs_survey_columns(cs_device *device, cs_array x, cs_survey *survey);
 // The same, into host scratch.
 cs_status cs_scratch_survey(cs_device *device, cs_array x, cs_survey *survey);
 
-// Fills `summaries`, on the host, a column after another.
-cs_status cs_cuda_survey_blocks(cs_device *device, cs_array x, cs_array summaries);
+typedef struct {
+  // Fills `summaries`, on the host, a column after another.
+  cs_status (*summarise_blocks)(cs_device *device, cs_array x, cs_array summaries);
+} cs_survey_ops;
+
+extern const cs_survey_ops cs_cpu_survey, cs_cuda_survey;
 
 #endif

@@ -95,7 +95,7 @@ static cs_status build_program(nvrtcProgram handle, cs_program program, const ch
                  program.options, nvrtcGetErrorString(result), (const char *)log.data.raw);
 }
 
-cs_status cs_compile(cs_program program, const char *architecture, cs_array *cubin) {
+static cs_status compile(cs_program program, const char *architecture, cs_array *cubin) {
   const char *source, *header = "generated.cuh";
   CS_TRY(read_program(program, &source));
   nvrtcProgram handle;
@@ -115,7 +115,7 @@ cs_status cs_compile_cached(cs_program program, const char *architecture, cs_arr
   key = cs_hash_text(cs_hash_text(key, architecture), program.options);
   key = hash_source(hash_source(key, source, 0), program.generated ? program.generated : "", 0);
   if (cs_cache_read(key, cubin)) return CS_OK;
-  CS_TRY(cs_compile(program, architecture, cubin));
+  CS_TRY(compile(program, architecture, cubin));
   cs_cache_write(key, *cubin);
   return CS_OK;
 }

@@ -1,6 +1,6 @@
 #include "cuda/context.h"
 
-#include "cuda/cards.h"
+#include "cuda/compiler.h"
 #include "cuda/driver.h"
 
 #include <stdio.h>
@@ -92,15 +92,15 @@ static const cs_device_ops ops = {.enter = enter,
                                   .signal = signal_event,
                                   .await = await_event};
 
-void cs_cuda_versions(int *runtime, int *driver) {
+static void versions(int *runtime, int *driver) {
   *runtime = CUDART_VERSION;
   if (cudaDriverGetVersion(driver) != cudaSuccess) *driver = 0;
 }
 
-cs_status cs_cuda_count(int *count) {
+static cs_status count_cards(int *count) {
   CS_TRY(check_process());
   int runtime, driver;
-  cs_cuda_versions(&runtime, &driver);
+  versions(&runtime, &driver);
   if (driver == 0) return cs_fail(CS_ERROR_DEVICE, "No NVIDIA driver was found.");
   if (driver / 1000 < runtime / 1000)
     return cs_fail(CS_ERROR_DEVICE,
@@ -111,7 +111,7 @@ cs_status cs_cuda_count(int *count) {
   return *count ? CS_OK : cs_fail(CS_ERROR_DEVICE, "No CUDA card was found.");
 }
 
-cs_status cs_cuda_describe(int card, bool find_free, cs_card *out) {
+static cs_status describe_card(int card, bool find_free, cs_card *out) {
   struct cudaDeviceProp properties;
   CS_CUDA(NULL, cudaGetDeviceProperties(&properties, card));
   *out = (cs_card){.major = properties.major,
@@ -159,9 +159,9 @@ static cs_status read_properties(cs_cuda_context *context, int card) {
   return read_speed(context);
 }
 
-cs_status cs_cuda_open(int card, cs_device **out) {
+static cs_status open_card(int card, cs_device **out) {
   int count;
-  CS_TRY(cs_cuda_count(&count));
+  CS_TRY(count_cards(&count));
   if (card >= count)
     return cs_fail(CS_ERROR_DEVICE, "There is no \"cuda:%d\": the last card is \"cuda:%d\".", card,
                    count - 1);
@@ -180,3 +180,12 @@ cs_status cs_cuda_open(int card, cs_device **out) {
   device->ops = &ops;
   return CS_OK;
 }
+
+const cs_gpu_ops cs_cuda_gpu = {.versions = versions,
+                                .count = count_cards,
+                                .describe = describe_card,
+                                .open = open_card,
+                                .architecture = cs_architecture_of,
+                                .compile_program = cs_compile_cached,
+                                .compile_module = cs_compile_module,
+                                .launch_module = cs_launch_module};

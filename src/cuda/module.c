@@ -1,8 +1,8 @@
-#include "cuda/module.h"
-
+// Launches a function of a user's module.
 #include "core/host.h"
 #include "core/scope.h"
 #include "core/transfer.h"
+#include "cuda/compiler.h"
 #include "cuda/driver.h"
 #include "cuda/launch.h"
 

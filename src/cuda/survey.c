@@ -4,7 +4,7 @@
 #include "core/transfer.h"
 #include "cuda/launch.h"
 
-cs_status cs_cuda_survey_blocks(cs_device *device, cs_array x, cs_array summaries) {
+static cs_status summarise_blocks(cs_device *device, cs_array x, cs_array summaries) {
   cs_array on_device;
   CS_TRY(cs_scratch(device, CS_F64, summaries.rows, summaries.cols, &on_device));
   cs_function survey;
@@ -15,3 +15,5 @@ cs_status cs_cuda_survey_blocks(cs_device *device, cs_array x, cs_array summarie
                    &blocks_per_col, &on_device.data));
   return cs_copy(device, summaries, on_device);
 }
+
+const cs_survey_ops cs_cuda_survey = {summarise_blocks};

@@ -1,11 +1,10 @@
 // Entries that choose, describe and time devices.
+#include "core/gpu.h"
 #include "core/host.h"
 #include "core/memory.h"
 #include "core/threads.h"
 #include "core/view.h"
 #include "cpu/simd.h"
-#include "cuda/cards.h"
-#include "cuda/compiler.h"
 #include "glue/altrep.h"
 #include "glue/arguments.h"
 #include "glue/results.h"
@@ -21,13 +20,11 @@ cs_device *cs_current(void) {
   return current;
 }
 
-#ifndef CS_HAVE_CUDA
-static void no_toolkit(void) __attribute__((noreturn));
-static void no_toolkit(void) {
+static const cs_gpu_ops *require_gpu(void) {
+  if (cs_gpu()) return cs_gpu();
   cs_abort(CS_ERROR_DEVICE, "cudastat was built without CUDA: install the CUDA toolkit (12 or 13), "
                             "set CUDA_HOME, and reinstall cudastat.");
 }
-#endif
 
 CS_ENTRY(set_folders) {
   static char package_dir[4096], cache_dir[4096];
@@ -44,11 +41,7 @@ CS_ENTRY(use_device) {
   if (cs_arg(args, "card") != R_NilValue) {
     int card = (int)cs_arg_double(args, "card");
     device = cs_cpu_device();
-#ifdef CS_HAVE_CUDA
-    if (card >= 0) cs_check(cs_cuda_open(card, &device));
-#else
-    if (card >= 0) no_toolkit();
-#endif
+    if (card >= 0) cs_check(require_gpu()->open(card, &device));
   }
   current = device;
   return R_NilValue;
@@ -58,13 +51,12 @@ CS_ENTRY(current_card) { return current ? Rf_ScalarInteger(current->card) : R_Ni
 
 // A list for each card; an error, with the reason, if there is none.
 CS_ENTRY(cards) {
-#ifdef CS_HAVE_CUDA
   int count;
-  cs_check(cs_cuda_count(&count));
+  cs_check(require_gpu()->count(&count));
   SEXP cards = PROTECT(Rf_allocVector(VECSXP, count));
   for (int i = 0; i < count; i++) {
     cs_card card;
-    cs_check(cs_cuda_describe(i, cs_arg_flag(args, "find_free"), &card));
+    cs_check(require_gpu()->describe(i, cs_arg_flag(args, "find_free"), &card));
     SEXP row = SET_VECTOR_ELT(cards, i, CS_NEW_LIST("name", "capability", "total", "free"));
     SET_VECTOR_ELT(row, 0, Rf_mkString(card.name));
     SET_VECTOR_ELT(row, 1, Rf_ScalarReal(card.major + card.minor / 10.0));
@@ -73,16 +65,11 @@ CS_ENTRY(cards) {
   }
   UNPROTECT(1);
   return cards;
-#else
-  no_toolkit();
-#endif
 }
 
 CS_ENTRY(build_info) {
   int runtime = 0, driver = 0;
-#ifdef CS_HAVE_CUDA
-  cs_cuda_versions(&runtime, &driver);
-#endif
+  if (cs_gpu()) cs_gpu()->versions(&runtime, &driver);
   SEXP info = PROTECT(CS_NEW_LIST("runtime", "driver", "threads", "simd"));
   SET_VECTOR_ELT(info, 0, Rf_ScalarInteger(runtime));
   SET_VECTOR_ELT(info, 1, Rf_ScalarInteger(driver));
@@ -136,15 +123,11 @@ CS_ENTRY(arm_fault) {
 
 // For tests: compiles a file of inst/cuda, and returns the cubin.
 CS_ENTRY(compile) {
-#ifdef CS_HAVE_CUDA
   cs_program program = {cs_arg_string(args, "file"), cs_arg_string(args, "options"), NULL};
   if (cs_arg(args, "generated") != R_NilValue) program.generated = cs_arg_string(args, "generated");
   cs_array cubin;
-  cs_check(cs_compile_cached(program, cs_arg_string(args, "architecture"), &cubin));
+  cs_check(require_gpu()->compile_program(program, cs_arg_string(args, "architecture"), &cubin));
   SEXP result = Rf_allocVector(RAWSXP, (R_xlen_t)cubin.rows);
   memcpy(RAW(result), cubin.data.raw, (size_t)cubin.rows);
   return result;
-#else
-  no_toolkit();
-#endif
 }

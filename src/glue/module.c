@@ -1,11 +1,7 @@
 // Entries that compile and launch users' own CUDA code. In a build without CUDA they give NULL.
-#include "cuda/module.h"
-
-#include "cuda/compiler.h"
+#include "core/gpu.h"
 #include "glue/arguments.h"
 #include "glue/results.h"
-
-#ifdef CS_HAVE_CUDA
 
 static const char **strings_of(SEXP x) {
   const char **strings = (const char **)R_alloc((size_t)Rf_length(x) + 1, sizeof *strings);
@@ -19,13 +15,14 @@ static SEXP new_raw(int64_t length, cs_array *view) {
   return x;
 }
 
-static SEXP compile(SEXP args) {
+CS_ENTRY(module_compile) {
+  if (!cs_gpu()) return R_NilValue;
   SEXP options = cs_arg(args, "options"), expressions = cs_arg(args, "expressions");
   cs_module_source source = {cs_arg_string(args, "name"), cs_arg_string(args, "text"),
                              strings_of(options),         strings_of(expressions),
                              Rf_length(options),          Rf_length(expressions)};
   cs_compiled_module module = {.mangled = strings_of(expressions)};
-  cs_check(cs_compile_module(&source, cs_arg_string(args, "architecture"), &module));
+  cs_check(cs_gpu()->compile_module(&source, cs_arg_string(args, "architecture"), &module));
 
   SEXP result = PROTECT(CS_NEW_LIST("log", "ptx", "cubin", "mangled"));
   SET_VECTOR_ELT(result, 0, Rf_mkString(module.log));
@@ -58,7 +55,8 @@ static SEXP read_argument(SEXP given, cs_module_argument *argument) {
                                  : cs_new_gpu_vector(argument->type, length, &argument->result);
 }
 
-static SEXP launch(SEXP args) {
+CS_ENTRY(module_launch) {
+  if (!cs_gpu()) return R_NilValue;
   SEXP given = cs_arg(args, "arguments");
   cs_module_argument arguments[CS_MAX_ARGUMENTS];
   cs_module_launch launch = {.image = cs_arg_array(args, "image"),
@@ -75,24 +73,14 @@ static SEXP launch(SEXP args) {
   SEXP results = PROTECT(Rf_allocVector(VECSXP, launch.argument_count));
   for (int i = 0; i < launch.argument_count; i++)
     SET_VECTOR_ELT(results, i, read_argument(VECTOR_ELT(given, i), &arguments[i]));
-  cs_check(cs_launch_module(cs_current(), &launch));
+  cs_check(cs_gpu()->launch_module(cs_current(), &launch));
   UNPROTECT(1);
   return results;
 }
 
-static SEXP architecture(void) {
-  if (cs_is_cpu(cs_current())) return R_NilValue;
-  cs_architecture of_card = cs_architecture_of(cs_current());
+// Such as "sm_80", or NULL on the CPU.
+CS_ENTRY(module_architecture) {
+  if (!cs_gpu() || cs_is_cpu(cs_current())) return R_NilValue;
+  cs_architecture of_card = cs_gpu()->architecture(cs_current());
   return Rf_mkString(of_card.name);
 }
-
-#define WITH_CUDA(call) (call)
-#else
-#define WITH_CUDA(call) R_NilValue
-#endif
-
-CS_ENTRY(module_compile) { return WITH_CUDA(compile(args)); }
-CS_ENTRY(module_launch) { return WITH_CUDA(launch(args)); }
-
-// Such as "sm_80", or NULL on the CPU.
-CS_ENTRY(module_architecture) { return WITH_CUDA(architecture()); }
