@@ -3,7 +3,7 @@
 //
 // The passes before and after a visit to the pairs. Unless said otherwise, threads stride over the
 // elements of the result, and memory bandwidth bounds them.
-#include "prelude.cuh"
+#include "tensor_cores.cuh"
 
 #include "maths/kernel_features.h"
 #include "maths/kernel_launch.h"
@@ -45,19 +45,11 @@ KERNEL add_squares(const real *__restrict__ x, int64_t stride, int64_t rows, int
 
 typedef uint16_t term;
 
-CS_INLINE term term_of(double x) {
-  term half;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"((float)x));
-  return half;
-}
+CS_INLINE term term_of(double x) { return half_of_float((float)x); }
 
 // Half number `which` of those that add up to `x`, the largest first.
 CS_INLINE term piece_of(double x, int which) {
-  for (; which > 0; which--) {
-    float piece;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(piece) : "h"(term_of(x)));
-    x -= piece;
-  }
+  for (; which > 0; which--) x -= float_of_half(term_of(x));
   return term_of(x);
 }
 

@@ -2,8 +2,48 @@
 // compile-with: -DCS_BITS=32 -DSHAPE=1 -DVECTORS=9 -DSTEPS=1 -DTILES=1 -DSHARE=0 -DBLOCKED=1
 // compile-with: -DCS_BITS=64 -DSHAPE=3 -DVECTORS=7 -DSTEPS=3 -DTILES=1 -DSHARE=0 -DBLOCKED=1
 #define REDUCTION CS_REDUCE_SUM
-#include "kernel_mma.cuh"
 #include "kernel_reducers.cuh"
+#include "tensor_cores.cuh"
+
+// A thread's `fragment` is eight bytes of a point, for one step. A dot product does not care about
+// the order of its terms, so they are simply consecutive. It has rows lane / 4 (`upper`) and 8 more
+// (`lower`), and column lane / 4.
+//
+// multiply_block() adds a tile of results times 8 rows of 8 vectors, of which a thread gives rows
+// 2 (lane % 4) and the next of vector lane / 4.
+#if CS_BITS == 32
+
+typedef uint2 fragment;
+
+CS_INLINE void multiply(real (&sums)[4], fragment upper, fragment lower, fragment col) {
+  mma_half(sums, upper.x, lower.x, upper.y, lower.y, col.x, col.y);
+}
+
+CS_INLINE void multiply_block(real (&sums)[4], const real (&block)[4], real even, real odd) {
+  tf32_parts a = split_to_tf32(block[0]), b = split_to_tf32(block[1]), c = split_to_tf32(block[2]),
+             d = split_to_tf32(block[3]), first = split_to_tf32(even), second = split_to_tf32(odd);
+  float product[4] = {};
+  mma_tf32(product, a.low, c.low, b.low, d.low, first.high, second.high);
+  mma_tf32(product, a.high, c.high, b.high, d.high, first.low, second.low);
+  mma_tf32(product, a.high, c.high, b.high, d.high, first.high, second.high);
+  CS_UNROLL
+  for (int i = 0; i < 4; i++) sums[i] += product[i];
+}
+
+#else
+
+typedef double fragment;
+
+CS_INLINE void multiply(real (&sums)[4], fragment upper, fragment lower, fragment col) {
+  mma_double(sums, upper, lower, col);
+}
+
+CS_INLINE void multiply_block(real (&sums)[4], const real (&block)[4], real even, real odd) {
+  multiply(sums, block[0], block[2], even);
+  multiply(sums, block[1], block[3], odd);
+}
+
+#endif
 
 constexpr int STEP_FRAGMENTS = CS_TENSOR_STEP / sizeof(fragment);
 constexpr int POINT_FRAGMENTS = STEPS * STEP_FRAGMENTS;
@@ -15,25 +55,6 @@ struct stage {
   fragment y[STAGE_COLS][STAGED_FRAGMENTS];
   real v[VECTORS][STAGE_COLS + CS_TENSOR_PADDING];
 };
-
-// Copies to shared memory, in the background where the card can; zeros if not `present`.
-template <typename T> CS_INLINE void start_copy(T *to, const T *from, bool present) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile(
-      "cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"((unsigned)__cvta_generic_to_shared(to)),
-      "l"(from), "n"(sizeof(T)), "r"(present ? (int)sizeof(T) : 0)
-      : "memory");
-#else
-  *to = present ? *from : T{};
-#endif
-}
-
-CS_INLINE void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
-}
 
 // Columns past `count` are zeros in `v`, and so add nothing.
 CS_INLINE void start_stage(stage &to, const fragment *y, const real *v, int64_t v_stride,
@@ -165,7 +186,7 @@ KERNEL __launch_bounds__(CS_PAIRS_THREADS)
   v += first;
   start_stage(stages[0], y, v, layout.v_stride, min(left, STAGE_COLS));
   for (int turn = 0; left > 0; turn++) {
-    finish_copies();
+    await_copies();
     left -= STAGE_COLS;
     y += STAGE_COLS * POINT_FRAGMENTS;
     v += STAGE_COLS;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kmeans.cuh"
+#include "tensor_cores.cuh"
 
 #include "maths/kmeans_filter.h"
 
@@ -22,22 +23,10 @@ CS_INLINE int quad_lane() { return threadIdx.x % 4; }
 
 CS_INLINE void multiply_add(float (&sum)[4], const piece &upper, const piece &lower,
                             const piece &centres) {
-#if __CUDA_ARCH__ >= 800
   CS_UNROLL
   for (int i = 0; i < WORDS; i += 2)
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(upper.word[i]), "r"(lower.word[i]), "r"(upper.word[i + 1]), "r"(lower.word[i + 1]),
-          "r"(centres.word[i]), "r"(centres.word[i + 1]));
-#else
-  CS_UNROLL
-  for (int i = 0; i < WORDS; i++)
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
-        "{%0, %1, %2, %3};"
-        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(upper.word[i]), "r"(lower.word[i]), "r"(centres.word[i]));
-#endif
+    mma_half(sum, upper.word[i], lower.word[i], upper.word[i + 1], lower.word[i + 1],
+             centres.word[i], centres.word[i + 1]);
 }
 
 // Each quad of lanes has ROWS rows, and each of its lanes sees two centres of every tile.

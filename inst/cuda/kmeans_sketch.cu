@@ -2,6 +2,7 @@
 // compile-with: -DCS_BITS=64
 // Rounds rows and centres to half precision for kmeans_scorer.cuh, and records what that cost.
 #include "kmeans.cuh"
+#include "tensor_cores.cuh"
 
 #include "maths/real.h"
 
@@ -9,10 +10,8 @@ struct rounder {
   double squares = 0, errors = 0;
 
   __device__ uint16_t operator()(double value) {
-    float cut = fminf(fmaxf((float)value, -CS_SKETCH_LIMIT), CS_SKETCH_LIMIT), rounded;
-    uint16_t half;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(cut));
-    asm("cvt.f32.f16 %0, %1;" : "=f"(rounded) : "h"(half));
+    uint16_t half = half_of_float(fminf(fmaxf((float)value, -CS_SKETCH_LIMIT), CS_SKETCH_LIMIT));
+    float rounded = float_of_half(half);
     squares += value * value;
     errors += (value - rounded) * (value - rounded);
     return half;

@@ -4,6 +4,7 @@
 // cores: in double on Hopper, and in single from Ampere on, as three products of TF32 parts. It
 // gives what score() of mixture.cu does. A step of the product takes four columns of x.
 #include "mixture.cuh"
+#include "tensor_cores.cuh"
 
 #include "maths/mixture_layout.h"
 
@@ -17,44 +18,26 @@ struct accumulator {
   double sums[4] = {};
 
   __device__ void add(const operand (&a)[4], operand b0, operand b1) {
-#if CS_HOPPER
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b0), "d"(b1));
-#endif
+    mma_double(sums, a, b0, b1);
   }
   __device__ real total(int i) const { return sums[i]; }
 };
 #else
-struct operand {
-  uint32_t high, low;
-};
-
-CS_INLINE uint32_t round_to_tf32(float x) { return (__float_as_uint(x) + 0x1000) & 0xffffe000; }
+typedef tf32_parts operand;
 
 CS_INLINE operand operand_of(float x) {
-  uint32_t high = round_to_tf32(x);
-  return {high, round_to_tf32(x - __uint_as_float(high))};
+  tf32_parts parts = split_to_tf32(x);
+  return {parts.high, round_to_tf32(__uint_as_float(parts.low))};
 }
 
 // The tensor cores truncate at each addition, so the small products keep a sum of their own.
 struct accumulator {
   float large[4] = {}, small[4] = {};
 
-  static __device__ void multiply_add(float (&sums)[4], uint32_t a0, uint32_t a1, uint32_t a2,
-                                      uint32_t a3, uint32_t b0, uint32_t b1) {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
-#endif
-  }
   __device__ void add(const operand (&a)[4], operand b0, operand b1) {
-    multiply_add(small, a[0].low, a[1].low, a[2].low, a[3].low, b0.high, b1.high);
-    multiply_add(large, a[0].high, a[1].high, a[2].high, a[3].high, b0.high, b1.high);
-    multiply_add(small, a[0].high, a[1].high, a[2].high, a[3].high, b0.low, b1.low);
+    mma_tf32(small, a[0].low, a[1].low, a[2].low, a[3].low, b0.high, b1.high);
+    mma_tf32(large, a[0].high, a[1].high, a[2].high, a[3].high, b0.high, b1.high);
+    mma_tf32(small, a[0].high, a[1].high, a[2].high, a[3].high, b0.low, b1.low);
   }
   __device__ real total(int i) const { return large[i] + small[i]; }
 };

@@ -6,6 +6,8 @@
 // the ordinary units instead.
 #pragma once
 
+#include "tensor_cores.cuh"
+
 #include "maths/mlp_units.h"
 
 constexpr int THREADS = 256, WARPS_K = 8 / (WARPS_M * WARPS_N);
@@ -13,31 +15,6 @@ constexpr int TILE_M = 32 * WARPS_M, TILE_N = WARP_N * WARPS_N, WARP_DEPTH = DEP
 constexpr int PITCH = TILE_M + 4; // of the partial sums in shared memory
 
 extern __shared__ mlp_run shared_runs[];
-
-// Copies 16 bytes, or writes zeros.
-CS_INLINE void start_copy(real *to, const real *from, bool inside) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile(
-      "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((uint32_t)__cvta_generic_to_shared(to)),
-      "l"(from), "r"(inside ? 16 : 0)
-      : "memory");
-#else
-  *(int4 *)to = inside ? *(const int4 *)from : int4{0, 0, 0, 0};
-#endif
-}
-
-CS_INLINE void end_stage() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-template <int PENDING> CS_INLINE void await_stages() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
-#endif
-  __syncthreads();
-}
 
 // EXTENT rows or columns of an operand, whose memory runs along the inner dimension or across it.
 // It keeps that layout in shared memory, padded so that a warp's reads fall in distinct banks.
@@ -61,7 +38,8 @@ template <int EXTENT, bool ALONG> struct operand {
       int i = ALONG ? line : offset, k = first_k + (ALONG ? offset : line);
       bool inside = i < extent && k < depth;
       const real *from = data + (ALONG ? i * stride + k : k * stride + i);
-      start_copy(stage + line * STRIDE + offset, inside ? from : data, inside);
+      start_copy<true>((int4 *)(stage + line * STRIDE + offset),
+                       (const int4 *)(inside ? from : data), inside);
     }
   }
 
@@ -76,15 +54,10 @@ typedef real warp_sums[2][WARP_N / 8][4];
 
 #if TERMS > 0
 
-struct tf32_parts {
-  uint32_t high, low;
-};
-
 CS_INLINE tf32_parts split(float x) {
-  tf32_parts parts = {(__float_as_uint(x) + 0x1000) & 0xffffe000, 0};
+  tf32_parts parts = split_to_tf32(x);
   // Rounding by addition can turn NaN into zero, which only a low part makes up for.
   if (TERMS == 1) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(parts.high) : "f"(x));
-  parts.low = __float_as_uint(x - __uint_as_float(parts.high));
   return parts;
 }
 
@@ -94,11 +67,7 @@ CS_INLINE void mma(warp_sums &c, const tf32_parts (&a)[2][4],
   auto of_a = [&](int i, int e) { return LOW_A ? a[i][e].low : a[i][e].high; };
   auto of_b = [&](int j, int e) { return LOW_B ? b[j][e].low : b[j][e].high; };
   MLP_EACH(i, 2) MLP_EACH(j, WARP_N / 8) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(c[i][j][0]), "+f"(c[i][j][1]), "+f"(c[i][j][2]), "+f"(c[i][j][3])
-        : "r"(of_a(i, 0)), "r"(of_a(i, 1)), "r"(of_a(i, 2)), "r"(of_a(i, 3)), "r"(of_b(j, 0)),
-          "r"(of_b(j, 1)));
+    mma_tf32(c[i][j], of_a(i, 0), of_a(i, 1), of_a(i, 2), of_a(i, 3), of_b(j, 0), of_b(j, 1));
   }
 }
 
@@ -152,7 +121,7 @@ template <typename A, typename B> CS_INLINE void multiply_tile(A a, B b, int dep
       a.load(buffer(stage), stage * DEPTH, depth);
       b.load(buffer(stage) + A::SIZE, stage * DEPTH, depth);
     }
-    end_stage();
+    end_copy_group();
   };
 
   warp_sums sums = {};
@@ -160,13 +129,13 @@ template <typename A, typename B> CS_INLINE void multiply_tile(A a, B b, int dep
   for (int stage = 0; stage < STAGES - 1; stage++) request(stage);
 #pragma unroll 1
   for (int stage = 0; stage < stages; stage++) {
-    await_stages<STAGES - 2>();
+    await_copy_groups<STAGES - 2>();
     request(stage + STAGES - 1);
     if (m < a.extent && n < b.extent)
       multiply_stage<A, B>(sums, buffer(stage), buffer(stage) + A::SIZE, m, n, share * WARP_DEPTH);
   }
 
-  await_stages<0>();
+  await_copy_groups<0>();
   real *mine =
       shared + (share * TILE_N + n + threadIdx.x % 4 * 2) * PITCH + m + threadIdx.x % 32 / 4;
   MLP_EACH(i, 2) MLP_EACH(j, WARP_N / 8) MLP_EACH(e, 4) {
