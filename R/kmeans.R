@@ -118,8 +118,9 @@ gpu_kmeans.formula <- function(formula, data = NULL, ..., weights = NULL, subset
 }
 
 run_kmeans <- function(data, start, settings, watcher = function(step) FALSE,
-                       wants_centres = FALSE) {
-  .Call(ffi_kmeans, c(data, start, settings, watcher = watcher, wants_centres = wants_centres))
+                       wants_centres = FALSE, sweeps = NULL) {
+  calls <- list(watcher = watcher, wants_centres = wants_centres, sweeps = sweeps)
+  .Call(ffi_kmeans, c(data, start, settings, calls))
 }
 
 # `see` takes each iteration from the engine and returns TRUE to stop it; `objectives` gives the

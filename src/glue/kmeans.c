@@ -66,45 +66,77 @@ void cs_count_from_one(cs_array labels) {
   for (int64_t i = 0; i < labels.rows; i++) labels.data.i32[i]++;
 }
 
-// Hands each iteration to an R function, which returns TRUE to stop.
+// The R functions that a run calls.
 typedef struct {
   const cs_cluster_data *data;
-  SEXP function;
+  SEXP watcher; // takes each iteration, and returns TRUE to stop
+  SEXP sweeps;  // a list by cs_piece_sweep, or NULL
   bool wants_centres;
-} r_watcher;
+} r_side;
 
 static cs_status tell_r(void *state, const cs_lloyd_step *step, bool *stop) {
-  const r_watcher *watcher = state;
+  const r_side *r = state;
   cs_scope scope = cs_scope_open();
   SEXP seen = PROTECT(CS_NEW_LIST("iteration", "objective", "changed", "centers"));
   SET_VECTOR_ELT(seen, 0, Rf_ScalarInteger((int)step->iteration));
   SET_VECTOR_ELT(seen, 1, Rf_ScalarReal(step->objective));
   SET_VECTOR_ELT(seen, 2, Rf_ScalarInteger((int)step->changed));
-  if (watcher->wants_centres) {
-    cs_array centres = cs_new_centres(watcher->data, step->centres.cols);
-    cs_check(cs_copy(watcher->data->device, centres, step->centres));
-    SET_VECTOR_ELT(seen, 3, cs_centres_to_r(watcher->data, centres));
+  if (r->wants_centres) {
+    cs_array centres = cs_new_centres(r->data, step->centres.cols);
+    cs_check(cs_copy(r->data->device, centres, step->centres));
+    SET_VECTOR_ELT(seen, 3, cs_centres_to_r(r->data, centres));
   }
   SEXP answer;
-  cs_status status = cs_callback(Rf_lang2(watcher->function, seen), &answer);
+  cs_status status = cs_callback(Rf_lang2(r->watcher, seen), &answer);
   UNPROTECT(1);
   CS_TRY(status);
   *stop = Rf_asLogical(answer) == TRUE;
   cs_scope_close(scope);
   // The user's code may have turned to another card.
-  return watcher->data->device->ops->enter(watcher->data->device);
+  return r->data->device->ops->enter(r->data->device);
+}
+
+// The function for each kind of sweep takes the centres and how many rows are wanted.
+static cs_status sweep_in_r(void *state, cs_piece_sweep kind, cs_array centres, cs_array rows,
+                            cs_array figures) {
+  const r_side *r = state;
+  SEXP count = PROTECT(Rf_ScalarReal((double)rows.cols)), answer;
+  SEXP call = Rf_lang3(VECTOR_ELT(r->sweeps, kind), cs_centres_to_r(r->data, centres), count);
+  UNPROTECT(1);
+  CS_TRY(cs_callback(call, &answer));
+  cs_check(cs_copy(r->data->device, rows, cs_arg_array(PROTECT(answer), "rows")));
+  cs_check(cs_copy(r->data->device, figures, cs_arg_array(answer, "figures")));
+  UNPROTECT(1);
+  return CS_OK;
+}
+
+// For data in pieces, the engine holds only centres, unshifted and on the CPU, and R the labels.
+static cs_cluster_data describe_pieces(SEXP args, const cs_pieces *pieces) {
+  cs_cluster_data data = {.device = cs_cpu_device(),
+                          .input.weights = cs_arg_array(args, "weights"),
+                          .pieces = pieces,
+                          .rows = cs_arg_count(args, "rows"),
+                          .dim = cs_arg_array(args, "centers").cols,
+                          .mean = survey_field(args, "mean")};
+  data.shift = memset(cs_new_centres(&data, 1).data.raw, 0, (size_t)data.dim * sizeof(double));
+  return data;
 }
 
 CS_ENTRY(kmeans) {
   cs_cluster_data data;
-  cs_arg_cluster_data(args, CS_FOR_KMEANS, &data);
-  r_watcher watcher = {&data, cs_arg(args, "watcher"), cs_arg_flag(args, "wants_centres")};
+  r_side r = {&data, cs_arg(args, "watcher"), cs_arg(args, "sweeps"),
+              cs_arg_flag(args, "wants_centres")};
+  cs_pieces pieces = {sweep_in_r, &r};
+  if (r.sweeps == R_NilValue)
+    cs_arg_cluster_data(args, CS_FOR_KMEANS, &data);
+  else
+    data = describe_pieces(args, &pieces);
   cs_kmeans_job job = {.given = cs_arg(args, "centers") != R_NilValue,
                        .moves = cs_arg_flag(args, "moves"),
                        .starts = cs_arg_count(args, "nstart"),
                        .maxit = cs_arg_count(args, "maxit"),
                        .tol = cs_arg_double(args, "tol"),
-                       .watcher = {tell_r, &watcher}};
+                       .watcher = {tell_r, &r}};
   job.centres =
       job.given ? cs_arg_centres(args, &data) : cs_new_centres(&data, cs_arg_count(args, "k"));
   if (!job.given) data.key = cs_draw_key();
@@ -112,7 +144,7 @@ CS_ENTRY(kmeans) {
   SEXP result = PROTECT(CS_NEW_LIST("cluster", "weights", "withinss", "centers", "total", "start",
                                     "iter", "converged", "stopped"));
   cs_array weights, within;
-  SET_VECTOR_ELT(result, 0, cs_new_vector(INTSXP, data.rows, &job.labels));
+  SET_VECTOR_ELT(result, 0, cs_new_vector(INTSXP, data.labels.rows, &job.labels));
   SET_VECTOR_ELT(result, 1, cs_new_vector(REALSXP, job.centres.cols, &weights));
   SET_VECTOR_ELT(result, 2, cs_new_vector(REALSXP, job.centres.cols, &within));
   job.weights = weights.data.f64;

@@ -13,11 +13,20 @@ typedef struct {
   cs_survey survey;
 } cs_cluster_input;
 
+// Sweeps rows that the engine does not hold, given centres: see R/kmeans-pieces-sweeps.R.
+typedef enum { CS_PIECES_AVERAGE, CS_PIECES_MEASURE, CS_PIECES_DRAW } cs_piece_sweep;
+typedef struct {
+  cs_status (*sweep)(void *state, cs_piece_sweep kind, cs_array centres, cs_array rows,
+                     cs_array figures);
+  void *state;
+} cs_pieces;
+
 // It points into itself, so it must not be copied.
 typedef struct {
   cs_device *device;
   const cs_kmeans_ops *ops;
   cs_cluster_input input;
+  const cs_pieces *pieces; // or NULL; they serve only Lloyd's iterations from given centres
   int64_t rows, dim;
   int64_t first; // the rows before these, if they are a piece of more
   double *shift; // taken from each column, and so from all centres; on the host

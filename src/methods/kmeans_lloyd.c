@@ -30,6 +30,9 @@ static cs_status open_state(const cs_cluster_data *data, const cs_lloyd *run, ll
 
 // If `more` may follow, the card searches from the new means while the host judges them.
 static cs_status assign_and_average(const cs_cluster_data *data, lloyd_state *state, bool more) {
+  if (data->pieces)
+    return data->pieces->sweep(data->pieces->state, CS_PIECES_AVERAGE, state->assignment.centres,
+                               state->means, state->seen);
   CS_TRY(cs_assign(data, state->assignment));
   state->assignment.fresh = false;
   CS_TRY(data->ops->total(data->device, state->assignment.sums, state->totals.data.f64));
@@ -60,9 +63,13 @@ static cs_status reseed(cs_cluster_data *data, const lloyd_state *state, cs_arra
   cs_array drawn, found;
   CS_TRY(cs_host_scratch(CS_F64, data->dim, empty, &drawn));
   CS_TRY(cs_host_scratch(CS_U8, empty, 1, &found));
-  CS_TRY(cs_measure(data, CS_MEASURE_SET, state->assignment.centres, true, NULL));
-  CS_TRY(cs_draw_centres(data, CS_DRAW_ANYWHERE, false, drawn, found.data.u8));
   CS_TRY(cs_copy(data->device, centres, state->assignment.centres));
+  if (data->pieces) {
+    CS_TRY(data->pieces->sweep(data->pieces->state, CS_PIECES_DRAW, centres, drawn, found));
+  } else {
+    CS_TRY(cs_measure(data, CS_MEASURE_SET, centres, true, NULL));
+    CS_TRY(cs_draw_centres(data, CS_DRAW_ANYWHERE, false, drawn, found.data.u8));
+  }
   for (int64_t j = 0, bucket = 0; j < centres.cols; j++) {
     if (state->seen.data.f64[j] > 0 || !found.data.u8[bucket++]) continue;
     cs_copy_centre(centres, j, drawn, bucket - 1);

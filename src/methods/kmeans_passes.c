@@ -115,8 +115,11 @@ static cs_status measure_block(const cs_cluster_data *data, const cs_row_block *
 
 cs_status cs_measure(const cs_cluster_data *data, cs_measure_mode mode, cs_array centres,
                      bool by_label, double *totals) {
-  cs_scope scope = cs_scope_open();
   int64_t k = centres.cols;
+  if (data->pieces)
+    return data->pieces->sweep(data->pieces->state, CS_PIECES_MEASURE, centres, (cs_array){0},
+                               cs_host_array(totals, CS_F64, k, 1));
+  cs_scope scope = cs_scope_open();
   measuring pass = {{.mode = mode}, by_label};
   CS_TRY(cs_fetch(data->device, centres, CS_F64, NULL, &pass.job.centres));
   if (totals) CS_TRY(cs_new_tally(data, k, &pass.job.tally));

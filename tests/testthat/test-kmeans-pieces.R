@@ -42,6 +42,23 @@ test_on_devices("empty clusters are reseeded across pieces, and callbacks can st
   expect_identical(gpu_kmeans(chunks_of(list(faithful)), 5, callback = stop_at_once)$iter, 1L)
 })
 
+test_on_devices("an iteration reads each piece once, and a failure in one leaks nothing", {
+  reads <- 0
+  allowed <- Inf
+  pieces <- gpu_chunks(n = 1, function(i) {
+    reads <<- reads + 1
+    if (reads > allowed) stop("unplugged")
+    faithful
+  })
+  start <- faithful[1:4, ]
+  fit <- gpu_kmeans(pieces, start)
+  expect_equal(reads, fit$iter + 4) # the survey, two sums of squares, and the rows to plot
+  before <- settled_memory()
+  allowed <- reads + 3
+  expect_error(gpu_kmeans(pieces, start), "unplugged")
+  expect_lte(settled_memory(), before)
+})
+
 test_that("bad pieces are refused", {
   expect_refused(gpu_kmeans(chunks_of(list(faithful, cars)), 2), "read(2)")
   expect_refused(gpu_kmeans(chunks_of(list(faithful, NULL)), 2), "piece 2")

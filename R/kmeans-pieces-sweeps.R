@@ -1,51 +1,50 @@
-# The run of src/methods/kmeans.c, for a source of R/kmeans-pieces.R. It returns the same fields.
+# The sweeps of k-means over a source of R/kmeans-pieces.R, which the engine's iterations call.
 
+# Returns the fields of run_kmeans().
 kmeans_in_pieces <- function(source, start, settings, watch) {
   progress <- progress_bar("k-means")
-  settings$total <- measure_pieces(source, rbind(source$survey$mean))$withinss
+  source$total <- measure_pieces(source, rbind(source$survey$mean))$withinss
   best <- NULL
   for (i in seq_len(settings$nstart)) {
     centers <- start$centers %||% centers_from_sample(source, start$k, settings)
-    found <- lloyd_in_pieces(source, unname(centers), settings, function(step) {
+    see <- function(step) {
       progress((i - 1 + step$iteration / settings$maxit) / settings$nstart)
       watch(step)
-    })
-    found$withinss <- measure_pieces(source, found$centers)$withinss
+    }
+    once <- replace(settings, "nstart", 1)
+    found <- run_kmeans(source, list(centers = centers), once, see, TRUE, piece_sweeps(source))
     if (is.null(best) || sum(found$withinss) < sum(best$withinss)) {
-      best <- c(found, list(start = i, cluster = unlist(ask_workers(source$workers, share_labels))))
+      best <- replace(found, "start", i)
+      best$cluster <- unlist(ask_workers(source$workers, share_labels))
     }
     if (found$stopped) break
   }
   replace(best, "stopped", found$stopped)
 }
 
-lloyd_in_pieces <- function(source, centers, settings, watch) {
-  found <- list(iter = 0L, converged = FALSE, stopped = FALSE)
-  previous <- Inf
-  while (found$iter < settings$maxit && !found$converged && !found$stopped) {
-    sums <- fold_pieces(source, add_sums, step_piece, centers, fresh = found$iter == 0)
-    changed <- sums$changed
-    while (any(sums$weights == 0)) {
-      centers <- reseed_in_pieces(source, centers, which(sums$weights == 0), found$iter)
-      sums <- fold_pieces(source, add_sums, step_piece, centers, fresh = FALSE)
-      changed <- min(changed + sums$changed, source$rows)
+# In the order of cs_piece_sweep. Each stands in for the engine's function of that name, and gives
+# its `rows`, a column each, and its `figures`.
+piece_sweeps <- function(source) {
+  changes <- 0
+  draws <- 0
+  list(
+    average = function(centers, count) {
+      sums <- fold_pieces(source, add_sums, step_piece, centers, fresh = changes == 0)
+      changes <<- changes + sums$changed
+      between <- sums$weights * colSums((t(sums$means) - source$survey$mean)^2)
+      list(rows = t(sums$means), figures = c(sums$weights, between, changes))
+    },
+    measure = function(centers, count) {
+      at_mean <- identical(c(centers), unname(source$survey$mean))
+      squares <- if (at_mean) source$total else measure_pieces(source, centers)$withinss
+      list(rows = NULL, figures = squares)
+    },
+    draw = function(centers, count) {
+      draws <<- draws + 1
+      drawn <- measure_pieces(source, centers, count, key = draws)
+      list(rows = t(drawn$x), figures = drawn$priority > 0)
     }
-    centers <- sums$means
-    apart <- centers - rep(source$survey$mean, each = nrow(centers))
-    objective <- max(0, settings$total - sum(sums$weights * apart^2))
-    gain <- settings$tol * objective
-    settled <- gain > 1e-15 * settings$total && previous - objective <= gain
-    previous <- objective
-    found <- list(
-      iter = found$iter + 1L, converged = changed == 0 || nrow(centers) == 1 || settled,
-      centers = centers, weights = sums$weights
-    )
-    found$stopped <- watch(list(
-      iteration = found$iter, objective = objective, changed = as.integer(changed),
-      centers = centers
-    ))
-  }
-  found
+  )
 }
 
 step_piece <- function(piece, part, centers, fresh) {
@@ -84,24 +83,11 @@ merge_measures <- function(a, b) {
   a
 }
 
-reseed_in_pieces <- function(source, centers, empty, iteration) {
-  drawn <- measure_pieces(source, centers, length(empty), key = iteration)
-  placed <- drawn$priority > 0
-  if (!any(placed)) {
-    abort(
-      "`x` has too few distinct points", if (!is.null(source$weights)) " of positive weight",
-      " for ", nrow(centers), " clusters: it has ", nrow(centers) - length(empty), "."
-    )
-  }
-  centers[empty[placed], ] <- drawn$x[placed, ]
-  centers
-}
-
 # See take_sample() in src/methods/kmeans.c.
 centers_from_sample <- function(source, k, settings) {
   buckets <- min(max(2^15, 128 * k), 16 * source$rows)
   weight <- if (is.null(source$weights)) source$rows else sum(source$weights)
-  floor <- if (settings$total > 0) settings$total / weight else 1
+  floor <- if (source$total > 0) source$total / weight else 1
   key <- sample.int(.Machine$integer.max, 1)
   drawn <- measure_pieces(source, rbind(source$survey$mean), buckets, floor, key)
   kept <- drawn$priority > 0
