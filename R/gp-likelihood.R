@@ -1,6 +1,7 @@
 # The marginal likelihood of a Gaussian process, and its derivatives by the logarithms of the free
 # parameters. With alpha = K^-1 y, the gradient is (alpha' dK alpha - tr(K^-1 dK)) / 2, and the
-# average information, (dK alpha)' K^-1 (dK alpha) / 2, stands in for the negative Hessian.
+# average information, (dK alpha)' K^-1 (dK alpha) / 2, stands in for the negative Hessian. A linear
+# trend is at its best for each K, so the same holds with what it leaves of y.
 
 gaussian_log_likelihood <- function(y, alpha, log_determinant) {
   -(sum(y * as.vector(alpha)) + log_determinant + length(y) * log(2 * pi)) / 2
@@ -14,8 +15,16 @@ exact_likelihood <- function(problem, state) {
     return(NULL)
   }
   alpha <- cholesky_solve(r, problem$y)
+  trend <- NULL
+  if (!is.null(problem$basis)) {
+    trend <- fit_trend(problem$basis, alpha, cholesky_solve(r, problem$basis$q))
+    if (is.null(trend)) {
+      return(NULL)
+    }
+    alpha <- gpu_array(trend$alpha)
+  }
   value <- gaussian_log_likelihood(problem$y, alpha, 2 * sum(log(diag(r))))
-  if (is.finite(value)) list(value = value, r = r, alpha = alpha)
+  if (is.finite(value)) list(value = value, r = r, alpha = alpha, trend = trend)
 }
 
 # The sum of `use(part)` over the kernel matrices that add up to dK for one row of the table.
@@ -37,7 +46,8 @@ exact_score <- function(problem, table, exact) {
   # A column for each parameter: the trace, and then dK alpha.
   parts <- vapply(free_rows(table), FUN.VALUE = c(0, alpha), function(wrt) {
     if (wrt$leaf == 0) {
-      return(state$noise_var * c(sum(diag(inverse)), alpha))
+      noise <- row_noise(state$noise_var, problem)
+      return(c(sum(noise * diag(inverse)), noise * alpha))
     }
     over_derivative(problem, state, wrt, "double", function(part) {
       dense <- kernel_dense(part)
@@ -55,17 +65,23 @@ exact_score <- function(problem, table, exact) {
 probe_count <- 15
 
 # Solves for `y` and for probes z ~ N(0, P), where P is the preconditioner. The closer P is to K,
-# the less the estimates that are made from them vary.
-probe_solve <- function(k, y) {
+# the less the estimates that are made from them vary. The trend of a `basis` is taken from `y`.
+probe_solve <- function(k, y, basis = NULL) {
   preconditioner <- kernel_preconditioner(k)
   draws <- function(rows) gpu_rnorm(rows * probe_count, dim = c(rows, probe_count))
   factor <- preconditioner$factor
   probes <- factor %*% draws(ncol(factor)) + sqrt(preconditioner$shift) * draws(nrow(k))
-  run <- kernel_cg_run(k, cbind(y, probes, deparse.level = 0), 1e-3, 1000, preconditioner)
+  if (!is.null(preconditioner$scale)) probes <- probes * preconditioner$scale
+  run <- kernel_cg_run(k, cbind(y, probes, basis$q, deparse.level = 0), 1e-3, 1000, preconditioner)
   if (run$indefinite) refuse_indefinite()
   if (!run$converged) warn_unconverged(run$iterations, run$residual)
+  alpha <- run$x[, 1, drop = FALSE]
+  if (!is.null(basis)) {
+    trend <- fit_trend(basis, alpha, run$x[, -seq_len(1 + probe_count), drop = FALSE])
+    alpha <- matrix(trend$alpha %||% refuse_indefinite())
+  }
   list(
-    alpha = gpu_array(run$x[, 1, drop = FALSE]), solved = run$x[, -1, drop = FALSE],
+    alpha = gpu_array(alpha), solved = run$x[, 1 + seq_len(probe_count), drop = FALSE],
     whitened = preconditioner$solve(probes), preconditioner = preconditioner, run = run
   )
 }
@@ -93,12 +109,12 @@ stochastic_score <- function(problem, table, information = NULL) {
   state <- gp_state(problem, table)
   # The probes' own noise is far above the error of single products.
   k <- gp_iterative_matrix(problem, state, "single")
-  probed <- probe_solve(k, problem$y)
+  probed <- probe_solve(k, problem$y, problem$basis)
   left <- cbind(probed$alpha, probed$solved)
   right <- cbind(probed$alpha, probed$whitened)
   parts <- lapply(free_rows(table), function(wrt) {
     image <- if (wrt$leaf == 0) {
-      state$noise_var * right
+      k$ridge * right
     } else {
       over_derivative(problem, state, wrt, k$precision, function(part) double_product(part)(right))
     }

@@ -8,7 +8,7 @@
 #' parameters that were learnt, and of the mean. They average over draws from the posterior of
 #' those, under wide priors about values that suit the data; the first call on a fit makes the
 #' draws, which are the same in every run. With more rows, or with `optimize = FALSE`, the
-#' parameters count as known.
+#' parameters count as known, except those of a linear trend.
 #'
 #' @param object,x A fit of [gpu_gp()].
 #' @param newdata Points with the columns of the fit; by default, its own. Incomplete rows give
@@ -17,6 +17,8 @@
 #' @param interval `"none"`; `"confidence"`, for the latent function; or `"prediction"`, for a new
 #'   response, with its noise.
 #' @param level One number between 0 and 1.
+#' @param noise_var For a prediction interval, the noise variance of the new responses: one number,
+#'   or one for each row. `NULL` is the fit's `noise_var`, or for its own rows their own.
 #' @param nsim A whole number of draws from the posterior.
 #' @param seed `NULL` or a whole number, as in [simulate()].
 #' @param type `"response"` adds noise to the draws, and `"latent"` does not.
@@ -24,7 +26,9 @@
 #' @return `predict()` gives what [predict.lm()] does: a vector; with `interval`, a matrix with the
 #'   columns `fit`, `lwr` and `upr`; with `se.fit`, a list of that `fit`, `se.fit`, `df` and
 #'   `residual.scale`. `simulate()` gives a data frame with a column for each draw. `plot()` shows
-#'   the mean and its interval in one dimension, the mean in two, and else the data against the fit.
+#'   the mean and its interval in one dimension, and the data against the fit in more than two. In
+#'   two it shows the mean, paler where it is less certain, with dashed contours of the interval's
+#'   half-width.
 #' @examples
 #' fit <- gpu_gp(pressure$temperature, log(pressure$pressure), kernel_matern(2.5))
 #' ahead <- seq(300, 600, by = 10)
@@ -32,14 +36,18 @@
 #' matplot(ahead, simulate(fit, 5, newdata = ahead, type = "latent"), type = "l")
 #' @export
 predict.gpu_gp <- function(object, newdata = NULL, se.fit = FALSE,
-                           interval = c("none", "confidence", "prediction"), level = 0.95, ...) {
+                           interval = c("none", "confidence", "prediction"), level = 0.95,
+                           noise_var = NULL, ...) {
   check_dots_empty(...)
   check_gp(object)
   interval <- check_choice(interval)
   level <- check_number(level, above = 0, below = 1)
   spread <- check_flag(se.fit) || interval != "none"
+  if (!is.null(noise_var) && interval != "prediction") {
+    abort("`noise_var` is only for `interval = \"prediction\"`.")
+  }
   fits <- if (spread) plausible_fits(object)
-  noise_var <- mean(vapply(fits, `[[`, 0, "noise_var"))
+  usual_noise <- mean(vapply(fits, `[[`, 0, "noise_var"))
   parts <- predict_points(object, newdata, function(at) {
     parts <- list(fit = posterior_mean(object, at))
     if (!spread) {
@@ -53,30 +61,49 @@ predict.gpu_gp <- function(object, newdata = NULL, se.fit = FALSE,
   })
   fit <- parts$fit
   if (interval != "none") {
-    half <- qnorm((1 + level) / 2) * sqrt(parts$se^2 + (interval == "prediction") * noise_var)
+    noise <- if (interval == "prediction") usual_noise else 0
+    if (is.null(newdata) && !is.null(object$relative_noise)) {
+      noise <- napredict(object$na.action, row_noise(noise, object))
+    }
+    if (!is.null(noise_var)) noise <- check_new_noise(noise_var, length(fit))
+    half <- qnorm((1 + level) / 2) * sqrt(parts$se^2 + noise)
     fit <- cbind(fit = fit, lwr = fit - half, upr = fit + half)
   }
   if (!se.fit) {
     return(fit)
   }
-  list(fit = fit, se.fit = parts$se, df = Inf, residual.scale = sqrt(noise_var))
+  list(fit = fit, se.fit = parts$se, df = Inf, residual.scale = sqrt(usual_noise))
+}
+
+check_new_noise <- function(noise_var, rows) {
+  noise <- as_one_column(noise_var)
+  if (!length(noise) %in% c(1, rows) || any(noise < 0, na.rm = TRUE)) {
+    refuse(noise_var, "noise_var", "a number of at least 0, or one for each row")
+  }
+  noise
 }
 
 check_gp <- function(object) {
   fields <- c("kernel", "noise_var", "mean", "alpha", "x", "y", "control", "precision")
-  check_model(object, fields, "object")
+  optional <- c("relative_noise", "slopes", "x_center", "trend_error")
+  check_model(object, c(fields, intersect(optional, names(attr(object, "outline")))), "object")
   rows <- nrow(object$x)
+  if (!is.null(object$relative_noise)) check_field_sizes(object, relative_noise = rows)
+  if (!is.null(object$slopes)) {
+    check_field_sizes(object, slopes = ncol(object$x), x_center = ncol(object$x))
+  }
   check_field_sizes(object, noise_var = 1, mean = 1, alpha = rows, y = rows, x = length(object$x))
 }
 
 posterior_mean <- function(object, at) {
   k <- gpu_kernel_matrix(at, object$x, object$kernel, precision = "double")
-  object$mean + as.vector(k %*% object$alpha)
+  trend_at(object, at) + as.vector(k %*% object$alpha)
 }
 
 # A function that takes kernel columns c, and gives two matrices whose cross product is c' K^-1 c.
 explained_by_data <- function(object, columns) {
-  k <- gpu_kernel_matrix(object$x, object$x, object$kernel, object$noise_var, object$precision)
+  k <- gpu_kernel_matrix(object$x, object$x, object$kernel, precision = object$precision)
+  k$ridge <- row_noise(object$noise_var, object)
   method <- object$control$method
   if (method == "auto") method <- quicker_method(k, columns)
   if (method != "cg") {
@@ -96,12 +123,6 @@ cross_covariance <- function(object, at) {
   kernel_dense(gpu_kernel_matrix(object$x, at, object$kernel, precision = "double"))
 }
 
-# How far an error of one standard deviation in a learnt mean moves each prediction.
-error_from_mean <- function(object, cross) {
-  error <- object$mean_error
-  if (is.null(error)) 0 else error$sd * (1 - as.vector(crossprod(cross, error$weights)))
-}
-
 posterior_variance <- function(object, at) {
   if (nrow(at) == 0) {
     return(numeric())
@@ -110,10 +131,11 @@ posterior_variance <- function(object, at) {
   variance <- kernel_diagonal(at, kernel_plan(object$kernel, object$x[1, ]))
   progress <- progress_bar("Standard errors")
   for (rows in row_blocks(nrow(at), 2 * nrow(object$x), most = 2^27)) {
-    cross <- cross_covariance(object, take_rows(at, rows))
+    block <- take_rows(at, rows)
+    cross <- cross_covariance(object, block)
     halves <- explain(cross)
     explained <- as.vector(colSums(halves[[1]] * halves[[2]]))
-    variance[rows] <- variance[rows] - explained + error_from_mean(object, cross)^2
+    variance[rows] <- variance[rows] - explained + rowSums(trend_errors(object, block, cross)^2)
     progress(max(rows) / nrow(at))
   }
   pmax(variance, 0)
@@ -132,7 +154,7 @@ simulate.gpu_gp <- function(object, nsim = 1, seed = NULL, newdata = NULL,
     chosen <- if (length(fits) > 1) sample.int(length(fits), nsim, TRUE) else rep(1, nsim)
     draws <- matrix(0, nrow(at), nsim, dimnames = list(rownames(at), NULL))
     for (i in if (nrow(at) > 0) unique(chosen)) {
-      noise_var <- noisy * fits[[i]]$noise_var
+      noise_var <- noisy * row_noise(fits[[i]]$noise_var, if (is.null(newdata)) object)
       draws[, chosen == i] <- posterior_draws(fits[[i]], at, sum(chosen == i), noise_var)
     }
     draws
@@ -157,17 +179,16 @@ posterior_draws <- function(object, at, nsim, noise_var) {
   }
   noise <- gpu_rnorm(as.double(nrow(at)) * nsim, dim = c(nrow(at), nsim))
   draws <- posterior_mean(object, at) + as.matrix(crossprod(r %||% refuse_indefinite(), noise))
-  if (is.null(object$mean_error)) {
-    return(draws)
-  }
-  draws + outer(error_from_mean(object, cross), rnorm(nsim))
+  errors <- trend_errors(object, at, cross)
+  draws + errors %*% matrix(rnorm(ncol(errors) * nsim), ncol(errors), nsim)
 }
 
 #' @export
 residuals.gpu_gp <- function(object, ...) {
   check_method_dots("residuals", ...)
   check_gp(object)
-  naresid(object$na.action, setNames(object$noise_var * object$alpha, rownames(object$x)))
+  residuals <- row_noise(object$noise_var, object) * object$alpha
+  naresid(object$na.action, setNames(residuals, rownames(object$x)))
 }
 
 #' @export
@@ -179,14 +200,28 @@ fitted.gpu_gp <- function(object, ...) {
 #' @export
 coef.gpu_gp <- function(object, ...) {
   check_method_dots("coef", ...)
-  c(coef(object$kernel), noise_var = object$noise_var, mean = object$mean)
+  c(coef(object$kernel), noise_var = object$noise_var, trend_coefficients(object))
+}
+
+# The errors of a linear trend are, for many rows, independent of the others.
+#' @export
+vcov.gpu_gp <- function(object, ...) {
+  check_method_dots("vcov", ...)
+  others <- parameter_covariance(object)
+  if (is.null(object$slopes)) {
+    return(others)
+  }
+  names <- c(rownames(others), names(trend_coefficients(object)))
+  in_trend <- seq_along(names) > nrow(others)
+  covariance <- matrix(0, length(names), length(names), dimnames = list(names, names))
+  covariance[!in_trend, !in_trend] <- others
+  covariance[in_trend, in_trend] <- tcrossprod(object$trend_error$root)
+  covariance
 }
 
 # The information is about the logarithms. A direction that the data say nothing of gets a huge
 # variance, and leaves the others alone.
-#' @export
-vcov.gpu_gp <- function(object, ...) {
-  check_method_dots("vcov", ...)
+parameter_covariance <- function(object) {
   information <- object$information
   if (length(information) == 0) {
     return(information)
@@ -198,14 +233,18 @@ vcov.gpu_gp <- function(object, ...) {
   inverse[places, places, drop = FALSE] * outer(values, values)
 }
 
-# On the scale of the logarithms, so that no limit is negative.
+# Except for the trend, on the scale of the logarithms, so that no limit is negative.
 #' @export
 confint.gpu_gp <- function(object, parm = NULL, level = 0.95, ...) {
   check_dots_empty(...)
   errors <- sqrt(diag(vcov(check_gp(object))))
   parm <- check_parm(parm, as.character(names(errors)))
   estimates <- coef(object)[parm]
-  estimates * exp(outer(errors[parm] / estimates, qnorm(interval_tails(level))))
+  reach <- outer(errors[parm], qnorm(interval_tails(level)))
+  limits <- estimates * exp(reach / estimates)
+  in_trend <- parm %in% names(trend_coefficients(object))
+  limits[in_trend, ] <- (estimates + reach)[in_trend, ]
+  limits
 }
 
 #' @export
@@ -218,7 +257,11 @@ gp_heading <- function(x, digits) {
   c(
     paste("Gaussian process on", describe_points(x$x)),
     strwrap(paste("Kernel:", format(x$kernel, digits = digits)), exdent = 2),
-    sprintf("Noise variance: %.*g; prior mean: %.*g", digits, x$noise_var, digits, x$mean),
+    sprintf(
+      "Noise variance: %.*g%s; %s: %.*g", digits, x$noise_var,
+      if (is.null(x$relative_noise)) "" else ", times each row's ratio",
+      if (is.null(x$slopes)) "prior mean" else "linear trend, with mean", digits, x$mean
+    ),
     paste0(
       sprintf("Log-likelihood: %.2f", x$log_likelihood),
       if (x$log_likelihood_se > 0) sprintf(" (estimated, standard error %.2g)", x$log_likelihood_se)

@@ -35,8 +35,10 @@ sample_fits <- function(object) {
   rows <- which(original_rows(object$x, object$y) == seq_along(object$y))
   object$x <- x <- take_rows(object$x, rows)
   object$y <- object$y[rows]
-  data <- list(x = x, survey = survey_columns(x), precision = "double")
-  problem <- gp_problem(data, object$y - object$mean, object$kernel, FALSE, list())
+  ratio <- object$relative_noise[rows]
+  object["relative_noise"] <- list(ratio)
+  data <- list(x = x, survey = survey_columns(x), precision = "double", relative_noise = ratio)
+  problem <- gp_problem(data, object$y - trend_at(object, x), object$kernel, FALSE, list())
   table <- gp_parameters(problem, object$noise_var, NULL, FALSE)
   places <- learnt_places(object)[table$name]
   # `shift` is added to the logarithms of what was learnt.
@@ -44,11 +46,11 @@ sample_fits <- function(object) {
     table$value <- table$value * exp(ifelse(is.na(places), 0, shift[places]))
     gp_state(problem, table)
   }
-  learns_mean <- object$df > nrow(object$information)
+  basis <- if (object$df > nrow(object$information)) trend_basis(x, object$x_center)
   prior <- parameter_prior(problem, table, match(seq_len(nrow(object$information)), places))
   evaluate <- function(shift) {
     state <- state_at(shift)
-    given <- condition_on_host(problem, state, learns_mean)
+    given <- condition_on_host(problem, state, basis)
     c(state, given, list(height = (given$value %||% -Inf) + prior(shift)))
   }
   count <- if (length(rows) <= 100) 32 else 16
@@ -56,8 +58,8 @@ sample_fits <- function(object) {
   lapply(draws, function(draw) {
     if (is.null(draw$value)) refuse_indefinite()
     object[c("kernel", "noise_var", "alpha")] <- draw[c("kernel", "noise_var", "alpha")]
-    object$mean <- object$mean + draw$shift_of_mean
-    object$mean_error <- draw$mean_error
+    if (!is.null(basis)) object <- shift_trend(object, draw$trend$change)
+    object["trend_error"] <- list(draw$trend$error)
     object$control$method <- "cholesky"
     object
   })
@@ -76,26 +78,21 @@ parameter_prior <- function(problem, table, rows) {
   function(shift) sum(dt((offset + shift) / 2, 3, log = TRUE))
 }
 
-# The log-likelihood `value` and the weights `alpha`, or NULL. A mean that is learnt is integrated
-# out under a flat prior: it moves by `shift_of_mean`, and the prediction at a point with kernel
-# column k has the further error `sd * (1 - k'weights)`, of `mean_error`.
-condition_on_host <- function(problem, state, learns_mean) {
+# The log-likelihood `value` and the weights `alpha`, or NULL. A `trend` that is learnt, on `basis`,
+# is integrated out under a flat prior.
+condition_on_host <- function(problem, state, basis) {
   k <- as_plain(kernel_dense(gp_matrix(problem, state)))
   r <- tryCatch(chol(k), error = function(e) NULL)
   if (is.null(r)) {
     return(NULL)
   }
-  solved <- cholesky_solve(r, cbind(problem$y, 1))
-  precision <- sum(solved[, 2])
-  shift <- if (learns_mean) sum(solved[, 1]) / precision else 0
-  alpha <- solved[, 1] - shift * solved[, 2]
-  logs <- 2 * sum(log(diag(r))) + if (learns_mean) log(precision) else 0
-  value <- gaussian_log_likelihood(problem$y - shift, alpha, logs)
-  if (is.finite(value)) {
-    list(
-      value = value, alpha = alpha, shift_of_mean = shift,
-      mean_error = if (learns_mean) list(sd = 1 / sqrt(precision), weights = solved[, 2])
-    )
+  solved <- cholesky_solve(r, cbind(problem$y, basis$q))
+  trend <- if (!is.null(basis)) fit_trend(basis, solved[, 1], solved[, -1, drop = FALSE])
+  alpha <- trend$alpha %||% solved[, 1]
+  logs <- 2 * sum(log(diag(r))) + (trend$log_determinant %||% 0)
+  value <- gaussian_log_likelihood(problem$y, alpha, logs)
+  if (is.finite(value) && is.null(trend) == is.null(basis)) {
+    list(value = value, alpha = alpha, trend = trend)
   }
 }
 

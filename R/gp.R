@@ -1,6 +1,6 @@
 #' Gaussian process regression
 #'
-#' Fits `y = mean + f(x) + noise`, where `f` is a Gaussian process, with no inducing points or other
+#' Fits `y = trend + f(x) + noise`, where `f` is a Gaussian process, with no inducing points or other
 #' approximation of the model. The kernel's parameters and the noise variance maximise the marginal
 #' likelihood, by Newton steps with analytic gradients, on growing subsets and then on all rows.
 #'
@@ -20,8 +20,14 @@
 #'   data do better. `NULL` is a Gaussian kernel that measures each column in its own standard
 #'   deviations, so that units do not matter.
 #' @param noise_var One number, at least 0: the variance of the noise, or where its search starts.
-#'   `NULL` chooses it from the data, and 0 stays 0.
-#' @param mean One number: the prior mean. `NULL` is the mean of `y`.
+#'   `NULL` chooses it from the data, and 0 stays 0. Or a number for each row: variances that are
+#'   known, such as squared standard errors, and are not learnt. With a formula, they are looked up
+#'   in `data` first.
+#' @param weights `NULL`, or a positive number for each row, to which its noise variance is
+#'   inversely proportional. `noise_var` is then that of a row of the mean weight.
+#' @param trend `"constant"`, or `"linear"` for a plane in the columns of `x`, which predictions
+#'   follow far from the data. It is fitted with the kernel, by generalised least squares.
+#' @param mean One number: the value of a constant trend. `NULL` is the mean of `y`.
 #' @param optimize `TRUE` or `FALSE`: learn the parameters?
 #' @param fixed `NULL`, or the names of parameters that keep their values: `"noise_var"`, a kind
 #'   such as `"lengthscale"`, or single ones as `coef(kernel)` names them.
@@ -36,14 +42,21 @@
 #'   single products wherever those are accurate enough.
 #' @return A list of class `gpu_gp`, with `kernel`, `noise_var`, `mean`, `log_likelihood` and its
 #'   standard error `log_likelihood_se` (0 if exact), `converged`, the data `x` and `y`, and
-#'   `alpha`, the weight of each row in the predictive mean. `coef()` gives the parameters, and
-#'   `vcov()` the approximate covariance of those that were learnt.
+#'   `alpha`, the weight of each row in the predictive mean. A linear trend has `slopes`, and the
+#'   value `mean` at the column means `x_center`. Where rows differ in their noise, each has
+#'   `noise_var` times its `relative_noise`; for known variances, `noise_var` is their mean. `coef()`
+#'   gives the parameters, and `vcov()` the approximate covariance of those that were learnt.
 #' @seealso [predict.gpu_gp()], [gpu_kernel]
 #' @examples
 #' fit <- gpu_gp(cars["speed"], cars$dist)
 #' summary(fit)
 #' predict(fit, data.frame(speed = c(10, 30)), interval = "prediction")
 #' plot(fit)
+#'
+#' # Means whose standard errors are known.
+#' means <- aggregate(Temp ~ Month, airquality, function(t) c(mean(t), var(t) / length(t)))
+#' fit <- gpu_gp(Temp[, 1] ~ Month, means, noise_var = Temp[, 2], trend = "linear")
+#' predict(fit, data.frame(Month = 6.5), se.fit = TRUE)
 #' @export
 gpu_gp <- function(x, ...) UseMethod("gpu_gp", dispatch_object(x, ...))
 
@@ -52,27 +65,38 @@ gpu_gp <- function(x, ...) UseMethod("gpu_gp", dispatch_object(x, ...))
 #' @export
 gpu_gp.default <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, optimize = TRUE,
                            fixed = NULL, ard = FALSE, method = c("auto", "cholesky", "cg"),
-                           tol = 1e-6, maxit = 100, precision = NULL, na.action = na.fail, ...) {
+                           tol = 1e-6, maxit = 100, precision = NULL, na.action = na.fail,
+                           trend = c("constant", "linear"), weights = NULL, ...) {
   check_dots_empty(...)
   control <- list(
     method = check_choice(method), tol = check_number(tol, above = 0), maxit = check_count(maxit)
   )
   check_flag(optimize)
-  if (!is.null(noise_var)) noise_var <- check_number(noise_var, min = 0)
-  data <- smoother_data(x, y = as_one_column(y), precision = precision, na.action = na.action)
-  centre <- if (is.null(mean)) base::mean(data$y) else check_number(mean)
-  problem <- gp_problem(data, data$y - centre, kernel, check_flag(ard), control)
+  trend <- check_choice(trend)
+  if (trend == "linear" && (!is.null(mean) || is.character(fixed) && "mean" %in% fixed)) {
+    abort("A linear `trend` learns its `mean`.")
+  }
+  data <- gp_data(x, y, noise_var, weights, precision, na.action)
+  noise_var <- data$noise_var
+  trend <- first_trend(data, trend, mean)
+  data$x_center <- trend$x_center
+  problem <- gp_problem(data, data$y - trend_at(trend, data$x), kernel, check_flag(ard), control)
   # The default kernel is learnt with one lengthscale, on columns that are scaled alike.
   scales <- if (is.null(kernel) && !ard) relative_scales(data$x, data$survey) else 1
   rows <- which(original_rows(data$x, data$y) == seq_along(data$y))
   lesson <- if (length(scales) > 1 || length(rows) < length(data$y)) {
     x <- t(t(take_rows(data$x, rows)) / scales)
-    part <- list(x = x, survey = survey_columns(x), precision = data$precision)
+    part <- list(
+      x = x, survey = survey_columns(x), precision = data$precision,
+      relative_noise = data$relative_noise[rows],
+      x_center = if (!is.null(data$x_center)) data$x_center / scales
+    )
     gp_problem(part, problem$y[rows], kernel, ard, control)
   } else {
     problem
   }
   table <- gp_parameters(lesson, noise_var, fixed, optimize)
+  if (data$is_noise_known) table$free[table$leaf == 0] <- FALSE
   # With `optimize = FALSE`, what the user left open is still worth a quick look at the data.
   open <- if (optimize) table$free else ifelse(table$leaf == 0, is.null(noise_var), is.null(kernel))
   learnt <- gp_learn(lesson, table, gp_starts(lesson, table, open))
@@ -80,12 +104,16 @@ gpu_gp.default <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, o
   if (length(scales) > 1) {
     state$kernel$lengthscale <- setNames(state$kernel$lengthscale * scales, colnames(data$x))
   }
+  given <- gp_condition(problem, state)
+  if (!is.null(given$trend)) trend <- shift_trend(trend, given$trend$change)
   new_fit("gpu_gp", data = data, c(
-    state, gp_condition(problem, state),
+    state, given[c("alpha", "log_likelihood", "log_likelihood_se")],
+    trend[c("mean", "slopes", "x_center")],
     list(
-      mean = centre, converged = learnt$converged, iterations = learnt$iterations,
-      information = learnt$information, df = sum(table$free) + is.null(mean), x = data$x,
-      y = data$y, control = control, precision = data$precision
+      trend_error = given$trend$error, relative_noise = data$relative_noise, converged = learnt$converged,
+      iterations = learnt$iterations, information = learnt$information,
+      df = sum(table$free) + trend$learnt, x = data$x, y = data$y, control = control,
+      precision = data$precision
     )
   ))
 }
@@ -93,10 +121,39 @@ gpu_gp.default <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, o
 #' @rdname gpu_gp
 #' @method gpu_gp formula
 #' @export
-gpu_gp.formula <- function(formula, data = NULL, ..., subset = NULL) {
-  model <- read_formula(formula, data)
-  with_formula(gpu_gp.default(x = model$x, y = model$y, ...), model)
+gpu_gp.formula <- function(formula, data = NULL, ..., noise_var = NULL, weights = NULL,
+                           subset = NULL) {
+  model <- read_formula(formula, data, c("noise_var", "weights"))
+  fit <- gpu_gp.default(
+    x = model$x, y = model$y, ..., noise_var = model$noise_var, weights = model$weights
+  )
+  with_formula(fit, model)
 }
+
+# smoother_data(), with one `noise_var` or NULL, and the `relative_noise` of each row to it, or NULL.
+gp_data <- function(x, y, noise_var, weights, precision, na.action) {
+  is_known <- length(noise_var) > 1
+  if (is_known && !is.null(weights)) abort("With `weights`, `noise_var` must be one number.")
+  data <- smoother_data(
+    x,
+    y = as_one_column(y), noise_var = if (is_known) as_one_column(noise_var), weights = weights,
+    precision = precision, na.action = na.action
+  )
+  if (is_known) {
+    if (min(data$noise_var) < 0) abort("`noise_var` must not be negative.")
+    noise_var <- mean(data$noise_var)
+    ratio <- if (noise_var > 0) data$noise_var / noise_var
+  } else {
+    if (!is.null(noise_var)) noise_var <- check_number(noise_var, min = 0)
+    ratio <- if (!is.null(weights)) 1 / relative_weights(data$weights)
+    if (any(ratio == Inf)) abort("`weights` must be positive: leave out the rows that have none.")
+  }
+  data[c("noise_var", "relative_noise")] <- list(noise_var, if (any(ratio != 1)) ratio)
+  c(data, is_noise_known = is_known)
+}
+
+# The noise variance of each row of a fit or a problem, or one for all.
+row_noise <- function(noise_var, rows) noise_var * (rows$relative_noise %||% 1)
 
 # The data and settings that stay the same while the parameters change.
 gp_problem <- function(data, y, kernel, ard, control) {
@@ -117,13 +174,18 @@ gp_problem <- function(data, y, kernel, ard, control) {
   check_feature_range(kernel_plan(kernel, centre), data$x, data$survey, data$precision, "x")
   c(control, list(
     x = unname(data$x), y = y, kernel = kernel, centre = centre, sd = sd, spread = spread,
-    variance = variance, precision = data$precision, programs = new.env()
+    variance = variance, precision = data$precision, programs = new.env(),
+    relative_noise = data$relative_noise, x_center = data$x_center,
+    basis = if (!is.null(data$x_center)) trend_basis(data$x, data$x_center)
   ))
 }
 
 gp_subset <- function(problem, size) {
   rows <- spread_rows(length(problem$y), size)
-  problem$x <- gpu_array(problem$x[rows, , drop = FALSE], "double")
+  x <- problem$x[rows, , drop = FALSE]
+  if (!is.null(problem$basis)) problem$basis <- trend_basis(x, problem$x_center)
+  problem$x <- gpu_array(x, "double")
+  problem$relative_noise <- problem$relative_noise[rows]
   problem$y <- problem$y[rows]
   problem
 }
@@ -164,7 +226,7 @@ gp_state <- function(problem, table) {
 
 gp_matrix <- function(problem, state, precision = "double", wrt = NULL) {
   plan <- kernel_plan(state$kernel, problem$centre, wrt, problem$programs)
-  ridge <- if (is.null(wrt)) state$noise_var else 0
+  ridge <- if (is.null(wrt)) row_noise(state$noise_var, problem) else 0
   new_kernel_matrix(problem$x, NULL, plan, ridge, precision, state$kernel)
 }
 
@@ -174,7 +236,7 @@ gp_iterative_matrix <- function(problem, state, precision) {
   largest <- max(kernel_diagonal(k$x, k$plan))
   rounding <- machine_epsilon("single") * max(2 * sqrt(nrow(k)), 4 * max(abs(k$rows)))
   in_range <- abs(log10(largest)) < 10
-  if (in_range && rounding * largest < state$noise_var) in_precision(k, precision) else k
+  if (in_range && rounding * largest < min(k$ridge)) in_precision(k, precision) else k
 }
 
 # Use a Cholesky factor? The work takes `copies` of the matrix, and "auto" allows `most` rows.
@@ -194,24 +256,31 @@ refuse_indefinite <- function() {
   )
 }
 
-# The weights of the predictive mean, and the log-likelihood.
+# The weights of the predictive mean, the log-likelihood, and any fit_trend().
 gp_condition <- function(problem, state) {
   if (gp_is_exact(problem, 20000, 2.2)) {
     exact <- exact_likelihood(problem, state) %||% refuse_indefinite()
-    alpha <- as.vector(exact$alpha)
-    return(list(alpha = alpha, log_likelihood = exact$value, log_likelihood_se = 0))
+    return(list(
+      alpha = as.vector(exact$alpha), log_likelihood = exact$value, log_likelihood_se = 0,
+      trend = exact$trend
+    ))
   }
   k <- gp_iterative_matrix(problem, state, problem$precision)
   probed <- probe_solve(k, problem$y)
+  solve_for <- function(b, tol) kernel_cg(k, b, tol, 1000, probed$preconditioner)$x
   left <- problem$y - as.vector(double_product(in_precision(k, "double"))(probed$alpha))
   alpha <- as.vector(probed$alpha)
   ratio <- problem$tol * sqrt(sum(problem$y^2) / sum(left^2))
-  if (isTRUE(ratio < 1)) {
-    alpha <- alpha + as.vector(kernel_cg(k, left, ratio, 1000, probed$preconditioner)$x)
+  if (isTRUE(ratio < 1)) alpha <- alpha + as.vector(solve_for(left, ratio))
+  trend <- NULL
+  if (!is.null(problem$basis)) {
+    solved <- solve_for(problem$basis$q, problem$tol)
+    trend <- fit_trend(problem$basis, alpha, solved) %||% refuse_indefinite()
+    alpha <- trend$alpha
   }
   logs <- log_determinant_estimates(probed)
   list(
     alpha = alpha, log_likelihood = gaussian_log_likelihood(problem$y, alpha, mean(logs)),
-    log_likelihood_se = sd(logs) / sqrt(length(logs)) / 2
+    log_likelihood_se = sd(logs) / sqrt(length(logs)) / 2, trend = trend
   )
 }

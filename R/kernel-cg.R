@@ -59,23 +59,39 @@ double_product <- function(k) {
 
 # P = L t(L) + shift I, which is near the matrix: its `factor` L, `shift`, `log_determinant`, and
 # `solve`, by Woodbury's identity. The rank keeps a solve with P well below the cost of a product.
+# Where each row has its own ridge, P also has its rows and columns multiplied by `scale`.
 kernel_preconditioner <- function(k) {
   n <- as.double(nrow(k))
   has_room_for(8 * n * 32 * sqrt(n))
-  bytes <- min(20 * 2^30, available_bytes() / 3)
+  bytes <- min(20 * 2^30, available_bytes() / if (length(k$ridge) == 1) 3 else 6)
   rank <- max(1, floor(min(n / 4, 16 * sqrt(n), 4096, bytes / (8 * n))))
-  low <- low_rank_factor(k, rank, 0, function(largest) max(10 * k$ridge / n, 1e-13 * largest))
+  low <- low_rank_factor(k, rank, 0, function(largest) max(10 * min(k$ridge) / n, 1e-13 * largest))
   factor <- low$factor
   rank <- max(1, length(low$pivots))
   if (rank < ncol(factor) / 2) factor <- factor[, seq_len(rank), drop = FALSE]
+  shifts <- k$ridge + max(0, mean(low$remainder))
+  if (length(shifts) == 1) {
+    return(woodbury_preconditioner(factor, shifts))
+  }
+  shifts <- pmax(shifts, 1e-12 * max(colSums(factor^2)), .Machine$double.xmin)
+  scale <- gpu_array(sqrt(shifts / mean(shifts)))
+  even <- woodbury_preconditioner(gpu_array(factor / scale), mean(shifts))
+  list(
+    factor = even$factor, shift = even$shift, scale = scale,
+    log_determinant = even$log_determinant + 2 * sum(log(scale)),
+    solve = function(v) even$solve(v / scale) / scale
+  )
+}
+
+woodbury_preconditioner <- function(factor, shift) {
   inner <- gpu_array(crossprod(factor))
-  shift <- max(k$ridge + max(0, mean(low$remainder)), 1e-12 * max(inner), .Machine$double.xmin)
+  shift <- max(shift, 1e-12 * max(inner), .Machine$double.xmin)
   identity <- gpu_array(diag(gpu_array(rep(1, ncol(factor))), ncol(factor)))
   r <- gpu_array(chol(inner + shift * identity))
   inverse <- gpu_array(backsolve(r, identity))
   list(
     factor = factor, shift = shift,
-    log_determinant = 2 * sum(log(diag(r))) + (n - ncol(factor)) * log(shift),
+    log_determinant = 2 * sum(log(diag(r))) + (nrow(factor) - ncol(factor)) * log(shift),
     solve = function(v) {
       (v - factor %*% (inverse %*% crossprod(inverse, crossprod(factor, v)))) / shift
     }

@@ -77,7 +77,8 @@ matching_points <- function(points, x, arg, units) {
   match_columns(points, if (by_name) colnames(x), ncol(x), arg, units)
 }
 
-# `y` is NULL for a symmetric matrix. Nothing is checked.
+# `y` is NULL for a symmetric matrix. Nothing is checked. For kernel_dense() and for conjugate
+# gradients, `ridge` may have an element for each row.
 new_kernel_matrix <- function(x, y, plan, ridge, precision, kernel, streamed = FALSE,
                               cluster = NULL) {
   rows <- if (!streamed) kernel_features(x, plan, precision)
@@ -99,7 +100,8 @@ in_precision <- function(k, precision) {
 kernel_arguments <- function(k, ...) {
   check_model(k, c("rows", "cols", "plan", "ridge", "precision"), "x")
   k <- resident(k)
-  list(..., x = k$rows, y = k$cols, plan = k$plan, ridge = k$ridge, precision = k$precision)
+  ridge <- if (length(k$ridge) == 1) k$ridge else 0
+  list(..., x = k$rows, y = k$cols, plan = k$plan, ridge = ridge, precision = k$precision)
 }
 
 # K v, as a device matrix, for a `v` that conforms.
@@ -114,7 +116,11 @@ kernel_times <- function(k, v) {
   product + k$ridge * with_shape(gpu_array(v, k$precision), dim(product))
 }
 
-kernel_dense <- function(k) .Call(ffi_kernel_store, kernel_arguments(k))
+kernel_dense <- function(k) {
+  dense <- .Call(ffi_kernel_store, kernel_arguments(k))
+  if (length(k$ridge) > 1) diag(dense) <- diag(dense) + k$ridge
+  dense
+}
 
 kernel_product <- function(k, v, arg) {
   if (inherits(v, "gpu_kernel_matrix")) v <- v[, , drop = FALSE]

@@ -16,35 +16,57 @@ axis_steps <- function(values, count, margin = 0) {
   seq(ends[1], ends[2], length.out = count)
 }
 
-# `value_at(points)` over the plane of the two columns of `x`, under the points themselves.
-plot_surface <- function(x, value_at, margin, ...) {
-  steps <- lapply(1:2, function(j) axis_steps(x[, j], 100, margin[j]))
-  values <- matrix(value_at(unname(as.matrix(expand.grid(steps)))), 100)
-  surface <- list(x = steps[[1]], y = steps[[2]], z = values)
+# `value_at(points)` on a grid over the plane of the two columns of `x`, as image() takes it.
+surface_of <- function(x, value_at, count, margin = c(0, 0)) {
+  steps <- lapply(1:2, function(j) axis_steps(x[, j], count, margin[j]))
+  values <- matrix(value_at(unname(as.matrix(expand.grid(steps)))), count)
+  list(x = steps[[1]], y = steps[[2]], z = values)
+}
+
+# That surface, under the points themselves. It fades where the surface `.doubt` is high.
+plot_surface <- function(x, value_at, margin, ..., .doubt = NULL) {
+  surface <- surface_of(x, value_at, 100, margin)
+  values <- surface$z
   defaults <- c(axis_labels(x), list(
     col = grDevices::hcl.colors(64, "YlGnBu", rev = TRUE), useRaster = can_draw_raster(values)
   ))
   draw_with(graphics::image, list(...), c(x = quote(surface), defaults))
+  if (!is.null(.doubt) && diff(range(.doubt$z)) > 0) draw_doubt(.doubt, diff(range(values)))
   graphics::points(x[plotted_rows(x), , drop = FALSE], pch = 20, cex = 0.4, col = "#00000060")
   if (diff(range(values)) > 0) graphics::contour(surface, add = TRUE, col = "grey25")
 }
 
-# A curve in one dimension, a surface in two, and else the data against the fit. `band_at()` takes
-# a fit and points, and gives the columns fit, and optionally lower and upper.
+# A veil that is thickest where an interval is as wide as the `span` of the picture's values.
+draw_doubt <- function(half_widths, span) {
+  veil <- grDevices::rgb(1, 1, 1, seq(0, 0.85, length.out = 32))
+  graphics::image(half_widths,
+    zlim = c(0, max(half_widths$z, span / 2)), col = veil, add = TRUE,
+    useRaster = can_draw_raster(half_widths$z)
+  )
+  levels <- unique(signif(quantile(half_widths$z, c(0.3, 0.6, 0.9), names = FALSE), 2))
+  graphics::contour(half_widths,
+    levels = levels, labels = paste0("+/-", levels), add = TRUE, col = "#D55E00", lty = 2
+  )
+}
+
+# A curve in one dimension, a surface in two, and else the data against the fit. `band_at()` is NULL,
+# or takes a fit and points, and gives the columns fit, lower and upper.
 plot_regression <- function(fit, band_at, ...) {
   object <- without_formula(fit)
   x <- object$x
   shown <- plotted_rows(x)
   style <- list(pch = 20, col = "#00000060")
   if (ncol(x) == 2) {
-    plot_surface(x, function(points) predict(object, points), c(0, 0), ...)
+    half_width <- function(points) band_at(object, points) %*% c(0, -0.5, 0.5)
+    doubt <- if (!is.null(band_at)) surface_of(x, half_width, 50)
+    plot_surface(x, function(points) predict(object, points), c(0, 0), ..., .doubt = doubt)
   } else if (ncol(x) > 2) {
     fitted <- predict(object, x[shown, , drop = FALSE])
     plot_with(cbind(fitted, observed = object$y[shown]), style, ...)
     graphics::abline(0, 1, col = 4)
   } else {
     steps <- axis_steps(x, 400)
-    band <- as.matrix(band_at(object, steps))
+    band <- as.matrix((band_at %||% predict)(object, steps))
     limits <- list(ylim = range(band, object$y[shown]))
     plot_with(cbind(x[shown], object$y[shown]), c(axis_labels(x), style, limits), ...)
     if (ncol(band) == 3) {

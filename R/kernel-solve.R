@@ -67,7 +67,7 @@ quicker_method <- function(k, columns) {
   if (!is.null(k$y)) {
     return("lu")
   }
-  iterable <- k$ridge > 0 && is_definite_kernel(k$kernel)
+  iterable <- all(k$ridge > 0) && is_definite_kernel(k$kernel)
   slower <- iterable && n > 600 * (30 + 2 * ncol(k$plan$features) + columns)
   if (slower || !has_room_for(17 * n^2)) "cg" else "direct"
 }

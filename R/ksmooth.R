@@ -105,4 +105,4 @@ facts_of.gpu_ksmooth <- function(object, digits = 4) {
 
 #' @rdname gpu_ksmooth
 #' @export
-plot.gpu_ksmooth <- function(x, ...) plot_regression(x, predict, ...)
+plot.gpu_ksmooth <- function(x, ...) plot_regression(x, NULL, ...)

@@ -22,10 +22,19 @@ gpu_gp(x, ...)
   maxit = 100,
   precision = NULL,
   na.action = na.fail,
+  trend = c("constant", "linear"),
+  weights = NULL,
   ...
 )
 
-\method{gpu_gp}{formula}(formula, data = NULL, ..., subset = NULL)
+\method{gpu_gp}{formula}(
+  formula,
+  data = NULL,
+  ...,
+  noise_var = NULL,
+  weights = NULL,
+  subset = NULL
+)
 }
 \arguments{
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}.}
@@ -39,9 +48,11 @@ data do better. \code{NULL} is a Gaussian kernel that measures each column in it
 deviations, so that units do not matter.}
 
 \item{noise_var}{One number, at least 0: the variance of the noise, or where its search starts.
-\code{NULL} chooses it from the data, and 0 stays 0.}
+\code{NULL} chooses it from the data, and 0 stays 0. Or a number for each row: variances that are
+known, such as squared standard errors, and are not learnt. With a formula, they are looked up
+in \code{data} first.}
 
-\item{mean}{One number: the prior mean. \code{NULL} is the mean of \code{y}.}
+\item{mean}{One number: the value of a constant trend. \code{NULL} is the mean of \code{y}.}
 
 \item{optimize}{\code{TRUE} or \code{FALSE}: learn the parameters?}
 
@@ -64,17 +75,25 @@ single products wherever those are accurate enough.}
 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
+\item{trend}{\code{"constant"}, or \code{"linear"} for a plane in the columns of \code{x}, which predictions
+follow far from the data. It is fitted with the kernel, by generalised least squares.}
+
+\item{weights}{\code{NULL}, or a positive number for each row, to which its noise variance is
+inversely proportional. \code{noise_var} is then that of a row of the mean weight.}
+
 \item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
 see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_gp}, with \code{kernel}, \code{noise_var}, \code{mean}, \code{log_likelihood} and its
 standard error \code{log_likelihood_se} (0 if exact), \code{converged}, the data \code{x} and \code{y}, and
-\code{alpha}, the weight of each row in the predictive mean. \code{coef()} gives the parameters, and
-\code{vcov()} the approximate covariance of those that were learnt.
+\code{alpha}, the weight of each row in the predictive mean. A linear trend has \code{slopes}, and the
+value \code{mean} at the column means \code{x_center}. Where rows differ in their noise, each has
+\code{noise_var} times its \code{noise_ratio}; for known variances, \code{noise_var} is their mean. \code{coef()}
+gives the parameters, and \code{vcov()} the approximate covariance of those that were learnt.
 }
 \description{
-Fits \code{y = mean + f(x) + noise}, where \code{f} is a Gaussian process, with no inducing points or other
+Fits \code{y = trend + f(x) + noise}, where \code{f} is a Gaussian process, with no inducing points or other
 approximation of the model. The kernel's parameters and the noise variance maximise the marginal
 likelihood, by Newton steps with analytic gradients, on growing subsets and then on all rows.
 }
@@ -93,6 +112,11 @@ fit <- gpu_gp(cars["speed"], cars$dist)
 summary(fit)
 predict(fit, data.frame(speed = c(10, 30)), interval = "prediction")
 plot(fit)
+
+# Means whose standard errors are known.
+means <- aggregate(Temp ~ Month, airquality, function(t) c(mean(t), var(t) / length(t)))
+fit <- gpu_gp(Temp[, 1] ~ Month, means, noise_var = Temp[, 2], trend = "linear")
+predict(fit, data.frame(Month = 6.5), se.fit = TRUE)
 }
 \seealso{
 \code{\link[=predict.gpu_gp]{predict.gpu_gp()}}, \link{gpu_kernel}

@@ -12,6 +12,7 @@
   se.fit = FALSE,
   interval = c("none", "confidence", "prediction"),
   level = 0.95,
+  noise_var = NULL,
   ...
 )
 
@@ -39,6 +40,9 @@ response, with its noise.}
 
 \item{level}{One number between 0 and 1.}
 
+\item{noise_var}{For a prediction interval, the noise variance of the new responses: one number,
+or one for each row. \code{NULL} is the fit's \code{noise_var}, or for its own rows their own.}
+
 \item{...}{For \code{plot()}, graphical parameters; otherwise not used.}
 
 \item{nsim}{A whole number of draws from the posterior.}
@@ -51,7 +55,9 @@ response, with its noise.}
 \code{predict()} gives what \code{\link[=predict.lm]{predict.lm()}} does: a vector; with \code{interval}, a matrix with the
 columns \code{fit}, \code{lwr} and \code{upr}; with \code{se.fit}, a list of that \code{fit}, \code{se.fit}, \code{df} and
 \code{residual.scale}. \code{simulate()} gives a data frame with a column for each draw. \code{plot()} shows
-the mean and its interval in one dimension, the mean in two, and else the data against the fit.
+the mean and its interval in one dimension, and the data against the fit in more than two. In
+two it shows the mean, paler where it is less certain, with dashed contours of the interval's
+half-width.
 }
 \description{
 The mean takes one kernel product. Standard errors and simulations also solve with the kernel
@@ -63,7 +69,7 @@ Up to 500 rows, standard errors, intervals and simulations allow for the uncerta
 parameters that were learnt, and of the mean. They average over draws from the posterior of
 those, under wide priors about values that suit the data; the first call on a fit makes the
 draws, which are the same in every run. With more rows, or with \code{optimize = FALSE}, the
-parameters count as known.
+parameters count as known, except those of a linear trend.
 }
 \examples{
 fit <- gpu_gp(pressure$temperature, log(pressure$pressure), kernel_matern(2.5))

@@ -7,6 +7,9 @@ frame_models <- list(
   gpu_dbn = list(arguments = list(c(2, 2), epochs = 1)),
   gpu_gmm = list(arguments = list(2, "diagonal", nstart = 1, tol = 0.1)),
   gpu_gp = list(response = "y", arguments = list(optimize = FALSE)),
+  gp_trend = list(
+    fit = "gpu_gp", response = "y", arguments = list(optimize = FALSE, trend = "linear")
+  ),
   gpu_kde = list(),
   gpu_kmeans = list(arguments = list(3, moves = FALSE)),
   gpu_knn = list(arguments = list(k = 2)),

@@ -109,7 +109,7 @@ for (name in tried_routines(frame_models)) {
     }
   })
 
-  if (!identical(response, "y") || name == "gpu_gp") next
+  if (!identical(response, "y")) next
   test_on_devices(paste(name, "draws its curve in geom_smooth()"), {
     skip_if_not_installed("ggplot2")
     d <- frame_data()
