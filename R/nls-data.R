@@ -110,7 +110,7 @@ with_layout <- function(model, keys) {
   if (length(responses) == 0) {
     abort("`", names(wide)[1], "` is a matrix, which goes with `by` only if the response is one.")
   }
-  labels <- column_labels(responses[[1]])
+  labels <- response_labels(responses[[1]])
   model$variables <- lapply(model$variables, stack_columns, model$layout$points, length(labels))
   model$layout <- stacked_layout(model$layout, labels)
   model
@@ -149,7 +149,7 @@ bind_columns <- function(parts, model, keys) {
   do.call(cbind, setNames(columns, replace(labels, named, names(parts)[named])))
 }
 
-column_labels <- function(x) {
+response_labels <- function(x) {
   labels <- colnames(x)
   if (is.null(labels) || any(labels %in% c(NA, ""))) labels <- seq_len(ncol(x))
   labels <- make.unique(as.character(labels))
