@@ -34,6 +34,9 @@ broadcast <- function(x, each = 1, dim = NULL, length = prod(dim)) {
 # and "all" take only logicals. It is empty for an extreme of no elements, and NULL unless `x` holds
 # numbers. `frame` is the user's, where a variable may hold `x`.
 summarise <- function(x, name, na_rm, frame = NULL) {
+  if (is_recorded(x)) {
+    return(recorded_summary(x, name, na_rm))
+  }
   .Call(ffi_summarise, list(name = name, x = x, frame = frame, na_rm = na_rm))
 }
 

@@ -142,6 +142,10 @@ assign_array <- function(x, subscripts, value) {
     if (is.character(i) && !(is.matrix(i) && ncol(i) == length(dim(x)))) {
       return(assign_by_name(x, i, value))
     }
+    masked <- if (is_recording()) recorded_mask_assignment(x, i, value)
+    if (!is.null(masked)) {
+      return(masked)
+    }
     axis <- vector_axis(x, i)
     plain_index <- if (!is_gpu_array(axis$index)) axis$index
     end <- max(0, plain_index, if (is.logical(i)) length(i), na.rm = TRUE)
@@ -155,6 +159,10 @@ check_replacement <- function(axes, value, complain) {
   count <- prod(axis_counts(axes))
   has_na <- function(axis) {
     index <- axis$index
+    if (is_recorded(index)) {
+      record_check(!is.na(index), "NAs are not allowed in subscripted assignments")
+      return(FALSE)
+    }
     if (is_gpu_array(index) && length(index)) survey_columns(index)$bad_row > 0 else anyNA(index)
   }
   if (length(value) > 1 && any(vapply(axes, has_na, NA))) {

@@ -34,6 +34,9 @@ Summary.gpu_array <- function(..., na.rm = FALSE) {
 
 # R combines the arrays' own summaries with whatever else there is, and gives its own warnings.
 summarise_parts <- function(name, parts, na_rm, frame) {
+  if (is_recording() && any_recorded(parts)) {
+    return(recorded_summary_of_parts(name, parts, na_rm))
+  }
   finite <- name == "range" && isTRUE(parts[["finite"]])
   # A sum can be NaN where no element is, and must then stay so.
   each_skips <- name %in% c("sum", "prod")
@@ -60,7 +63,7 @@ mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
   result <- if (identical(trim, 0)) summarise(x, "mean", isTRUE(na.rm), parent.frame())
   if (is.null(result)) {
     trimmed_mean(x, trim, isTRUE(na.rm)) %||% mean(host_copy(x), trim = trim, na.rm = na.rm)
-  } else if (is.infinite(result)) {
+  } else if (!is.object(result) && is.infinite(result)) {
     # The sum may overflow where the mean does not. Scaling by a power of two is exact.
     summarise(x * 2^-64, "mean", TRUE) * 2^64
   } else {

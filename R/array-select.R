@@ -51,6 +51,9 @@ gather <- function(x, axes, strides = 1, dim = NULL, dimnames = NULL, names = NU
 
 # The same elements, as a plain vector.
 peek <- function(x, axes, strides = 1) {
+  if (is_recording() && has_recorded(list(x, axes))) {
+    return(as_plain_result(gather(x, axes, strides)))
+  }
   call_selecting(function(args) .Call(ffi_peek, args), x, axes, strides)
 }
 
@@ -86,6 +89,9 @@ subscript_axis <- function(i, extent, names, bounded) {
   }
   if (!typeof(i) %in% c("integer", "double", "NULL")) {
     abort("invalid subscript type '", typeof(i), "'")
+  }
+  if (is_recorded(i)) {
+    return(recorded_axis(i, extent))
   }
   if (is_gpu_array(i) && length(i) > 1) {
     survey <- survey_columns(with_shape(i))

@@ -33,6 +33,10 @@ gpu_array <- function(x, precision = NULL) {
     return(complex_array(x, precision %||% complex_precision(list(x))))
   }
   if (!is_numbers(x)) refuse(x, "x", "numeric, integer or logical")
+  if (is_plain_stand_in(x)) {
+    if (is.double(x)) precision <- precision %||% "double"
+    x <- as_recorded(x, is_plain = FALSE)
+  }
   .Call(ffi_upload, list(x = x, precision = precision))
 }
 
@@ -40,7 +44,7 @@ is_gpu_array <- function(x) inherits(x, "gpu_array")
 
 # "single" or "double" for a device array of reals, and NULL for anything else.
 precision_of <- function(x) {
-  if (is_gpu_array(x) && is.double(x)) {
+  if (is_gpu_array(x) && is.double(x) && !is_plain_stand_in(x)) {
     if (identical(attr(x, "precision"), "single")) "single" else "double"
   }
 }
@@ -114,7 +118,7 @@ common_storage <- function(parts) {
 }
 
 # A single number comes back plain.
-plain_if_single <- function(x) if (length(x) == 1 && is.null(dim(x))) as_plain(x) else x
+plain_if_single <- function(x) if (length(x) == 1 && is.null(dim(x))) as_plain_result(x) else x
 
 #' @export
 as.vector.gpu_array <- function(x, mode = "any") {
@@ -126,6 +130,9 @@ as.vector.gpu_array <- function(x, mode = "any") {
 }
 
 plain_vector <- function(x, mode, asked) {
+  if (is_recorded(x)) {
+    return(recorded_vector(x, mode))
+  }
   if (!is_numbers(x) || mode %in% c("list", "pairlist", "expression")) {
     return(as.vector(as_plain(x, asked), mode))
   }
@@ -149,6 +156,9 @@ as.matrix.gpu_array <- function(x, ...) {
   if (identical(sys.function(sys.parent()), base::max.col)) {
     caller <- parent.frame()
     do.call(return, list(largest_columns(x, caller$ties.method)), envir = caller)
+  }
+  if (is_recorded(x)) {
+    return(as_plain_result(as_columns(x, "x")))
   }
   as.matrix(as_plain(x, is_asked_for()), ...)
 }

@@ -16,7 +16,7 @@ walk_tail <- function(expr, scope) {
 }
 
 walk_block <- function(expr, scope, tail = FALSE) {
-  lines <- as.list(expr)[-1]
+  lines <- Filter(Negate(is_line_note), as.list(expr)[-1])
   if (length(lines) == 0) cannot_compile(scope$graph, "`{}` has no value")
   for (i in seq_len(length(lines) - 1)) {
     line <- lines[[i]]

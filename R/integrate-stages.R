@@ -94,13 +94,13 @@ take_elements <- function(plan, x, index) {
   if (length(running_registers(plan, x))) {
     cannot_compile(plan, "the result of `cumsum` or `cumprod` cannot be indexed")
   }
-  leaves <- lapply(leaves_of(plan, x), function(leaf) {
+  leaves <- lapply(leaves_in(plan, x), function(leaf) {
     new_leaf(plan, leaf$values[pmin(places, length(leaf$values))], leaf$uniform)$code
   })
   traced(do.call(substitute, list(x$code, leaves)), length(places), x$size)
 }
 
-leaves_of <- function(plan, x) plan$leaves[intersect(all.vars(x$code), names(plan$leaves))]
+leaves_in <- function(plan, x) plan$leaves[intersect(all.vars(x$code), names(plan$leaves))]
 
 # The registers of `x` that carry a running sum or product, and so change from step to step.
 running_registers <- function(plan, x) {
@@ -135,7 +135,7 @@ reduce_traced <- function(plan, name, x) {
 add_stage <- function(plan, update, register, start) {
   updates <- running_registers(plan, update)
   updates[[register]] <- list(code = update$code, start = start)
-  stage <- list(updates = updates, leaves = leaves_of(plan, update), steps = update$length)
+  stage <- list(updates = updates, leaves = leaves_in(plan, update), steps = update$length)
   plan$stages <- c(plan$stages, list(stage))
 }
 

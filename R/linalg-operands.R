@@ -58,7 +58,7 @@ linalg_result <- function(x, row_names = NULL, col_names = NULL, vector = FALSE)
   } else if (!is.null(row_names) || !is.null(col_names)) {
     x <- with_shape(x, dim(x), list(row_names, col_names))
   }
-  if (length(x) == 1) as_plain(x) else x
+  if (length(x) == 1) as_plain_result(x) else x
 }
 
 # The result of a product, whose dimnames are the sides `x_side` of `x` and `y_side` of `y`.

@@ -50,10 +50,18 @@ chol2inv <- mask("chol2inv", "x", function(x, size) {
     return(base::chol2inv(host_copy(x), size))
   }
   x <- as_data_matrix(x, "x")
+  size <- check_count(size, max = min(dim(x)))
+  if (is_recorded(x)) check_recorded_triangle(x, size)
   linalg_result(.Call(ffi_cholesky_inverse, list(
-    r = x, size = check_count(size, max = min(dim(x))), precision = check_precision(NULL, x)
+    r = x, size = size, precision = check_precision(NULL, x)
   )))
 })
+
+# The engine makes this check itself, unless a step is being recorded.
+check_recorded_triangle <- function(r, size) {
+  diagonal <- gather(r, list(run_axis(size, step = nrow(r) + 1)))
+  record_check(diagonal != 0, "The matrix is singular: a diagonal element is zero.")
+}
 
 backsolve <- mask("backsolve", c("r", "x"), function(r, x, k, upper.tri, transpose,
                                                      size = if (!missing(k)) k) {
@@ -69,6 +77,7 @@ triangular_solve <- function(r, x, k, upper.tri, transpose) {
   x <- as_operand(x, "x")
   k <- check_count(k %||% ncol(r), max = min(dim(r)), arg = "k")
   if (NROW(x) < k) abort("`x` must have at least ", k, " rows, not ", NROW(x), ".")
+  if (is_recorded(r) || is_recorded(x)) check_recorded_triangle(r, k)
   solution <- .Call(ffi_triangular_solve, list(
     r = r, x = x, size = k, lower = !check_flag(upper.tri), transpose = check_flag(transpose),
     precision = check_precision(NULL, r, x)

@@ -103,6 +103,10 @@ draw_variates <- function(family, n, parameters, dim = NULL, precision = NULL, c
   } else if (!counts) {
     precision <- common_precision(parameters)
   }
+  direct <- if (is_recording()) recorded_direct_draws(family, n, parameters, dim, precision)
+  if (!is.null(direct)) {
+    return(direct)
+  }
   result <- .Call(ffi_draw, list(
     family = family, n = n, parameters = parameters, dim = dim, precision = precision
   ))

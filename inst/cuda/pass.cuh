@@ -8,6 +8,9 @@
 
 #include "generated.cuh"
 #include "maths/pass.h"
+#ifdef HAS_DRAWS
+#include "standard_draws.cuh"
+#endif
 
 template <typename T> CS_INLINE real as_real(T x) { return (real)x; }
 CS_INLINE real as_real(int32_t x) { return x == CS_NA_INTEGER ? cs_missing() : (real)x; }
@@ -64,6 +67,10 @@ template <typename T, typename Index> CS_INLINE real look_up(const cs_pass_sourc
 template <typename T, int access, typename Index>
 CS_INLINE real load(const cs_pass_source &input, const location &place, index_t at, int offset) {
   const T *data = (const T *)(access == CS_ACCESS_SHIFTED ? input.shifted_data : input.data);
+#ifdef HAS_DRAWS
+  if (access >= CS_ACCESS_DRAWN)
+    return standard_draw<real>((cs_family)(access - CS_ACCESS_DRAWN), (uint64_t)*data, at + offset);
+#endif
   if (access == CS_ACCESS_DIRECT) return as_real((data + at)[offset]);
   if (access == CS_ACCESS_SINGLE) return as_real(data[0]);
   if (access == CS_ACCESS_STRIDED || access == CS_ACCESS_SHIFTED)

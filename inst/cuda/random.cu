@@ -4,49 +4,19 @@
 // compile-with: -DFAMILY=6 -Dout_t=float
 // compile-with: -DFAMILY=7 -Dout_t=double
 // compile-with: -DFAMILY=8 -Dout_t=float
-#include "prelude.cuh"
-
-#include "maths/draws.h"
+#include "standard_draws.cuh"
 
 constexpr cs_family family = (cs_family)FAMILY;
-
-template <typename T> struct alignas(16) group {
-  static constexpr int size = 16 / sizeof(T);
-  T x[size];
-};
-
-CS_INLINE void draw_standard(cs_rng rng, group<double> *out) {
-  cs_pair pair = family == CS_NORMAL ? cs_rnorm_pair(&rng) : cs_runif_pair(&rng);
-  out->x[0] = family == CS_EXPONENTIAL ? -log(pair.first) : pair.first;
-  out->x[1] = family == CS_EXPONENTIAL ? -log(pair.second) : pair.second;
-}
-
-CS_INLINE void draw_standard(cs_rng rng, group<float> *out) {
-  cs_random_bits bits = cs_next_bits(&rng);
-  CS_UNROLL
-  for (int j = 0; j < 4; j++) {
-    bool logged = family == CS_EXPONENTIAL || (family == CS_NORMAL && j % 2 == 0);
-    out->x[j] =
-        logged ? -logf(cs_uniform_float_for_log(bits.word[j])) : cs_uniform_float(bits.word[j]);
-  }
-  CS_UNROLL
-  for (int j = 0; family == CS_NORMAL && j < 4; j += 2) {
-    // The square is never zero, and between -pi and pi the fast sine is good to 4e-7.
-    float square = 2 * out->x[j], radius = square * rsqrtf(square);
-    float angle = (out->x[j + 1] - 0.5f) * (float)(2 * CS_PI);
-    out->x[j] = radius * __cosf(angle);
-    out->x[j + 1] = radius * __sinf(angle);
-  }
-}
 
 template <typename T>
 CS_INLINE void fill_direct(T *out, const cs_draws &draws, cs_draw_flags *flags) {
   constexpr int size = group<T>::size;
   cs_pair line = cs_shift_and_scale(family, &draws, 0);
+  uint64_t key = cs_key_of_draws(&draws);
   T shift = (T)line.first, scale = (T)line.second;
   for (int64_t i = draws.first + size * grid_index(); i < draws.end; i += size * grid_size()) {
     group<T> values;
-    draw_standard(cs_rng_of(draws.key, (uint64_t)i / size), &values);
+    draw_standard(family, cs_rng_of(key, (uint64_t)i / size), &values);
     if (!draws.varying && i + size <= draws.end) {
       CS_UNROLL
       for (int j = 0; j < size; j++) values.x[j] = shift + scale * values.x[j];

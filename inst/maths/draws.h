@@ -22,7 +22,7 @@ typedef enum {
 
 enum { CS_MAX_PARAMETERS = 4 };
 
-// A vector to recycle, of which at most one pointer is set; if none is, it is `value`.
+// A vector to recycle, of which one pointer is set; or `value`, if its length is 0.
 typedef struct {
   const double *f64;
   const float *f32;
@@ -33,7 +33,8 @@ typedef struct {
 
 typedef struct {
   uint64_t key;
-  int64_t first, end; // the elements to make; `first` starts a group
+  const int64_t *key_at; // if set, the key is read from here, so that a replay can change it
+  int64_t first, end;    // the elements to make; `first` starts a group
   cs_parameter parameter[CS_MAX_PARAMETERS];
   bool varying; // some parameter is a vector
 } cs_draws;
@@ -43,9 +44,13 @@ typedef struct {
   int32_t invalid, too_large;
 } cs_draw_flags;
 
+CS_INLINE uint64_t cs_key_of_draws(const cs_draws *draws) {
+  return draws->key_at ? (uint64_t)*draws->key_at : draws->key;
+}
+
 CS_INLINE double cs_parameter_at(const cs_draws *draws, int which, int64_t i) {
   const cs_parameter *p = &draws->parameter[which];
-  if (p->length <= 1) return p->value;
+  if (p->length == 0) return p->value;
   if (i >= p->length) i %= p->length;
   return p->f64 ? p->f64[i] : p->f32 ? p->f32[i] : cs_double_of_integer(p->i32[i]);
 }
@@ -69,7 +74,7 @@ CS_INLINE float cs_uniform_float_for_log(uint32_t word) {
 // The first place, from 1, whose running sum reaches a uniform share of the total.
 CS_INLINE double cs_weighted_index(cs_rng *rng, const cs_parameter *sums) {
   int64_t low = 0, high = sums->length - 1;
-  if (high == 0) return 1;
+  if (high <= 0) return 1;
   double target = cs_runif(rng) * sums->f64[high];
   while (low < high) {
     int64_t middle = (low + high) / 2;
@@ -89,7 +94,7 @@ CS_INLINE double cs_scaled_gamma(cs_rng *rng, double shape, double scale) {
 
 // Element i of a family that is not direct.
 CS_INLINE double cs_draw(cs_family family, const cs_draws *draws, int64_t i) {
-  cs_rng rng = cs_rng_of(draws->key, (uint64_t)i);
+  cs_rng rng = cs_rng_of(cs_key_of_draws(draws), (uint64_t)i);
   if (family == CS_WEIGHTED_INDEX) return cs_weighted_index(&rng, &draws->parameter[0]);
   double a = cs_parameter_at(draws, 0, i), b = cs_parameter_at(draws, 1, i);
   if (family == CS_GAMMA) return cs_scaled_gamma(&rng, a, b);

@@ -23,7 +23,8 @@ typedef enum {
   CS_ACCESS_REPEATED, // i / each % length
   CS_ACCESS_STRIDED,  // by a layout
   CS_ACCESS_SHIFTED,  // the same, shifted along each axis
-  CS_ACCESS_LOOKUP    // index[i] - 1
+  CS_ACCESS_LOOKUP,   // index[i] - 1
+  CS_ACCESS_DRAWN     // plus a direct cs_family: draw i from the key that the input holds
 } cs_access;
 
 // No shift of any input moves a step from `inner_first` up to `inner_end` off the axis.

@@ -1,5 +1,6 @@
 #include "core/blas.h"
 
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 
@@ -35,6 +36,12 @@ static cs_product product_part(cs_product p, int64_t longest, int64_t first, int
   return p;
 }
 
+static cs_status run_gemm(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  const double *is = command->options;
+  return cs_gemm(device, (cs_product){x[1], x[2], x[0], is[0] != 0, is[1] != 0, is[2], is[3]});
+}
+
 cs_status cs_gemm(cs_device *device, cs_product product) {
   CS_TRY(check_fits(product.a));
   CS_TRY(check_fits(product.b));
@@ -42,6 +49,12 @@ cs_status cs_gemm(cs_device *device, cs_product product) {
   int64_t inner = cs_inner_size(&product);
   if (cs_length(product.c) == 0) return CS_OK;
   if (inner == 0) return empty_sum(device, product.c, product.beta);
+  if (cs_is_recorder(device))
+    return cs_record(&(cs_command){
+        run_gemm,
+        {product.c, product.a, product.b},
+        .writes = 1,
+        .options = {product.transpose_a, product.transpose_b, product.alpha, product.beta}});
   if (2 * (double)cs_length(product.c) * (double)inner <= cs_slice_work(device, product.c.type))
     return CS_OPS(device, blas)->gemm(device, &product);
 
@@ -51,6 +64,12 @@ cs_status cs_gemm(cs_device *device, cs_product product) {
   return cs_gemm(device, product_part(product, longest, half, longest - half));
 }
 
+static cs_status run_syrk(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  const double *is = command->options;
+  return cs_syrk(device, (cs_rank_update){x[1], x[0], is[0] != 0, is[1], is[2]});
+}
+
 cs_status cs_syrk(cs_device *device, cs_rank_update update) {
   cs_array a = update.a, c = update.c;
   CS_TRY(check_fits(a));
@@ -58,6 +77,9 @@ cs_status cs_syrk(cs_device *device, cs_rank_update update) {
   int64_t n = c.rows, inner = update.outer ? a.cols : a.rows;
   if (n == 0) return CS_OK;
   if (inner == 0) return empty_sum(device, c, update.beta);
+  if (cs_is_recorder(device))
+    return cs_record(&(cs_command){
+        run_syrk, {c, a}, .writes = 1, .options = {update.outer, update.alpha, update.beta}});
   if ((double)cs_length(c) * (double)inner <= cs_slice_work(device, c.type))
     return CS_OPS(device, blas)->syrk(device, &update);
 
@@ -102,11 +124,24 @@ static cs_status substitute_halves(cs_device *device, cs_triangular_system syste
   return cs_trsm(device, second);
 }
 
+static cs_status run_trsm(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  const double *is = command->options;
+  return cs_trsm(
+      device, (cs_triangular_system){x[1], x[0], is[0] != 0, is[1] != 0, is[2] != 0, is[3] != 0});
+}
+
 cs_status cs_trsm(cs_device *device, cs_triangular_system system) {
   cs_array b = system.b;
   CS_TRY(check_fits(system.a));
   CS_TRY(check_fits(b));
   if (cs_length(b) == 0) return CS_OK;
+  if (cs_is_recorder(device))
+    return cs_record(
+        &(cs_command){run_trsm,
+                      {b, system.a},
+                      .writes = 1,
+                      .options = {system.lower, system.transpose, system.right, system.unit}});
   int64_t n = system.a.rows, sides = system.right ? b.rows : b.cols, half = cs_half(sides);
   if ((double)cs_length(b) * (double)n <= cs_slice_work(device, b.type))
     return CS_OPS(device, blas)->trsm(device, &system);
@@ -119,8 +154,14 @@ cs_status cs_trsm(cs_device *device, cs_triangular_system system) {
   return cs_trsm(device, system);
 }
 
+static cs_status run_triangle(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  return CS_OPS(device, blas)->triangle(device, x[0], x[1], (cs_triangle_form)command->options[0]);
+}
+
 cs_status cs_triangle(cs_device *device, cs_array to, cs_array from, cs_triangle_form form) {
-  return cs_length(to) == 0 ? CS_OK : CS_OPS(device, blas)->triangle(device, to, from, form);
+  if (cs_length(to) == 0) return CS_OK;
+  return cs_submit(device, &(cs_command){run_triangle, {to, from}, .writes = 1, .options = {form}});
 }
 
 cs_status cs_read_diagonal(cs_device *device, cs_array a, cs_array *diagonal) {

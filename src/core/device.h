@@ -35,10 +35,19 @@ typedef struct {
   cs_status (*await)(cs_device *device, cs_queue queue, int event);
 } cs_device_ops;
 
+// Memory that cs_scratch() hands out in turn, so that work which is replayed allocates nothing.
+typedef struct {
+  cs_array memory; // CS_U8
+  int64_t wanted;  // bytes asked for so far, which may be more than it has
+} cs_workspace;
+
 struct cs_device {
   const cs_device_ops *ops;
-  int card;         // the CUDA ordinal, or -1 for the CPU
-  int64_t capacity; // this and the rest in bytes
+  cs_device *target;       // if set, this device only records work for that one: see recorder.h
+  cs_workspace *workspace; // or NULL
+  bool is_capturing;       // work goes into a graph, so nothing may wait for it: see routine.h
+  int card;                // the CUDA ordinal, or -1 for the CPU
+  int64_t capacity;        // this and the rest in bytes
   int64_t used, peak, uploaded, downloaded;
   int64_t scratch; // the part of `used` that the calls in progress hold
   int64_t settled; // the least that R has held since the latest collection
@@ -48,6 +57,7 @@ struct cs_device {
 };
 
 static inline bool cs_is_cpu(const cs_device *device) { return device->card < 0; }
+static inline bool cs_is_recorder(const cs_device *device) { return device->target != NULL; }
 static inline cs_status cs_synchronize(cs_device *device) {
   return device->ops->synchronize(device);
 }
@@ -71,6 +81,7 @@ static inline double cs_threaded_slice_work(const cs_device *device, cs_type typ
 
 // Waits for the slice in progress, so that an interrupt leaves little work behind, and polls.
 static inline cs_status cs_end_slice(cs_device *device) {
+  if (device->is_capturing) return CS_OK;
   CS_TRY(cs_synchronize(device));
   return cs_poll();
 }

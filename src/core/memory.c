@@ -64,6 +64,7 @@ static cs_status try_allocate(cs_device *device, int64_t bytes, cs_pointer *data
 }
 
 cs_status cs_allocate(cs_device *device, int64_t bytes, cs_pointer *data) {
+  if (cs_is_recorder(device)) return device->ops->allocate(device, bytes, data);
   if (cs_host.failing_allocation > 0 && --cs_host.failing_allocation == 0)
     return out_of_memory(device, bytes);
   CS_TRY(collect_if_worthwhile(device, bytes));
@@ -83,6 +84,7 @@ cs_status cs_allocate(cs_device *device, int64_t bytes, cs_pointer *data) {
 }
 
 void cs_release(cs_device *device, cs_pointer data, int64_t bytes) {
+  if (cs_is_recorder(device)) return;
   device->used -= bytes;
   device->settled = cs_min(device->settled, held_by_r(device));
   device->live = cs_min(device->live, device->settled);

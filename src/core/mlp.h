@@ -1,4 +1,4 @@
-// What a back end does for a multilayer perceptron. Only `replay` allocates or polls.
+// What a back end does for a multilayer perceptron. Nothing here allocates or polls.
 #ifndef CS_MLP_H
 #define CS_MLP_H
 
@@ -11,15 +11,6 @@ typedef struct {
   bool tf32; // products may round their operands to TF32
 } cs_mlp_engine;
 
-// Work that is run many times with the same arguments. It starts as zeros but for `work` and
-// `state`, and its resources belong to the scope that is open when it is replayed.
-typedef struct {
-  cs_status (*work)(const void *state);
-  const void *state;
-  bool warm;
-  struct CUgraphExec_st *graph;
-} cs_mlp_routine;
-
 typedef struct {
   // to[j, i] = mlp_standardise(from[i, j], scaling[, j]), from doubles; 1 if `from` has no data.
   cs_status (*pack)(cs_mlp_engine engine, mlp_matrix to, cs_array from, const double *scaling);
@@ -31,7 +22,6 @@ typedef struct {
   // Takes at most MLP_GROUP layers.
   cs_status (*update)(cs_mlp_engine engine, const mlp_layer *layers, int count,
                       const mlp_step *step);
-  cs_status (*replay)(cs_device *device, cs_mlp_routine *routine);
 } cs_mlp_ops;
 
 extern const cs_mlp_ops cs_cpu_mlp, cs_cuda_mlp;

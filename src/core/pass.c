@@ -1,6 +1,7 @@
 #include "core/pass.h"
 
 #include "core/host.h"
+#include "core/recorder.h"
 
 // What moving one element costs, in additions; and a count that keeps slices aligned.
 enum { MOVE_COST = 8, SLICE_UNIT = 1 << 16 };
@@ -26,6 +27,10 @@ int64_t cs_pass_slice(cs_device *device, const cs_pass *pass) {
 }
 
 cs_status cs_pass_store(cs_device *device, const cs_pass *pass, const cs_array *to) {
+  if (cs_is_recorder(device)) {
+    cs_command command = cs_store_command(pass, to);
+    return pass->length ? cs_record(&command) : CS_OK;
+  }
   int64_t slice = cs_pass_slice(device, pass);
   for (int64_t first = 0; first < pass->length; first += slice) {
     if (first > 0) CS_TRY(cs_end_slice(device));

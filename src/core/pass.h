@@ -15,6 +15,8 @@ typedef struct {
   int64_t each;
   cs_view view;
   cs_array index;
+  bool is_drawn; // on the GPU alone: the array is a key, and the elements are standard draws
+  int family;    // of those
 } cs_pass_input;
 
 typedef struct {
@@ -36,6 +38,7 @@ extern const cs_pass_ops cs_cpu_pass, cs_cuda_pass;
 
 static inline cs_access cs_access_of(const cs_pass *pass, int input) {
   const cs_pass_input *x = &pass->inputs[input];
+  if (x->is_drawn) return CS_ACCESS_DRAWN;
   if (x->index.data.raw) return CS_ACCESS_LOOKUP;
   if (x->view.rank > 0) return x->view.is_shifted ? CS_ACCESS_SHIFTED : CS_ACCESS_STRIDED;
   if (x->array.rows == 1) return CS_ACCESS_SINGLE;

@@ -21,4 +21,8 @@ static inline bool cs_is_direct(cs_family family) { return family <= CS_EXPONENT
 cs_status cs_draw_all(cs_device *device, cs_family family, uint64_t key, const cs_array *parameters,
                       cs_array out, cs_draw_flags *flags);
 
+// The same on the recorder, with a new key at each replay, and no flags.
+cs_status cs_record_draws(cs_device *recorder, cs_family family, const cs_array *parameters,
+                          cs_array out);
+
 #endif

@@ -1,12 +1,18 @@
 #include "core/scan.h"
 
+#include "core/command.h"
 #include "core/scope.h"
 #include "core/transfer.h"
+
+static cs_status run_scan(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  return CS_OPS(device, scan)->scan(device, x[0], x[1], (cs_scan_kind)command->options[0]);
+}
 
 cs_status cs_scan(cs_device *device, cs_array to, cs_array x, cs_scan_kind kind) {
   if (cs_length(x) == 0) return CS_OK;
   cs_scope scope = cs_scope_open();
-  CS_TRY(CS_OPS(device, scan)->scan(device, to, x, kind));
+  CS_TRY(cs_submit(device, &(cs_command){run_scan, {to, x}, .writes = 1, .options = {kind}}));
   cs_scope_close(scope);
   return CS_OK;
 }

@@ -50,6 +50,17 @@ cs_status cs_scratch_value(cs_device *device, cs_type type, int64_t length, cs_v
 cs_status cs_scratch(cs_device *device, cs_type type, int64_t rows, int64_t cols, cs_array *out) {
   cs_value *value;
   CS_TRY(cs_check_size(rows, cols));
+  cs_workspace *workspace = device->workspace;
+  if (workspace) {
+    *out = (cs_array){workspace->memory.data, type, false, rows, cols, rows};
+    int64_t offset = workspace->wanted;
+    workspace->wanted += cs_round_up(cs_bytes(*out) + 1, CS_BUFFER_ALIGNMENT);
+    if (workspace->wanted <= workspace->memory.rows) {
+      out->data.u8 += offset;
+      return CS_OK;
+    }
+    if (device->is_capturing) return cs_fail(CS_ERROR_INTERNAL, "A graph outgrew its workspace.");
+  }
   CS_TRY(cs_scratch_value(device, type, rows * cols, &value));
   *out = cs_reshape(value->array, rows, cols);
   return CS_OK;

@@ -8,6 +8,9 @@
 
 typedef size_t cs_scope;
 
+// Bytes. Parts of one allocation that serve as arrays start at multiples of this.
+enum { CS_BUFFER_ALIGNMENT = 256 };
+
 cs_scope cs_scope_open(void);
 
 // Releases, newest first, all that was acquired since `scope` was opened.

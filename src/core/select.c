@@ -1,5 +1,6 @@
 #include "core/select.h"
 
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 
@@ -34,8 +35,52 @@ static uint64_t missing_bits(cs_type type) {
   return type == CS_F64 ? cs_bits_of_double(cs_na_real()) : type == CS_F32 ? 0x7fc00000 : 1u << 31;
 }
 
+static cs_array index_of(cs_axis axis) {
+  const void *data = axis.index ? (const void *)axis.index : axis.long_index;
+  cs_array index = cs_host_array(data, axis.index ? CS_I32 : CS_F64, axis.count, 1);
+  index.on_host = false;
+  return index;
+}
+
+// A command's arrays are `to`, `from`, and then the index of each axis.
+static cs_status record_move(cs_command command) {
+  command.writes = 1;
+  for (int k = 0; k < command.selection.rank; k++)
+    command.arrays[2 + k] = index_of(command.selection.axes[k]);
+  return cs_record(&command);
+}
+
+static cs_selection selection_of(const cs_command *command) {
+  cs_selection selection = command->selection;
+  for (int k = 0; k < selection.rank; k++) {
+    cs_axis *axis = &selection.axes[k];
+    if (axis->index) axis->index = command->arrays[2 + k].data.i32;
+    if (axis->long_index) axis->long_index = command->arrays[2 + k].data.f64;
+  }
+  return selection;
+}
+
+static cs_status run_gather(cs_device *device, const cs_command *command) {
+  cs_selection selection = selection_of(command);
+  return cs_gather(device, command->arrays[0], command->arrays[1], &selection);
+}
+
+// A lookup is recorded as a pass, which can join others.
+static cs_status record_gather(cs_device *device, cs_array to, cs_array from,
+                               const cs_selection *selection) {
+  cs_axis axis = selection->axes[0];
+  if (selection->rank > 1 || !cs_is_indexed(axis) || axis.stride != 1)
+    return record_move((cs_command){run_gather, {to, from}, .selection = *selection});
+  from = cs_reshape(from, cs_length(from), 1);
+  cs_pass pass = cs_pass_over(cs_rows(from, selection->origin, axis.extent));
+  pass.length = axis.count;
+  pass.inputs[0].index = index_of(axis);
+  return cs_pass_store(device, &pass, &to);
+}
+
 cs_status cs_gather(cs_device *device, cs_array to, cs_array from, const cs_selection *selection) {
   if (cs_length(to) == 0) return CS_OK;
+  if (cs_is_recorder(device)) return record_gather(device, to, from, selection);
   return CS_OPS(device, select)->gather(device, to, from, selection, missing_bits(to.type));
 }
 
@@ -57,10 +102,16 @@ static cs_status keep_last(cs_device *device, cs_axis *axis) {
   return CS_OPS(device, select)->keep_last(device, index, places, latest);
 }
 
+static cs_status run_scatter(cs_device *device, const cs_command *command) {
+  return cs_scatter(device, command->arrays[0], selection_of(command), command->arrays[1]);
+}
+
 cs_status cs_scatter(cs_device *device, cs_array to, cs_selection selection, cs_array from) {
   int64_t count = cs_selection_length(&selection);
   if (count == 0 || cs_length(to) == 0) return CS_OK;
   if (cs_length(from) == 0) return cs_fail(CS_ERROR_INTERNAL, "There is nothing to scatter.");
+  if (cs_is_recorder(device))
+    return record_move((cs_command){run_scatter, {to, from}, .selection = selection});
   cs_scope scope = cs_scope_open();
   for (int i = 0; i < selection.rank && cs_length(from) > 1; i++) {
     cs_axis *axis = &selection.axes[i];
@@ -71,9 +122,13 @@ cs_status cs_scatter(cs_device *device, cs_array to, cs_selection selection, cs_
   return CS_OK;
 }
 
+static cs_status run_transpose(cs_device *device, const cs_command *command) {
+  return CS_OPS(device, select)->transpose(device, command->arrays[0], command->arrays[1]);
+}
+
 cs_status cs_transpose(cs_device *device, cs_array to, cs_array from) {
   if (cs_length(to) == 0) return CS_OK;
   if (cs_min(to.rows, to.cols) == 1 && cs_is_packed(to) && cs_is_packed(from))
     return cs_copy(device, to, from);
-  return CS_OPS(device, select)->transpose(device, to, from);
+  return cs_submit(device, &(cs_command){run_transpose, {to, from}, .writes = 1});
 }

@@ -11,6 +11,7 @@ typedef enum {
   CS_ERROR_COMPILE,
   CS_ERROR_FORK,
   CS_ERROR_LOST,     // a fault has killed the CUDA context
+  CS_ERROR_RECORDED, // the host has asked for elements that a recorded step is yet to compute
   CS_ERROR_INTERNAL, // a broken invariant
   CS_INTERRUPTED     // R wants to unwind: Ctrl-C, or an error in a callback
 } cs_status;

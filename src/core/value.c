@@ -7,12 +7,17 @@
 
 #include <stdlib.h>
 
+static int64_t next_id;
+
+int64_t cs_next_value_id(void) { return next_id; }
+
 static cs_status new_blank(cs_device *device, cs_type type, int64_t length, cs_value **out) {
   CS_TRY(cs_check_size(length, 1));
   *out = malloc(sizeof **out);
   if (!*out) return cs_fail(CS_ERROR_MEMORY, "The host is out of memory.");
   cs_array array = {.type = type, .rows = length, .cols = 1, .stride = length};
-  **out = (cs_value){.references = 1, .device = device, .array = array, .bound = NAN};
+  **out =
+      (cs_value){.references = 1, .id = next_id++, .device = device, .array = array, .bound = NAN};
   return CS_OK;
 }
 

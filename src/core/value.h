@@ -11,6 +11,7 @@ typedef struct cs_viewer cs_viewer;
 
 typedef struct {
   int64_t references;
+  int64_t id; // later values have greater ones
   cs_device *device;
   cs_array array;      // one packed column, which has no data while either of the next two is set
   cs_pending *pending; // how to compute it (see pending.h), or NULL
@@ -25,8 +26,13 @@ typedef struct {
   struct {
     bool is_known, has_missing;
     double low, high;
-  } range; // noted when it first serves as a subscript
+  } range;       // noted when it first serves as a subscript
+  bool is_plain; // a stand-in for what would be a plain R vector, were the step not recorded
+  int buffer;    // where the latest recording to read it keeps it, if one has
 } cs_value;
+
+// The id of the next value to be made.
+int64_t cs_next_value_id(void);
 
 // The caller owns the one reference.
 cs_status cs_value_new(cs_device *device, cs_type type, int64_t length, cs_value **out);

@@ -33,9 +33,4 @@ static cs_status update(cs_mlp_engine engine, const mlp_layer *layers, int count
   return CS_OK;
 }
 
-static cs_status replay(cs_device *device, cs_mlp_routine *routine) {
-  (void)device;
-  return routine->work(routine->state);
-}
-
-const cs_mlp_ops cs_cpu_mlp = {pack, gather, forward, score, backward, update, replay};
+const cs_mlp_ops cs_cpu_mlp = {pack, gather, forward, score, backward, update};

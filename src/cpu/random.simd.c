@@ -86,7 +86,7 @@ static void uniforms(uint64_t key, uint64_t first, uint64_t stream, cs_pointer o
 static bool direct(cs_family family, const cs_draws *draws, cs_pointer out) {
   philox_run run;
   real x[GROUP][CS_PHILOX_RUN];
-  philox(draws->key, (uint64_t)draws->first / GROUP, 0, CS_PHILOX_RUN, &run);
+  philox(cs_key_of_draws(draws), (uint64_t)draws->first / GROUP, 0, CS_PHILOX_RUN, &run);
   make_standard(family, &run, x);
 
   real *to = (real *)out.raw + draws->first;

@@ -136,31 +136,4 @@ static cs_status score(cs_mlp_engine engine, const mlp_score *job) {
   return CS_LAUNCH(engine.device, function, warp_for_each(job->rows), job);
 }
 
-// A graph that is still running is freed when it ends.
-static void release_graph(void *graph) { cudaGraphExecDestroy(graph); }
-
-static cs_status capture(cs_device *device, cs_mlp_routine *routine) {
-  CS_CUDA(device, cudaStreamBeginCapture(cs_stream(device), cudaStreamCaptureModeThreadLocal));
-  cs_status status = routine->work(routine->state);
-  cudaGraph_t graph = NULL;
-  cudaError_t error = cudaStreamEndCapture(cs_stream(device), &graph);
-  if (status == CS_OK && error == cudaSuccess)
-    error = cudaGraphInstantiateWithFlags(&routine->graph, graph, 0);
-  if (graph) cudaGraphDestroy(graph);
-  CS_TRY(status);
-  CS_TRY(cs_cuda_status(device, error, "cudaGraphInstantiateWithFlags()"));
-  return cs_defer(release_graph, routine->graph);
-}
-
-// The first run is direct: it compiles and loads, which a capture must not.
-static cs_status replay(cs_device *device, cs_mlp_routine *routine) {
-  if (!routine->warm) {
-    routine->warm = true;
-    return routine->work(routine->state);
-  }
-  if (!routine->graph) CS_TRY(capture(device, routine));
-  CS_CUDA(device, cudaGraphLaunch(routine->graph, cs_stream(device)));
-  return CS_OK;
-}
-
-const cs_mlp_ops cs_cuda_mlp = {pack, gather, forward, score, backward, update, replay};
+const cs_mlp_ops cs_cuda_mlp = {pack, gather, forward, score, backward, update};

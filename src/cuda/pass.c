@@ -29,6 +29,12 @@ static cs_status find_layouts(const cs_pass *pass, layouts *out) {
   return CS_OK;
 }
 
+static bool has_draws(const cs_pass *pass) {
+  for (int i = 0; i < pass->expression.input_count; i++)
+    if (pass->inputs[i].is_drawn) return true;
+  return false;
+}
+
 // No size, origin or shift is in the text, so changing them compiles nothing.
 static cs_status generate(const cs_pass *pass, const layouts *found, const char **text) {
   const char *function;
@@ -47,10 +53,10 @@ static cs_status generate(const cs_pass *pass, const layouts *found, const char 
   for (int i = 0; i < pass->expression.input_count; i++) {
     const cs_pass_input *x = &pass->inputs[i];
     end += snprintf(end, ITEM_TEXT, " X(%d, %s, %d, %d, %d, %s)", i, cs_type_name(x->array.type),
-                    (int)cs_access_of(pass, i), found->of_input[i], (int)x->view.boundary,
-                    cs_type_name(x->index.type));
+                    (int)cs_access_of(pass, i) + x->family, found->of_input[i],
+                    (int)x->view.boundary, cs_type_name(x->index.type));
   }
-  snprintf(end, ITEM_TEXT, "\n");
+  snprintf(end, ITEM_TEXT, has_draws(pass) ? "\n#define HAS_DRAWS\n" : "\n");
   return CS_OK;
 }
 
@@ -74,7 +80,7 @@ static int unroll_of(const cs_pass *pass) {
     bytes += fresh_bytes(pass, i);
     if (pass->inputs[i].view.rank > 0) viewed += (int)cs_type_size(pass->type);
   }
-  if (cost > 200 || bytes > 32 || viewed > 112) return 1;
+  if (has_draws(pass) || cost > 200 || bytes > 32 || viewed > 112) return 1;
   if (cost > 100 || bytes > 16 || viewed > 40) return 2;
   return bytes == 4 && cost <= 50 && viewed <= 4 ? 8 : 4;
 }

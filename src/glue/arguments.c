@@ -3,6 +3,7 @@
 #include "core/scope.h"
 #include "core/transfer.h"
 #include "glue/altrep.h"
+#include "glue/recording.h"
 
 static void refuse(const char *name, const char *wanted) __attribute__((noreturn));
 static void refuse(const char *name, const char *wanted) {
@@ -68,8 +69,17 @@ cs_type cs_type_of(SEXP x) {
   return single ? CS_F32 : host_type(x);
 }
 
-static cs_array elements_of(SEXP x) {
+// The value of `x` on the current device, or else any that it has. A recorded step reads device
+// arrays where they are, and long plain vectors from one upload.
+static cs_value *nearest_value(SEXP x) {
   cs_value *value = cs_value_held(x);
+  if (!cs_recorder_in_use() || (value ? cs_is_recorder(value->device) : Rf_xlength(x) < 64))
+    return value;
+  return cs_stand_in_constant(x);
+}
+
+static cs_array elements_of(SEXP x) {
+  cs_value *value = nearest_value(x);
   if (value && value->device == cs_current()) {
     cs_check(cs_value_force(value));
     return value->array;
@@ -110,7 +120,7 @@ cs_array cs_arg_on_host(SEXP args, const char *name, cs_type type) {
 
 cs_value *cs_value_of(SEXP x) {
   cs_device *device = cs_current();
-  cs_value *value = cs_value_held(x);
+  cs_value *value = nearest_value(x);
   if (value && value->device == device) return value;
   cs_array host = elements_of(x);
   cs_check(cs_scratch_value(device, cs_type_of(x), host.rows, &value));

@@ -127,7 +127,9 @@ CS_ENTRY(download) {
 // The card that holds `x`, -1 for the CPU device, or NULL if it is only in R's memory.
 CS_ENTRY(card_of) {
   cs_value *value = cs_value_held(cs_arg(args, "x"));
-  return value ? Rf_ScalarInteger(value->device->card) : R_NilValue;
+  if (!value) return R_NilValue;
+  const cs_device *device = value->device;
+  return Rf_ScalarInteger(cs_is_recorder(device) ? device->target->card : device->card);
 }
 
 CS_ENTRY(is_same_array) { return Rf_ScalarLogical(cs_arg(args, "x") == cs_arg(args, "y")); }

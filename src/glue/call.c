@@ -1,8 +1,10 @@
 #include "glue/call.h"
 
 #include "core/host.h"
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/threads.h"
+#include "glue/recording.h"
 
 #include <R_ext/Random.h>
 #include <R_ext/Utils.h>
@@ -13,6 +15,15 @@
 #define SECONDS_BEFORE_PROGRESS 2.0
 #define SECONDS_BETWEEN_PROGRESS 0.25
 
+typedef struct guarded_call {
+  SEXP (*body)(SEXP);
+  SEXP args;
+  cs_scope scope;
+  cs_device *recorder;
+  const struct guarded_call *outer;
+} guarded_call;
+
+static const guarded_call *innermost;
 static SEXP unwind_token; // holds the jump that a callback has put off
 static int depth;         // of calls in progress
 static double polled, progress_due;
@@ -40,8 +51,10 @@ void cs_raise(cs_status status) {
       [CS_ERROR_ARGUMENT] = "argument", [CS_ERROR_NUMERIC] = "numeric",
       [CS_ERROR_MEMORY] = "memory",     [CS_ERROR_DEVICE] = "device",
       [CS_ERROR_COMPILE] = "compile",   [CS_ERROR_FORK] = "fork",
-      [CS_ERROR_LOST] = "lost",         [CS_ERROR_INTERNAL] = "internal"};
+      [CS_ERROR_LOST] = "lost",         [CS_ERROR_INTERNAL] = "internal",
+      [CS_ERROR_RECORDED] = "recording"};
   if (status == CS_INTERRUPTED) R_ContinueUnwind(unwind_token);
+  if (status == CS_ERROR_RECORDED) cs_call_r("refuse_read", innermost->args);
   SEXP failure = PROTECT(Rf_allocVector(STRSXP, 2));
   SET_STRING_ELT(failure, 0, Rf_mkChar(cs_message()));
   SET_STRING_ELT(failure, 1, Rf_mkChar(classes[status]));
@@ -122,12 +135,6 @@ static void read_options(void) {
   cs_host.memory_limit = limit ? limit : default_memory_limit();
 }
 
-typedef struct {
-  SEXP (*body)(SEXP);
-  SEXP args;
-  cs_scope scope;
-} guarded_call;
-
 static SEXP run_body(void *data) {
   guarded_call *call = data;
   return call->body(call->args);
@@ -135,17 +142,28 @@ static SEXP run_body(void *data) {
 
 static void finish(void *data, Rboolean jumping) {
   (void)jumping;
-  cs_scope_close(((guarded_call *)data)->scope);
+  const guarded_call *call = data;
+  cs_scope_close(call->scope);
+  innermost = call->outer;
   if (--depth == 0 && showing_progress) {
     showing_progress = false;
     cs_call_r("engine_progress", R_NilValue);
   }
 }
 
-SEXP cs_guard(SEXP (*body)(SEXP), SEXP args) {
+SEXP cs_call_entry(const char *name, SEXP (*body)(SEXP), SEXP args) {
+  return cs_recorder() ? cs_call_while_recording(name, body, args) : cs_guard(body, args);
+}
+
+SEXP cs_guard(SEXP (*body)(SEXP), SEXP args) { return cs_guard_on(NULL, body, args); }
+
+cs_device *cs_recorder_in_use(void) { return innermost ? innermost->recorder : NULL; }
+
+SEXP cs_guard_on(cs_device *recorder, SEXP (*body)(SEXP), SEXP args) {
   read_options();
-  guarded_call call = {body, args, cs_scope_open()};
+  guarded_call call = {body, args, cs_scope_open(), recorder, innermost};
   SEXP token = PROTECT(R_MakeUnwindCont());
+  innermost = &call;
   if (depth++ == 0) {
     polled = cs_seconds();
     progress_due = polled + SECONDS_BEFORE_PROGRESS;
@@ -158,11 +176,19 @@ SEXP cs_guard(SEXP (*body)(SEXP), SEXP args) {
 
 bool cs_is_outermost_call(void) { return depth == 1; }
 
-uint64_t cs_draw_key(void) {
+void cs_draw_keys(int64_t *keys, int64_t count) {
   GetRNGstate();
-  uint64_t high = (uint64_t)(unif_rand() * 0x1p32), low = (uint64_t)(unif_rand() * 0x1p32);
+  for (int64_t i = 0; i < count; i++) {
+    uint64_t high = (uint64_t)(unif_rand() * 0x1p32), low = (uint64_t)(unif_rand() * 0x1p32);
+    keys[i] = (int64_t)(high << 32 | low);
+  }
   PutRNGstate();
-  return high << 32 | low;
+}
+
+uint64_t cs_draw_key(void) {
+  int64_t key;
+  cs_draw_keys(&key, 1);
+  return (uint64_t)key;
 }
 
 void cs_glue_init(void) {

@@ -10,11 +10,19 @@
 // .Call(ffi_name, list(a = ..., b = ...)), with that list as `args`. The body runs in a scope.
 #define CS_ENTRY(name)                                                                             \
   static SEXP name##_body(SEXP args);                                                              \
-  SEXP ffi_##name(SEXP args) { return cs_guard(name##_body, args); }                               \
+  SEXP ffi_##name(SEXP args) { return cs_call_entry(#name, name##_body, args); }                   \
   static SEXP name##_body(__attribute__((unused)) SEXP args)
+
+SEXP cs_call_entry(const char *name, SEXP (*body)(SEXP), SEXP args);
 
 // Runs `body`, and releases its temporaries whether it returns, raises or is interrupted.
 SEXP cs_guard(SEXP (*body)(SEXP), SEXP args);
+
+// The same, with `recorder` as cs_current() unless it is NULL.
+SEXP cs_guard_on(cs_device *recorder, SEXP (*body)(SEXP), SEXP args);
+
+// The recorder, if the call in progress runs on it, or NULL.
+cs_device *cs_recorder_in_use(void);
 
 // False in R code that the engine has called, where another call may be using any array's memory.
 bool cs_is_outermost_call(void);
@@ -39,7 +47,8 @@ cs_status cs_callback(SEXP call, SEXP *result);
 // Evaluates `function(argument)` in the package's namespace, from the glue.
 SEXP cs_call_r(const char *function, SEXP argument);
 
-// A key for cs_philox(), drawn from R's generator.
+// Keys for cs_philox(), drawn from R's generator.
+void cs_draw_keys(int64_t *keys, int64_t count);
 uint64_t cs_draw_key(void);
 
 void cs_glue_init(void);

@@ -14,6 +14,8 @@
 static cs_device *current;
 
 cs_device *cs_current(void) {
+  cs_device *recorder = cs_recorder_in_use();
+  if (recorder) return recorder;
   if (!current) cs_call_r("use_default_device", R_NilValue);
   if (!current) cs_abort(CS_ERROR_INTERNAL, "No device has been chosen.");
   cs_check(current->ops->enter(current));

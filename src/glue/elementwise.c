@@ -16,7 +16,8 @@ static cs_type precision_of(SEXP operands) {
   bool single = false;
   for (int i = 0; i < Rf_length(operands); i++) {
     SEXP x = VECTOR_ELT(operands, i);
-    if (TYPEOF(x) != REALSXP || !is_array(x)) continue;
+    const cs_value *value = cs_value_held(x);
+    if (TYPEOF(x) != REALSXP || !is_array(x) || (value && value->is_plain)) continue;
     if (cs_type_of(x) == CS_F64) return CS_F64;
     single = true;
   }
@@ -236,7 +237,8 @@ CS_ENTRY(operate) {
                       .length = recycled_length(operands),
                       .each = 1};
   SEXP result = PROTECT(apply(program, call));
-  if (binary && type == INTSXP) cs_call_r("watch_overflow", triple(name, operands, result));
+  if (binary && type == INTSXP && !cs_recorder_in_use())
+    cs_call_r("watch_overflow", triple(name, operands, result));
   UNPROTECT(2);
   return result;
 }

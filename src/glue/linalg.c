@@ -2,6 +2,7 @@
 // has matched the shapes.
 #include "glue/linalg.h"
 
+#include "core/command.h"
 #include "core/lapack.h"
 #include "core/scope.h"
 #include "core/transfer.h"
@@ -77,14 +78,25 @@ CS_ENTRY(symmetric_product) {
   return result;
 }
 
+static cs_status run_cholesky(cs_device *device, const cs_command *command) {
+  int64_t minor;
+  CS_TRY(cs_cholesky(device, command->arrays[0], command->arrays[1], &minor));
+  if (minor == 0) return CS_OK;
+  return cs_fail(CS_ERROR_NUMERIC, "The leading minor of order %d is not positive definite.",
+                 (int)minor);
+}
+
 // The factor, or the order of the minor that stopped it.
 CS_ENTRY(cholesky) {
   cs_type type = cs_arg_precision(args, "precision");
   cs_array a = cs_arg_on_device(args, "x", type), r;
   cs_require_shape(a.rows == a.cols);
   SEXP result = PROTECT(cs_new_gpu_matrix(type, a.rows, a.rows, &r));
-  int64_t minor;
-  cs_check(cs_cholesky(cs_current(), r, a, &minor));
+  int64_t minor = 0;
+  cs_device *device = cs_current();
+  cs_check(cs_is_recorder(device)
+               ? cs_submit(device, &(cs_command){run_cholesky, {r, a}, .writes = 1, .waits = true})
+               : cs_cholesky(device, r, a, &minor));
   UNPROTECT(1);
   return minor > 0 ? Rf_ScalarInteger((int)minor) : result;
 }
@@ -102,6 +114,7 @@ static cs_array invertible_triangle(SEXP args) {
   int64_t size = cs_arg_count(args, "size");
   cs_require_shape(size <= cs_min(r.rows, r.cols));
   r = cs_block(r, 0, 0, size, size);
+  if (cs_recorder_in_use()) return r; // R code has recorded a check
   cs_check(cs_read_diagonal(cs_current(), r, &diagonal));
   int zero = first_zero(diagonal);
   if (zero)

@@ -21,16 +21,21 @@ CS_ENTRY(draw) {
 
   cs_device *device = cs_current();
   int64_t length = cs_arg_count(args, "n");
-  uint64_t key = cs_draw_key();
   cs_value *value;
-  cs_draw_flags flags;
-  cs_scope scope = cs_scope_open();
-  do {
-    cs_scope_close(scope);
+  cs_draw_flags flags = {0};
+  if (cs_is_recorder(device)) {
     cs_check(cs_scratch_value(device, type, length, &value));
-    cs_check(cs_draw_all(device, family, key, parameters, value->array, &flags));
-    type = CS_F64;
-  } while (flags.too_large);
+    cs_check(cs_record_draws(device, family, parameters, value->array));
+  } else {
+    uint64_t key = cs_draw_key();
+    cs_scope scope = cs_scope_open();
+    do {
+      cs_scope_close(scope);
+      cs_check(cs_scratch_value(device, type, length, &value));
+      cs_check(cs_draw_all(device, family, key, parameters, value->array, &flags));
+      type = CS_F64;
+    } while (flags.too_large);
+  }
 
   SEXP result = PROTECT(CS_NEW_LIST("draws", "invalid"));
   SET_VECTOR_ELT(result, 0, cs_wrap(value, false, cs_arg(args, "dim")));

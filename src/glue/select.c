@@ -34,7 +34,7 @@ static cs_value *select_from(cs_value *x, const cs_selection *selection) {
 static void gather_into(cs_array to, SEXP args) {
   cs_array from = cs_arg_array(args, "x"), picked = to;
   cs_device *device = cs_current(), *worker = device;
-  if (from.on_host && cs_length(to) <= cs_length(from)) {
+  if (from.on_host && cs_length(to) <= cs_length(from) && !cs_is_recorder(device)) {
     worker = cs_cpu_device();
     cs_check(cs_host_scratch(from.type, to.rows, 1, &picked));
   } else {
@@ -152,7 +152,8 @@ static cs_value *assigned(SEXP args, cs_type type, const cs_selection *selection
   SEXP x = cs_arg(args, "x");
   cs_array from = selection ? cs_arg_on_device(args, "value", type) : (cs_array){0};
   cs_value *value = value_here(x);
-  if (value && selection && value->array.type == type && cs_is_outermost_call()) {
+  if (value && selection && value->array.type == type && cs_is_outermost_call() &&
+      !cs_recorder_in_use()) {
     cs_check(cs_value_assign(value, selection, from, &value));
     return value;
   }

@@ -27,8 +27,8 @@ static double place_at(cs_array index, int64_t k) {
 
 // The last element rules out most irregular subscripts, so the loop need not stop early.
 static bool read_progression(SEXP i, double *first, double *step) {
-  cs_array index = cs_array_of(i);
-  int64_t count = cs_length(index);
+  int64_t count = Rf_xlength(i);
+  cs_array index = cs_host_array(DATAPTR_RO(i), TYPEOF(i) == REALSXP ? CS_F64 : CS_I32, count, 1);
   double start = *first = trunc(place_at(index, 0));
   double by = *step = count > 1 ? trunc(place_at(index, 1)) - start : 1;
   if (by == 0 || trunc(place_at(index, count - 1)) != start + by * (double)(count - 1))

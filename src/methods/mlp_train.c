@@ -5,6 +5,7 @@
 
 #include "core/chunks.h"
 #include "core/host.h"
+#include "core/routine.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 
@@ -15,7 +16,7 @@ enum { PASS_FIELDS = sizeof(mlp_pass) / sizeof(double) };
 typedef struct trainer trainer;
 
 typedef struct {
-  cs_mlp_routine routine;
+  cs_routine routine;
   const trainer *trainer;
   int passes;
 } slice;
@@ -135,7 +136,7 @@ static cs_status run_epoch(trainer *t, int64_t epoch, double *loss) {
     mlp_pass passes[MOST_PASSES];
     for (int i = 0; i < s->passes; i++) passes[i] = describe_pass(t, epoch, first + i);
     CS_TRY(gather(t, t->plan->members, passes, s->passes, t->rows));
-    CS_TRY(t->network.ops->replay(device, &s->routine));
+    CS_TRY(cs_replay(device, &s->routine));
     CS_TRY(keep_pace(device, first / t->whole.passes));
     CS_TRY(cs_progress(((double)epoch + (double)first / (double)all) / (double)t->plan->epochs));
   }
@@ -254,7 +255,10 @@ cs_status cs_mlp_train(cs_mlp_engine engine, const cs_mlp_model *model, const cs
                .whole = {.routine = {.work = run_slice, .state = &t.whole}, .trainer = &t},
                .last = {.routine = {.work = run_slice, .state = &t.last}, .trainer = &t}};
   CS_TRY(open_trainer(engine, model, &t));
-  CS_TRY(run_epochs(&t, fit));
+  cs_status status = run_epochs(&t, fit);
+  cs_routine_release(engine.device, &t.whole.routine);
+  cs_routine_release(engine.device, &t.last.routine);
+  CS_TRY(status);
   CS_TRY(cs_mlp_save(&t.network, fit->parameters));
   record_range all = {&t.network, t.records};
   cs_chunk_job job = {.items = t.records.cols,

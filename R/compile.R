@@ -1,0 +1,81 @@
+#' Compile a function of arrays
+#'
+#' Gives a function that returns what `f` returns, in less time. The first call records what `f`
+#' does to its arguments. Later calls with arguments of the same shapes replay that record, with no
+#' R code between the operations, and with neighbouring operations joined.
+#'
+#' @section What can be recorded:
+#' Whatever stays on the device: arithmetic and the distribution functions, `ifelse()`, `pmin()`,
+#' subscripts and assignments to them, `gpu_shift()`, `c()` and `cbind()`, sums and other
+#' reductions, matrix products, `chol()` and triangular solves, and the generators such as
+#' [gpu_rnorm()]. The step may use R's `for` loops and call functions of your own. Single numbers,
+#' such as `sum(x)`, stay on the device too.
+#'
+#' While it is recorded, an array has a shape and no values. So it is an error to branch on it, to
+#' print it, or to make a shape that depends on it, as `x[x > 0]` does. Use `ifelse()` for those. A
+#' recorded subscript must lie between 1 and the extent, which each call checks. Where a plain
+#' argument sets a size or chooses a branch, the function is recorded for each of its values.
+#'
+#' The generators give fresh draws at each call, and after [set.seed()] the same ones as in `f`.
+#' R's own, such as `rnorm()`, are refused.
+#'
+#' A change to a variable or function that `f` reads from outside takes effect, because `f` is then
+#' recorded again. That takes some milliseconds, so make an argument of what changes often. A
+#' function that calls `get()`, `eval()`, `getOption()` or the like is recorded at every call. Side
+#' effects, such as `cat()` or `<<-`, happen only while recording. A replay gives no warnings, as of
+#' integer overflow or of a generator's parameter out of range; the result is `NA` all the same.
+#'
+#' A step may have up to 20,000 array operations, where a loop counts once for each round. The
+#' function keeps its latest eight recordings, and their memory, for as long as it exists.
+#'
+#' @param f A function. Its arguments may be device arrays, plain numbers, vectors and matrices, and
+#'   lists of them. Anything else, such as a string, a single logical or a function, is an option:
+#'   each value gets a recording of its own.
+#' @return A function of class `gpu_compiled`.
+#' @seealso [gpu_iterate()] for loops, and [gpu_grad()] for gradients.
+#' @examples
+#' standardise <- gpu_compile(function(x) (x - mean(x)) / sqrt(mean((x - mean(x))^2)))
+#' standardise(gpu_array(c(1, 2, 6)))
+#' standardise(gpu_array(c(5, 0, 1)))
+#' @export
+gpu_compile <- function(f) {
+  if (inherits(check_function(f), "gpu_compiled")) f else compiled(f, call_by_name, is_state = FALSE)
+}
+
+# A function that records and replays `call_with(f, arguments)`. If its first argument `is_state`,
+# that is never fixed to its value.
+compiled <- function(f, call_with, is_state = TRUE) {
+  force(call_with)
+  cache <- new.env(parent = emptyenv())
+  first <- if (is_state) names(formals(args(f)))[1]
+  record <- function(arguments) {
+    outputs <- record_outputs(call_with(prepared(f), arguments))
+    record_results("end")
+    c(outputs, finish_recording())
+  }
+  structure(class = c("gpu_compiled", "function"), function(...) {
+    arguments <- list(...)
+    if (!is.null(first) && first %in% ...names()) arguments <- arguments[order(...names() != first)]
+    if (is_recording()) {
+      return(call_with(prepared(f), arguments))
+    }
+    found <- find_recording(cache, record, list(f), arguments, is_state)
+    filled_in(found$recording$template, run_program(found$recording, found$inputs)$outputs)
+  })
+}
+
+# The user's function behind one that compiled() has made.
+recorded_source <- function(f) {
+  while (inherits(f, "gpu_compiled")) f <- environment(f)$f
+  f
+}
+
+#' @export
+print.gpu_compiled <- function(x, ...) {
+  cat("A compiled function, with ", count_of(length(environment(x)$cache$recordings), "recording"),
+    ", made from\n",
+    sep = ""
+  )
+  print(recorded_source(x), ...)
+  invisible(x)
+}

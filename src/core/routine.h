@@ -1,0 +1,32 @@
+// Work that is given to a device many times with the same addresses. The GPU captures it as a CUDA
+// graph, so it must not allocate, wait or copy to or from the host. The CPU just calls it.
+#ifndef CS_ROUTINE_H
+#define CS_ROUTINE_H
+
+#include "core/device.h"
+
+// It starts as zeros but for `work` and `state`.
+typedef struct {
+  cs_status (*work)(const void *state);
+  const void *state;
+  bool is_warm; // its device code has been loaded, which a capture must not do
+  struct CUgraphExec_st *graph;
+} cs_routine;
+
+typedef struct {
+  cs_status (*replay)(cs_device *device, cs_routine *routine);
+  void (*release)(cs_device *device, cs_routine *routine);
+} cs_routine_ops;
+
+extern const cs_routine_ops cs_cpu_routine, cs_cuda_routine;
+
+static inline cs_status cs_replay(cs_device *device, cs_routine *routine) {
+  return CS_OPS(device, routine)->replay(device, routine);
+}
+
+// The routine may be replayed again afterwards.
+static inline void cs_routine_release(cs_device *device, cs_routine *routine) {
+  CS_OPS(device, routine)->release(device, routine);
+}
+
+#endif
