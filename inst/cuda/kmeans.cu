@@ -34,13 +34,12 @@ KERNEL __launch_bounds__(THREADS, 4)
     recheck(const real *__restrict__ x, cs_row_run run, int team_size,
             const double *__restrict__ centres, int k, const int32_t *__restrict__ close_count,
             const int32_t *__restrict__ close_rows, const uint4 *__restrict__ marks,
-            int32_t *__restrict__ nearest) {
+            int32_t *__restrict__ nearest, int32_t *__restrict__ second) {
   team us(team_size);
   int quads = (k + 127) / 128;
   for (int64_t slot = us.index(); slot < *close_count; slot += us.count()) {
     int64_t row = close_rows[slot];
-    int best = INT32_MAX;
-    double least = INFINITY;
+    cs_nearest_two two = cs_no_centres(k);
     for (int quad = 0; quad < quads; quad++) {
       uint4 four = marks[slot * quads + quad];
       uint64_t low = (uint64_t)four.y << 32 | four.x, high = (uint64_t)four.w << 32 | four.z;
@@ -53,13 +52,11 @@ KERNEL __launch_bounds__(THREADS, 4)
         int centre = marked_centre(4 * quad + bit / 32, bit % 32);
         if (centre >= k) continue;
         double distance = us.distance(x + row * run.dim, centres + centre * run.dim, run.dim);
-        if (distance < least || (distance == least && centre < best)) {
-          least = distance;
-          best = centre;
-        }
+        cs_offer_centre(&two, distance, centre);
       }
     }
-    if (us.lane == 0 && best < k) nearest[row] = best;
+    if (us.lane == 0 && two.nearest < k) nearest[row] = two.nearest;
+    if (us.lane == 0 && second) second[row] = min(two.second, k - 1);
   }
 }
 

@@ -47,8 +47,10 @@ CS_INLINE verdict decide(const cs_filter_job &job, int64_t row, float2 length, p
   cs_sketch_bounds bounds = {__uint_as_float(~job.bounds[0]), __uint_as_float(job.bounds[1]),
                              __uint_as_float(job.bounds[2])};
   const float lost = PANEL * 1.2e-7f; // of a score, to its centre's place
-  float limit = scores.best + lost * fabsf(scores.best) +
-                cs_sketch_margin(bounds, length.x, length.y, job.slabs * SLAB);
+  float last = job.wants_two ? scores.second : scores.best;
+  if (job.wants_two) bounds = cs_bounds_for_two(bounds);
+  float limit =
+      last + lost * fabsf(last) + cs_sketch_margin(bounds, length.x, length.y, job.slabs * SLAB);
   job.nearest[row] = panel * PANEL + __float_as_uint(scores.best) % PANEL;
   if (scores.second - lost * fabsf(scores.second) > limit) return {-1, limit};
   int slot = atomicAdd(job.close_count, 1);

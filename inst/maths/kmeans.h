@@ -64,6 +64,34 @@ typedef struct {
   float rounding;          // the most that rounding moved a centre, over its length
 } cs_sketch_bounds;
 
+// A centre that is plainly farther than the shortest one may still be the second nearest.
+CS_INLINE cs_sketch_bounds cs_bounds_for_two(cs_sketch_bounds centres) {
+  centres.shortest = centres.longest;
+  return centres;
+}
+
+// The two nearest of the centres that were offered, in any order; of several as near, the first.
+typedef struct {
+  double least, next;
+  int32_t nearest, second;
+} cs_nearest_two;
+
+// `absent` stands for both until others are offered.
+CS_INLINE cs_nearest_two cs_no_centres(int32_t absent) {
+  cs_nearest_two none = {INFINITY, INFINITY, absent, absent};
+  return none;
+}
+
+CS_INLINE void cs_offer_centre(cs_nearest_two *two, double distance, int32_t centre) {
+  if (distance < two->least || (distance == two->least && centre < two->nearest)) {
+    cs_nearest_two pushed = {distance, two->least, centre, two->nearest};
+    *two = pushed;
+  } else if (distance < two->next || (distance == two->next && centre < two->second)) {
+    two->next = distance;
+    two->second = centre;
+  }
+}
+
 // `length` is the row's, and `rounding` how far rounding moved it.
 CS_INLINE float cs_sketch_margin(cs_sketch_bounds centres, float length, float rounding,
                                  int64_t dim) {

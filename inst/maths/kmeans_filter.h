@@ -17,6 +17,7 @@ typedef struct {
   int32_t *close_count, *close_rows;
   float *limits;
   uint32_t *marks;
+  int32_t wants_two; // every row is listed, with a limit that its two nearest centres meet
 } cs_filter_job;
 
 #endif

@@ -49,9 +49,10 @@ typedef struct {
   // Each row's nearest centre as double arithmetic finds it; of several, the first.
   cs_status (*nearest_by_grid)(cs_device *device, const cs_points *points,
                                const cs_centre_grid *grid, int32_t *nearest);
+  // Unless `second` is NULL, it gets the next nearest, of at least two centres.
   cs_status (*nearest_by_sketch)(cs_device *device, const cs_points *points, cs_array centres,
-                                 int32_t *nearest);
-  // The same among the `branching` centres from parents[row] * branching.
+                                 int32_t *nearest, int32_t *second);
+  // The nearest among the `branching` centres from parents[row] * branching.
   cs_status (*nearest_child)(cs_device *device, const cs_points *points, cs_array centres,
                              const int32_t *parents, int64_t branching, int32_t *nearest);
 

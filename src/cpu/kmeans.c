@@ -116,18 +116,22 @@ cs_status cs_cpu_sketch_centres(const cs_kmeans_frame *frame, cs_array centres,
 }
 
 static cs_status nearest_by_sketch(cs_device *device, const cs_points *points, cs_array centres,
-                                   int32_t *nearest) {
+                                   int32_t *nearest, int32_t *second) {
   (void)device;
   cs_sketched_centres sketched;
   CS_TRY(cs_cpu_sketch_centres(points->frame, centres, &sketched));
+  if (second) sketched.bounds = cs_bounds_for_two(sketched.bounds);
   const cs_kmeans_loops *exact = loops_for(points), *rough = CS_PICK(cs_kmeans, CS_F32);
   CS_OMP(parallel for num_threads(threads_for(points, 1 + centres.cols / 16)) schedule(guided))
   for (int64_t first = 0; first < points->run.count; first += CS_SKETCH_PANEL) {
-    int32_t found[CS_SKETCH_PANEL];
-    rough->rank(points, first, &sketched, found);
-    for (int64_t i = 0; i < cs_min(CS_SKETCH_PANEL, points->run.count - first); i++)
-      nearest[first + i] =
-          found[i] >= 0 ? found[i] : exact->nearest(points, first + i, centres, 0, centres.cols);
+    int32_t found[CS_SKETCH_PANEL], next[CS_SKETCH_PANEL] = {0};
+    rough->rank(points, first, &sketched, found, second ? next : NULL);
+    for (int64_t i = 0; i < cs_min(CS_SKETCH_PANEL, points->run.count - first); i++) {
+      cs_nearest_two two = {.nearest = found[i], .second = next[i]};
+      if (found[i] < 0) two = exact->nearest(points, first + i, centres, 0, centres.cols);
+      nearest[first + i] = two.nearest;
+      if (second) second[first + i] = two.second;
+    }
   }
   return CS_OK;
 }
@@ -138,7 +142,8 @@ static cs_status nearest_child(cs_device *device, const cs_points *points, cs_ar
   const cs_kmeans_loops *loops = loops_for(points);
   CS_OMP(parallel for num_threads(threads_for(points, branching)))
   for (int64_t row = 0; row < points->run.count; row++)
-    nearest[row] = loops->nearest(points, row, centres, parents[row] * branching, branching);
+    nearest[row] =
+        loops->nearest(points, row, centres, parents[row] * branching, branching).nearest;
   return CS_OK;
 }
 

@@ -33,15 +33,16 @@ typedef struct {
   void (*look_up)(const cs_points *points, int64_t first, int64_t end, const cs_centre_grid *grid,
                   int32_t *nearest);
   // The nearest to one row of `count` centres from `first`.
-  int32_t (*nearest)(const cs_points *points, int64_t row, cs_array centres, int64_t first,
-                     int64_t count);
+  cs_nearest_two (*nearest)(const cs_points *points, int64_t row, cs_array centres, int64_t first,
+                            int64_t count);
   void (*move)(const cs_points *points, int64_t first, int64_t end, const int32_t *nearest,
                int32_t *labels, bool fresh, cs_tally_hand hand);
   void (*measure)(const cs_points *points, int64_t first, int64_t end, const cs_measurement *job,
                   cs_tally_hand hand);
-  // One panel's nearest centres, with -1 for a close call. Only the builds in single have it.
+  // One panel's nearest centres, with -1 for a close call, and the next nearest unless `second` is
+  // NULL. Only the builds in single have it.
   void (*rank)(const cs_points *points, int64_t first, const cs_sketched_centres *centres,
-               int32_t *nearest);
+               int32_t *nearest, int32_t *second);
 } cs_kmeans_loops;
 
 CS_DECLARE_VARIANTS(cs_kmeans_loops, cs_kmeans);

@@ -78,18 +78,15 @@ CS_INLINE double distance(const real *x, const double *centre, int64_t dim) {
   return squares;
 }
 
-static int32_t nearest_of(const cs_points *points, int64_t row, cs_array centres, int64_t first,
-                          int64_t count) {
-  int64_t best = first, dim = centres.rows;
-  double least = INFINITY;
+static cs_nearest_two nearest_of(const cs_points *points, int64_t row, cs_array centres,
+                                 int64_t first, int64_t count) {
+  int64_t dim = centres.rows;
+  cs_nearest_two two = cs_no_centres((int32_t)first);
   for (int64_t centre = first; centre < first + count; centre++) {
     double squares = distance(row_at(points, row), centres.data.f64 + centre * dim, dim);
-    if (squares < least) {
-      least = squares;
-      best = centre;
-    }
+    if (squares <= two.next) cs_offer_centre(&two, squares, (int32_t)centre);
   }
-  return (int32_t)best;
+  return two;
 }
 
 CS_INLINE void add_words(uint64_t *words, const uint64_t *parts, int64_t count, bool take,
@@ -161,38 +158,49 @@ static void measure(const cs_points *points, int64_t first, int64_t end, const c
 
 #if CS_BITS == 32
 typedef struct {
-  lanes best, second;
-  lanes_mask centre;
+  lanes best, second, third; // the third, and the second's centre, only where `two` are wanted
+  lanes_mask centre, next;
 } podium;
 
-CS_INLINE void enter(podium *scores, lanes score, int32_t centre) {
+CS_INLINE void enter(podium *scores, lanes score, int32_t centre, bool two) {
   lanes_mask better = score < scores->best;
+  if (two) {
+    lanes_mask placed = score < scores->second;
+    lanes_mask loser = (better & scores->centre) | (~better & centre);
+    scores->next = (placed & loser) | (~placed & scores->next);
+    scores->third = lanes_min(scores->third, lanes_max(scores->second, score));
+  }
   scores->centre = (better & centre) | (~better & scores->centre);
   scores->second = lanes_min(scores->second, lanes_max(scores->best, score));
   scores->best = lanes_min(scores->best, score);
 }
 
-static void rank_vectors(const float *rows, int64_t dim, const cs_sketched_centres *centres,
-                         podium *out) {
-  podium scores[2] = {{lanes_of(INFINITY), lanes_of(INFINITY), {0}}};
+CS_INLINE void rank_vectors(const float *rows, int64_t dim, const cs_sketched_centres *centres,
+                            bool two, podium *out) {
+  podium scores[2] = {{lanes_of(INFINITY), lanes_of(INFINITY), lanes_of(INFINITY), {0}, {0}}};
   scores[1] = scores[0];
   for (int32_t first = 0; first < centres->tiles * CS_CENTRE_TILE; first += CS_CENTRE_TILE) {
     lanes sums[CS_CENTRE_TILE][2];
     score_tile(rows, dim, centres, first, sums);
     CS_UNROLL
     for (int i = 0; i < 2 * CS_CENTRE_TILE; i++)
-      enter(&scores[i % 2], sums[i / 2][i % 2], first + i / 2);
+      enter(&scores[i % 2], sums[i / 2][i % 2], first + i / 2, two);
   }
   out[0] = scores[0];
   out[1] = scores[1];
 }
 
 static void rank(const cs_points *points, int64_t first, const cs_sketched_centres *centres,
-                 int32_t *nearest) {
+                 int32_t *nearest, int32_t *second) {
   int64_t dim = points->run.dim;
   podium scores[PANEL / LANES];
-  for (int i = 0; i < PANEL / LANES; i += 2)
-    rank_vectors(points->sketch.data.f32 + first * dim + i * LANES, dim, centres, scores + i);
+  for (int i = 0; i < PANEL / LANES; i += 2) {
+    const float *rows = points->sketch.data.f32 + first * dim + i * LANES;
+    if (second)
+      rank_vectors(rows, dim, centres, true, scores + i);
+    else
+      rank_vectors(rows, dim, centres, false, scores + i);
+  }
 
   // One margin serves the panel: a wider one only makes a few more close calls.
   const float *lengths = points->lengths.data.f32 + 2 * first;
@@ -203,6 +211,10 @@ static void rank(const cs_points *points, int64_t first, const cs_sketched_centr
       cs_sketch_margin(centres->bounds, lengths[2 * longest], lengths[2 * longest + 1], dim);
   for (int i = 0; i < PANEL / LANES; i++) {
     lanes_mask found = scores[i].centre | ~(scores[i].second - scores[i].best > margin);
+    if (second) {
+      found |= ~(scores[i].third - scores[i].second > margin);
+      memcpy(second + i * LANES, &scores[i].next, sizeof found);
+    }
     memcpy(nearest + i * LANES, &found, sizeof found);
   }
 }

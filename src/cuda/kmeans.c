@@ -103,7 +103,7 @@ cs_status cs_cuda_sketch_centres(cs_device *device, const cs_points *points, cs_
 }
 
 static cs_status nearest_by_sketch(cs_device *device, const cs_points *points, cs_array centres,
-                                   int32_t *nearest) {
+                                   int32_t *nearest, int32_t *second) {
   int64_t rows = points->run.count;
   int k = (int)centres.cols, team = team_size(points);
   cs_filter_shape shape = cs_filter_shape_for(centres.rows, k);
@@ -116,7 +116,8 @@ static cs_status nearest_by_sketch(cs_device *device, const cs_points *points, c
                        .nearest = nearest,
                        .close_rows = close.data.i32,
                        .limits = close.data.f32 + rows,
-                       .marks = marks.data.raw};
+                       .marks = marks.data.raw,
+                       .wants_two = second != NULL};
   CS_TRY(cs_cuda_sketch_centres(device, points, centres, shape, &job));
 
   cs_function rank, mark, recheck;
@@ -131,7 +132,7 @@ static cs_status nearest_by_sketch(cs_device *device, const cs_points *points, c
     CS_TRY(CS_LAUNCH(device, mark, cs_grid_of(blocks, CS_FILTER_THREADS, 0), &job));
   return CS_LAUNCH(device, recheck, teams_over(device, cs_ceil_div(rows, 8), team), &points->x.data,
                    &points->run, &team, &centres.data, &k, &job.close_count, &job.close_rows,
-                   &job.marks, &nearest);
+                   &job.marks, &nearest, &second);
 }
 
 static cs_status nearest_child(cs_device *device, const cs_points *points, cs_array centres,

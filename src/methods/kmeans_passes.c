@@ -52,7 +52,7 @@ static cs_status find_nearest(const cs_cluster_data *data, const cs_row_block *b
     return data->ops->nearest_child(data->device, points, job->centres, block->parents,
                                     job->branching, nearest);
   if (data->sketched)
-    return data->ops->nearest_by_sketch(data->device, points, job->centres, nearest);
+    return data->ops->nearest_by_sketch(data->device, points, job->centres, nearest, NULL);
   cs_centre_grid grid;
   CS_TRY(new_grid(data, points, job->centres, &grid));
   return data->ops->nearest_by_grid(data->device, points, &grid, nearest);
