@@ -1,7 +1,8 @@
 #' Data that come in pieces
 #'
-#' A source for data that do not fit in R's memory. [gpu_kmeans()], [gpu_fit_gauss2d()],
-#' [gpu_localize()] and [gpu_nls()] take it in place of their data, and hold one piece at a time.
+#' A source for data that do not fit in R's memory. [gpu_kmeans()], [gpu_som()],
+#' [gpu_fit_gauss2d()], [gpu_localize()] and [gpu_nls()] take it in place of their data, and hold
+#' one piece at a time.
 #'
 #' @section Clusters:
 #' These functions, and [gpu_kernel_matrix()], also take `cl`, a cluster from

@@ -16,8 +16,9 @@ spots, frames or curves. It may be called many times for a piece, and must retur
 An object of class \code{gpu_chunks}.
 }
 \description{
-A source for data that do not fit in R's memory. \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}},
-\code{\link[=gpu_localize]{gpu_localize()}} and \code{\link[=gpu_nls]{gpu_nls()}} take it in place of their data, and hold one piece at a time.
+A source for data that do not fit in R's memory. \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_som]{gpu_som()}},
+\code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}, \code{\link[=gpu_localize]{gpu_localize()}} and \code{\link[=gpu_nls]{gpu_nls()}} take it in place of their data, and hold
+one piece at a time.
 }
 \section{Clusters}{
 

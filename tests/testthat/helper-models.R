@@ -24,6 +24,7 @@ frame_models <- list(
   gpu_rbf = list(response = "y", arguments = list(centers = 4)),
   rbf_classifier = list(fit = "gpu_rbf", response = "kind", arguments = list(centers = 4)),
   gpu_rbm = list(arguments = list(2, epochs = 1)),
+  gpu_som = list(arguments = list(c(3, 2), epochs = 3)),
   gpu_sparse_coding = list(arguments = list(2, tol = 0.001, maxit = 3)),
   gpu_vocabulary_tree = list(arguments = list(2, 2))
 )

@@ -30,6 +30,7 @@ routine_calls <- function() {
     gpu_knn = list(x = x, k = 2),
     gpu_kmeans = list(x = x, centers = 2),
     gpu_gmm = list(x = x, k = 2, tol = 0.1),
+    gpu_som = list(x = x, grid = c(2, 2), epochs = 2),
     gpu_vocabulary_tree = list(x = x, branching = 2, depth = 2),
     gpu_index_documents = list(tree = tree, x = x, document = rep(1:4, 10)),
     gpu_fit_gauss2d = list(spots = spot[5:11, 5:11]),
