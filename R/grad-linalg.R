@@ -1,0 +1,112 @@
+# The gradients of products, Cholesky factors and triangular systems. A routine that reads one
+# triangle of a matrix gives the other the gradient 0.
+
+# A factor of a product. A vector is a column, unless it `is_row`.
+as_factor <- function(x, transpose = FALSE, is_row = FALSE) {
+  list(x = x, transpose = transpose, is_row = is_row)
+}
+
+transposed_factor <- function(factor) replace(factor, "transpose", !factor$transpose)
+
+multiply_factors <- function(a, b, precision) {
+  .Call(ffi_product, list(
+    x = a$x, y = b$x, x_is_row = a$is_row, y_is_row = b$is_row, transpose_x = a$transpose,
+    transpose_y = b$transpose, precision = precision
+  ))
+}
+
+product_shares <- function(adjoint, args, result, wanted) {
+  # Where `na.rm` leaves out a row, its missing values must not meet that row's adjoint of 0.
+  if (args$skips_missing) {
+    args[c("y", "x")[wanted]] <- lapply(args[c("y", "x")[wanted]], missing_as_zero, result)
+  }
+  a <- as_factor(args$x, args$transpose_x, args$x_is_row)
+  b <- as_factor(args$y, args$transpose_y, args$y_is_row)
+  g <- as_factor(in_full(adjoint, result, dim(result)))
+  times <- function(left, right, transpose) {
+    if (transpose) {
+      multiply_factors(transposed_factor(right), transposed_factor(left), args$precision)
+    } else {
+      multiply_factors(left, right, args$precision)
+    }
+  }
+  list(
+    if (wanted[1]) times(g, transposed_factor(b), a$transpose),
+    if (wanted[2]) times(transposed_factor(a), g, b$transpose)
+  )
+}
+
+missing_as_zero <- function(x, like) {
+  if (!is_recorded(x) && !anyNA(x)) {
+    return(x)
+  }
+  like <- zeros_like(like, length(x))
+  with_shape(by_formula(quote(if (is.na(x)) 0 else x), like, x = x), dim(x))
+}
+
+# The transpose of a square matrix, as a view.
+mirror_image <- function(x) {
+  gather(x, list(run_axis(nrow(x)), run_axis(nrow(x))), c(nrow(x), 1), dim(x))
+}
+
+plus_transpose <- function(x) x + mirror_image(x)
+
+# One triangle of a square matrix, times `scale`, and its diagonal times `diagonal` too.
+triangle_of <- function(x, lower = FALSE, scale = 1, diagonal = 1) {
+  n <- nrow(x)
+  sign <- if (lower) -1L else 1L
+  with_shape(dim = dim(x), by_formula(
+    quote(if (col > row) scale * x else if (col == row) diagonal * x else 0), x,
+    x = x, row = sign * seq_len(n), col = spread_out(sign * seq_len(n), n, n^2), scale = scale,
+    diagonal = scale * diagonal
+  ))
+}
+
+# The share of the matrix `x`, from that of its leading rows and columns.
+leading_block_share <- function(block, x) {
+  if (length(block) == length(x)) {
+    return(block)
+  }
+  partial_adjoint(block, lapply(dim(block), run_axis), c(1, NROW(x)))
+}
+
+# As backsolve(), for a matrix that is known to be invertible.
+solve_triangle <- function(r, x, precision, transpose = FALSE, lower = FALSE) {
+  .Call(ffi_triangular_solve, list(
+    r = r, x = x, size = nrow(x), lower = lower, transpose = transpose, precision = precision
+  ))
+}
+
+symmetric_product_shares <- function(adjoint, args, result, wanted) {
+  g <- as_factor(plus_transpose(in_full(adjoint, result, dim(result))))
+  x <- as_factor(args$x)
+  list(if (args$outer) multiply_factors(g, x, args$precision) else multiply_factors(x, g, args$precision))
+}
+
+# With U(x) for the upper triangle with its diagonal halved, the factor R changes by
+# U(R^-T dA R^-1) R.
+cholesky_shares <- function(adjoint, args, result, wanted) {
+  g <- triangle_of(in_full(adjoint, result, dim(result)))
+  inner <- multiply_factors(as_factor(g), as_factor(result, TRUE), args$precision)
+  left <- solve_triangle(result, triangle_of(inner, diagonal = 0.5), args$precision)
+  both <- solve_triangle(result, mirror_image(left), args$precision)
+  list(triangle_of(plus_transpose(both), diagonal = 0.5))
+}
+
+cholesky_inverse_shares <- function(adjoint, args, result, wanted) {
+  g <- plus_transpose(in_full(adjoint, result, dim(result)))
+  right <- multiply_factors(as_factor(g), as_factor(result), args$precision)
+  share <- solve_triangle(args$r, right, args$precision, transpose = TRUE)
+  list(leading_block_share(triangle_of(share, scale = -1), args$r))
+}
+
+triangular_solve_shares <- function(adjoint, args, result, wanted) {
+  g <- in_full(adjoint, result, dim(result))
+  of_x <- solve_triangle(args$r, g, args$precision, !args$transpose, args$lower)
+  of_r <- function() {
+    sides <- if (args$transpose) list(result, of_x) else list(of_x, result)
+    outer <- multiply_factors(as_factor(sides[[1]]), as_factor(sides[[2]], TRUE), args$precision)
+    leading_block_share(triangle_of(outer, args$lower, scale = -1), args$r)
+  }
+  list(if (wanted[1]) of_r(), leading_block_share(of_x, args$x))
+}

@@ -1,0 +1,151 @@
+# Reverse-mode differentiation of the recorder's tape.
+#
+# The adjoint of an array is the derivative of the final number by each of its elements. Its shape
+# means nothing, and it may be one number, plain or recorded, that holds for all elements. Rules
+# compute adjoints by array operations, which are recorded in their turn.
+
+# The rule for an engine entry, or NULL. To give an entry a gradient, add it here.
+gradient_rule <- function(name) {
+  switch(name,
+    alias = ,
+    convert = ,
+    reshape = ,
+    restore = ,
+    upload = new_rule("x", function(adjoint, ...) list(adjoint)),
+    elementwise = ,
+    operate = new_rule("operands", elementwise_shares),
+    gather = new_rule("x", gather_shares),
+    scatter = new_rule(c("x", "value"), scatter_shares),
+    shift = new_rule("x", shift_shares),
+    transpose = new_rule("x", transpose_shares),
+    bind = new_rule("parts", bind_shares),
+    reduce_slices = new_rule("x", slice_reduction_shares),
+    reduce_groups = new_rule("x", group_reduction_shares),
+    scan = new_rule("x", scan_shares),
+    product = new_rule(c("x", "y"), product_shares),
+    symmetric_product = new_rule("x", symmetric_product_shares),
+    cholesky = new_rule("x", cholesky_shares),
+    cholesky_inverse = new_rule("r", cholesky_inverse_shares),
+    triangular_solve = new_rule(c("r", "x"), triangular_solve_shares)
+  )
+}
+
+# `operands` names the entry's arguments that are arrays, or lists of arrays, with a derivative.
+# `shares(adjoint, args, result, wanted)` gives a list of what each of those arrays adds to its own
+# adjoint: NULL for nothing, a whole adjoint, or a partial_adjoint(). It may skip any that is not
+# `wanted`. Where `result` is a list, so is `adjoint`, with NULL for an unused array.
+new_rule <- function(operands, shares) list(operands = operands, shares = shares)
+
+# The gradients of `value` by the stand-ins `sources`, from the `entries` of the tape between them.
+# One that `value` does not depend on is 0.
+gradients_on_tape <- function(entries, value, sources) {
+  adjoints <- new.env(parent = emptyenv())
+  adjoint_of <- function(x) if (is_recorded(x)) adjoints[[tape_key(x)]]
+  if (is_recorded(value)) adjoints[[tape_key(value)]] <- 1
+  skips_missing <- FALSE
+  for (entry in rev(dependent_entries(entries, sources))) {
+    received <- lapply(as_arrays(entry$result), adjoint_of)
+    if (all(lengths(received) == 0)) next
+    if (is.null(entry$rule)) refuse_gradient(entry)
+    skips_missing <- skips_missing || isTRUE(entry$args[["na_rm"]])
+    shares <- entry$rule$shares(
+      if (is.list(entry$result)) received else received[[1]],
+      c(entry$args, skips_missing = skips_missing), entry$result, entry$wanted
+    )
+    for (k in which(entry$wanted & lengths(shares) > 0)) {
+      x <- entry$operands[[k]]
+      adjoints[[tape_key(x)]] <- add_share(adjoint_of(x), shares[[k]], x)
+    }
+  }
+  lapply(sources, function(x) adjoint_of(x) %||% 0)
+}
+
+tape_key <- function(x) sprintf("%.0f", recorded_id(x) %||% -1)
+
+as_arrays <- function(x) if (is.list(x)) x else list(x)
+
+arrays_within <- function(x) {
+  if (is.list(x)) do.call(c, unname(lapply(x, arrays_within))) else list(x)
+}
+
+# The entries that make reals from anything that depends on `sources`. Each gains its `rule`, its
+# `operands`, and which of those are `wanted`, as they depend on `sources`.
+dependent_entries <- function(entries, sources) {
+  dependent <- new.env(parent = emptyenv())
+  is_real <- function(x) is.double(x) && length(x) > 0 && is_recorded(x)
+  depends <- function(x) is_real(x) && !is.null(dependent[[tape_key(x)]])
+  for (x in Filter(is_real, sources)) dependent[[tape_key(x)]] <- TRUE
+  entries <- lapply(entries, function(entry) {
+    rule <- gradient_rule(entry$name)
+    operands <- arrays_within(if (is.null(rule)) entry$args else entry$args[rule$operands])
+    wanted <- vapply(operands, depends, NA)
+    if (!any(wanted)) {
+      return(NULL)
+    }
+    # Counts are not reals, but their distribution does change smoothly.
+    if (entry$name == "draw") refuse_gradient(entry)
+    # A result that has only new attributes shares its operand's adjoint.
+    made <- Filter(function(x) is_real(x) && !depends(x), as_arrays(entry$result))
+    for (x in made) dependent[[tape_key(x)]] <- TRUE
+    if (length(made)) c(entry, list(rule = rule, operands = operands, wanted = wanted))
+  })
+  entries[lengths(entries) > 0]
+}
+
+refuse_gradient <- function(entry) {
+  name <- gsub("_", " ", entry$args[["family"]] %||% entry$name)
+  if (entry$name != "draw") {
+    abort("The operation `", name, "` has no gradient, and `theta` reaches it.", kind = "gradient")
+  }
+  abort(
+    "Draws from the ", name, " distribution have no gradient, and `theta` reaches a parameter.",
+    kind = "gradient"
+  )
+}
+
+# The adjoint of `x` so far, which may be NULL, plus a rule's `share`.
+add_share <- function(so_far, share, x) {
+  if (is.list(share)) {
+    return(add_partial_adjoint(so_far, share, x))
+  }
+  share <- in_precision_of(share, x)
+  if (is.null(so_far)) {
+    share
+  } else if (is_host_number(so_far) && is_host_number(share)) {
+    so_far + share
+  } else {
+    elementwise("+", list(so_far, share), like = NULL)
+  }
+}
+
+is_host_number <- function(x) length(x) == 1 && !is_gpu_array(x)
+
+# Unlike precision_of(), it also answers for a plain stand-in.
+stored_precision <- function(x) if (identical(attr(x, "precision"), "single")) "single" else "double"
+
+# A share that leaves the arithmetic of `x` in its precision.
+in_precision_of <- function(share, x) {
+  if (is_host_number(share)) {
+    return(as.double(share))
+  }
+  wanted <- stored_precision(x)
+  if (is_gpu_array(share) && is.double(share) && stored_precision(share) == wanted) {
+    share
+  } else if (length(share) == 1 && is.double(share)) {
+    as_recorded(share, is_plain = TRUE)
+  } else {
+    gpu_array(share, wanted)
+  }
+}
+
+# An adjoint with an element for each of `x`, in its precision, as a device array.
+in_full <- function(adjoint, x, dim = NULL) {
+  precision <- stored_precision(x)
+  if (is_host_number(adjoint)) {
+    return(filled(adjoint, length(x), dim, precision))
+  }
+  if (length(adjoint) != length(x) || stored_precision(adjoint) != precision) {
+    adjoint <- by_formula(quote(adjoint), x, adjoint = adjoint)
+  }
+  with_shape(adjoint, dim)
+}
