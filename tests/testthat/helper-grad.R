@@ -1,5 +1,5 @@
 # Central differences of the fourth order, by each number of `theta`, which `f` gets on the device.
-numeric_gradient <- function(f, theta, ..., step = 1e-3) {
+finite_differences <- function(f, theta, ..., step = 1e-3) {
   flat <- unlist(theta, use.names = FALSE)
   at <- function(i, by) {
     moved <- replace(flat, i, flat[i] + by * step)
@@ -27,7 +27,7 @@ expect_gradient <- function(f, theta, ..., tolerance = 1e-7, step = 1e-3, label 
   gradient <- gpu_grad(f)(on_device_leaves(theta), ...)
   actual <- c(attr(gradient, "value"), flat_numbers(gradient))
   expected <- c(
-    as.vector(f(on_device_leaves(theta), ...)), numeric_gradient(f, theta, ..., step = step)
+    as.vector(f(on_device_leaves(theta), ...)), finite_differences(f, theta, ..., step = step)
   )
   error <- if (length(actual) == length(expected)) {
     c(abs(actual[1] - expected[1]) / max(1, abs(expected[1])),

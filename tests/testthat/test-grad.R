@@ -137,7 +137,7 @@ test_on_devices("a value that clings to theta needs no new recording", {
 test_on_devices("draws move with their location and scale, and others are refused", {
   f <- function(theta) sum(gpu_rnorm(5, theta[1], theta[2])^2 + gpu_rexp(5, theta[2]) * gpu_rpois(5, 3))
   seeded <- function(g) function(theta) withr::with_seed(2, g(theta))
-  expect_close(c(seeded(gpu_grad(f))(c(1, 2))), numeric_gradient(seeded(f), c(1, 2)), 1e-8)
+  expect_close(c(seeded(gpu_grad(f))(c(1, 2))), finite_differences(seeded(f), c(1, 2)), 1e-8)
   expect_error(gpu_grad(function(x) sum(gpu_rgamma(3, x)))(2), "gamma distribution")
   expect_error(gpu_grad(function(x) sum(gpu_rpois(3, x)))(2), "poisson distribution")
 })
