@@ -29,7 +29,7 @@
 gpu_logsumexp <- function(x, margin = NULL) {
   if (!is_gpu_array(x) || !is_numbers(x)) x <- gpu_array(x)
   if (is.null(margin)) {
-    return(as_plain(reduce_margin(x, "logsumexp")))
+    return(as_plain_result(reduce_margin(x, "logsumexp")))
   }
   kept <- margin_numbers(x, margin) %||%
     refuse(margin, "margin", "numbers or names of dimensions of `x`")

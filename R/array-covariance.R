@@ -57,13 +57,11 @@ correlation <- function(products, data) {
 # Of all the elements, in fused passes that store nothing.
 variance <- function(x, na.rm) {
   count <- length(x) - if (na.rm) sum(is.na(x)) else 0
-  if (count < 2) {
-    return(NA_real_)
-  }
   centre <- mean(x, na.rm = na.rm)
-  if (!is.finite(centre)) {
-    return(if (!na.rm && anyNA(x)) NA_real_ else NaN)
-  }
   squares <- sum((x - centre)^2, na.rm = na.rm) - sum(x - centre, na.rm = na.rm)^2 / count
-  max(0, squares) / (count - 1)
+  estimate <- ifelse(is.finite(centre), pmax(squares, 0) / (count - 1), NaN)
+  if (is_recorded(x)) {
+    return(ifelse(count < 2 | !na.rm & anyNA(x), NA_real_, estimate))
+  }
+  if (count < 2 || is.na(estimate) && !na.rm && anyNA(x)) NA_real_ else estimate
 }

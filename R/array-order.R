@@ -99,7 +99,11 @@ place_of_extreme <- function(x, name) {
   if (!is_numbers(x)) {
     return(masked_function(name)(host_copy(x)))
   }
-  place <- as_plain(reduce_margin(x, name, na.rm = TRUE))
+  place <- as_plain_result(reduce_margin(x, name, na.rm = TRUE))
+  if (is_recorded(place) && length(x) > 0) {
+    record_check(!is.na(place), "`", name, "()` has no result, as every element is missing.")
+    return(place)
+  }
   place <- place[!is.na(place)]
   `names<-`(place, if (length(place)) names(x)[place])
 }

@@ -10,6 +10,8 @@ summary_name <- function(.f, ...) {
   if (is.null(the$summaries)) {
     found_from <- function(home) mget(summary_names, home, inherits = TRUE)
     the$summaries <- c(found_from(asNamespace("stats")), found_from(topenv()))
+    recording <- recording_versions[names(recording_versions) %in% summary_names]
+    the$summaries <- c(the$summaries, lapply(recording, structure, is_prepared = TRUE))
   }
   # Packages such as Matrix make S4 generics of some.
   name <- if (inherits(.f, "standardGeneric")) intersect(.f@generic, summary_names)
@@ -72,7 +74,9 @@ statistic_by <- function(x, name, parts, na.rm = FALSE) {
     which.min = ,
     which.max = {
       places <- parts$reduce(x, name, TRUE)
-      if (!any(is.na(places) & parts$sizes() > 0)) places
+      is_found <- !is.na(places) | parts$sizes() == 0
+      if (is_recorded(places)) record_check(is_found, "`", name, "()` met only missing values.")
+      if (is_recorded(places) || all(is_found)) places
     },
     parts$reduce(x, name, na.rm)
   )
@@ -80,7 +84,7 @@ statistic_by <- function(x, name, parts, na.rm = FALSE) {
 
 extreme_by <- function(x, name, parts, na.rm) {
   values <- parts$reduce(x, name, na.rm)
-  is_suspect <- na.rm && any(is.infinite(values))
+  is_suspect <- na.rm && !is_recorded(values) && any(is.infinite(values))
   if (is_suspect && any(parts$reduce(x, "count", TRUE) == 0 & parts$sizes() > 0)) {
     get(name)(numeric()) # for R's warning
     return(values)
@@ -91,7 +95,7 @@ extreme_by <- function(x, name, parts, na.rm) {
 variance_by <- function(x, parts, na.rm) {
   count <- sizes <- parts$sizes()
   centre <- parts$reduce(x, "mean", FALSE)
-  if (anyNA(centre)) {
+  if (is_recorded(centre) || anyNA(centre)) {
     count <- parts$reduce(x, "count", TRUE)
     centre <- parts$reduce(x, "mean", TRUE)
   }

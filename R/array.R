@@ -83,7 +83,7 @@ as_plain <- function(x, asked = TRUE) {
 }
 
 # The same for a device array, and anything else, such as a factor or a date, as it is.
-on_host <- function(x) if (is_gpu_array(x)) as_plain(x) else x
+on_host <- function(x) if (is_gpu_array(x)) as_plain_result(x) else x
 
 # The same, decoded, for a call on device arrays that has to be left to base R.
 host_copy <- function(x) if (is_gpu_array(x)) as_plain(x, asked = FALSE) else decoded(x)

@@ -123,6 +123,11 @@ recording_versions <- c(
     matrix = rearranging(base::matrix),
     array = rearranging(base::array),
     unlist = recorded_unlist,
+    ifelse = function(test, yes, no) {
+      is_settled <- !is.object(test) && (isTRUE(test) || isFALSE(test))
+      chosen <- if (is_settled) (if (test) yes else no)
+      if (is_recorded(chosen)) with_shape(chosen)[1] else ifelse(test, yes, no)
+    },
     sapply = function(X, FUN, ..., simplify = TRUE, USE.NAMES = TRUE) { # nolint: object_name_linter.
       values <- sapply(X, FUN, ..., simplify = FALSE, USE.NAMES = USE.NAMES)
       if (isTRUE(simplify) && length(values)) {
