@@ -43,8 +43,8 @@ gpu_compile <- function(f) {
 }
 
 # A function that records and replays `call_with(f, arguments)`. If its first argument `is_state`,
-# that is never fixed to its value.
-compiled <- function(f, call_with, is_state = TRUE) {
+# that is never fixed to its value. `tidied()` drops from the arguments what needs no new recording.
+compiled <- function(f, call_with, is_state = TRUE, tidied = identity) {
   force(call_with)
   cache <- new.env(parent = emptyenv())
   first <- if (is_state) names(formals(args(f)))[1]
@@ -56,6 +56,7 @@ compiled <- function(f, call_with, is_state = TRUE) {
   structure(class = c("gpu_compiled", "function"), function(...) {
     arguments <- list(...)
     if (!is.null(first) && first %in% ...names()) arguments <- arguments[order(...names() != first)]
+    arguments <- tidied(arguments)
     if (is_recording()) {
       return(call_with(prepared(f), arguments))
     }

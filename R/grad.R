@@ -47,11 +47,17 @@
 #' unlist(score(theta, mtcars$wt))
 #' unlist(gpu_grad(function(theta, z) score(theta, z)$mean)(theta, mtcars$wt))
 #' @export
-gpu_grad <- function(f) compiled(check_function(f), record_gradient)
+gpu_grad <- function(f) compiled(check_function(f), record_gradient, tidied = without_old_value)
+
+# R's arithmetic passes a gradient's `value` on to the next `theta`.
+without_old_value <- function(arguments) {
+  if (length(arguments) == 0) abort("The gradient needs `theta`, the first argument of `f`.")
+  if (!is.null(attr(arguments[[1]], "value", exact = TRUE))) attr(arguments[[1]], "value") <- NULL
+  arguments
+}
 
 # The gradient of `f` by the first of `arguments`, while a step is being recorded.
 record_gradient <- function(f, arguments) {
-  if (length(arguments) == 0) abort("The gradient needs `theta`, the first argument of `f`.")
   theta <- arguments[[1]]
   for (item in items_of(theta)) {
     if (!is.null(item) && (!is_bare_numbers(item) || is.logical(item))) {

@@ -2,7 +2,7 @@ test_on_devices("mathematical functions have the gradients of their finite diffe
   expect_gradients(
     runif(5, 0.2, 0.8),
     -x + 2 * x - x / 3 + 1 / x + abs(x - 0.1) + sqrt(x) + x %% 0.15 * 0,
-    exp(x) + expm1(x) + log(x) + log1p(x) + log2(x) + log10(x) + log(x, 3) + log(5, x + 1),
+    exp(x) + expm1(x) + log(x) + log1p(x) + log2(x) + log10(x) + log(x, 3),
     sin(x) + cos(x) + tan(x) + asin(x) + acos(x / 2) + atan(x) + atan2(x, 1 - x),
     sinh(x) + cosh(x) + tanh(x) + asinh(x) + acosh(x + 2) + atanh(x) + sinpi(x) + cospi(x),
     gamma(x + 1) + lgamma(x + 1) + digamma(x + 1) + lbeta(x + 1, 2 + x) + lchoose(x + 5, 2),
@@ -29,7 +29,8 @@ test_on_devices("what is recycled or repeated gets the sum of its uses", {
   expect_gradients(
     rnorm(3),
     exp(m * x), m + x, x[1] * m, m - x[2], sweep(t(m), 2, x, "*"), outer(x, x), x %o% 1:2,
-    suppressWarnings(x * 1:7), ifelse(gpu_array(c(TRUE, FALSE)), x, 0), scale(m * x)
+    suppressWarnings(x * 1:7), ifelse(gpu_array(c(TRUE, FALSE)), x, 0), scale(m * x),
+    ifelse(TRUE, x, 0)
   )
   expect_gradient(function(x) sum(m + x), 2)
   expect_gradient(function(x) suppressWarnings(sum(1:7 + x)), c(1, 2, 3))

@@ -43,7 +43,7 @@ test_on_devices("random programs are the same recorded, and have their finite di
     gradient <- seeded(gpu_grad(f))(arrays)
     expect_equal(seeded(gpu_compile(f))(arrays), plain, tolerance = 1e-12, info = seed)
     expect_equal(attr(gradient, "value"), plain, tolerance = 1e-12, info = seed)
-    expected <- finite_differences(seeded(f), theta)
+    expected <- finite_differences(seeded(f), theta, step = 1e-4)
     expect_equal(flat_numbers(gradient), expected, tolerance = 1e-7, info = seed)
   }
 })

@@ -18,7 +18,8 @@ test_on_devices("summaries by margin have gradients", {
     array(sample(24) / 10, 2:4),
     rowSums(x), colMeans(x), rowMeans(x * gaps, TRUE, 2), apply(x, 2, sum), apply(x, c(1, 3), max),
     apply(x, c(3, 1), mean), apply(x, 3, prod), apply(x, 2, min), gpu_logsumexp(x, 2),
-    gpu_logsumexp(x, c(1, 3))
+    gpu_logsumexp(x, c(1, 3)), apply(x, 2, sd), apply(x * gaps, 3, max, na.rm = TRUE),
+    x[apply(x, 3, which.max)]
   )
 })
 
