@@ -25,8 +25,9 @@ bind_prepared <- function(name, env) {
   }
   if (!is_trusted(found)) {
     delayedAssign(name, prepared(found), assign.env = env)
-  } else if (name %in% names(recording_versions)) {
-    env[[name]] <- structure(recording_versions[[name]], is_prepared = TRUE)
+  } else {
+    version <- ask_mode("version_of", name, found) %||% recording_versions[[name]]
+    if (!is.null(version)) env[[name]] <- structure(version, is_prepared = TRUE)
   }
 }
 

@@ -55,10 +55,13 @@ record_check <- function(ok, ...) {
 
 # Evaluates `code` with the recorder on. It gives a list of the `value`; or of `reads`, the ids of
 # the inputs on which a value depends that R has asked for, and the `refusal` of that.
-while_recording <- function(code) {
+# A `mode` may set `most_operations`, give prepared() a `version_of(name, f)` of R's functions, and
+# `refuse(cause)` in its own words.
+while_recording <- function(code, mode = NULL) {
   seed <- generator_state()
-  .Call(ffi_begin_recording, list(most_operations = most_recorded_operations))
-  the$recording <- list2env(list(frame = sys.nframe()), parent = emptyenv())
+  most <- mode$most_operations %||% most_recorded_operations
+  .Call(ffi_begin_recording, list(most_operations = most))
+  the$recording <- list2env(list(frame = sys.nframe(), mode = mode), parent = emptyenv())
   on.exit({
     the$recording <- NULL
     .Call(ffi_end_recording, list())
@@ -81,7 +84,13 @@ at_recorded_line <- function() {
 
 refuse_recording <- function(...) abort(..., at_recorded_line(), kind = "recording")
 
+ask_mode <- function(question, ...) {
+  answer <- the$recording$mode[[question]]
+  if (!is.null(answer)) answer(...)
+}
+
 refuse_r_generator <- function() {
+  ask_mode("refuse", "generator")
   refuse_recording(
     "A recorded step cannot use R's own random numbers, or set the seed: each replay would repeat ",
     "them. Draw with `gpu_runif()`, `gpu_rnorm()` and their kin, and set the seed outside."
@@ -92,6 +101,7 @@ refuse_r_generator <- function() {
 # be recorded with its handler's answer.
 
 refuse_long_step <- function(unused) {
+  ask_mode("refuse", "length")
   invokeRestart("stop_recording", list(reads = NA, refusal = paste0(
     "A recorded step may have at most ", format(most_recorded_operations, big.mark = ","),
     " array operations, and a loop inside it counts once for each round. Run long loops with ",
@@ -100,6 +110,7 @@ refuse_long_step <- function(unused) {
 }
 
 refuse_read <- function(args) {
+  ask_mode("refuse", "read")
   refusal <- paste0(
     "R needs the values of a recorded array, which are not known until the step runs.",
     at_recorded_line(),
