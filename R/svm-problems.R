@@ -25,10 +25,10 @@ svm_problems <- function(task, variants) {
   classifies <- is_svm_classification(task$type)
   classes <- if (classifies) class_pairs(length(task$counts)) else rbind(1L, 1L)
   slots <- if (classifies) rbind(classes[2, ] - 1L, classes[1, ]) else rbind(1L, 2L)
-  shape <- c(n, max(slots), nrow(variants))
+  shape <- c(n, max(slots), length(variants$cost))
   if (prod(shape) > 2^30) abort("The rows, classes, folds and costs make over 2^30 coefficients.")
-  pair <- rep(seq_len(ncol(classes)), each = nrow(variants))
-  variant <- rep(seq_len(nrow(variants)), ncol(classes))
+  pair <- rep(seq_len(ncol(classes)), each = length(variants$cost))
+  variant <- rep(seq_len(length(variants$cost)), ncol(classes))
   class <- classes[, pair, drop = FALSE]
   count <- matrix(task$counts[class], 2)
   if (task$type == "one-classification") count[2, ] <- 0L

@@ -26,6 +26,11 @@ frame_models <- list(
   gpu_rbm = list(arguments = list(2, epochs = 1)),
   gpu_som = list(arguments = list(c(3, 2), epochs = 3)),
   gpu_sparse_coding = list(arguments = list(2, tol = 0.001, maxit = 3)),
+  gpu_svm = list(response = "y", either_side = TRUE, arguments = list(scale = FALSE)),
+  svm_classifier = list(
+    fit = "gpu_svm", response = "kind", either_side = TRUE,
+    arguments = list(scale = FALSE, probability = TRUE)
+  ),
   gpu_vocabulary_tree = list(arguments = list(2, 2))
 )
 

@@ -27,6 +27,7 @@ routine_calls <- function() {
     gpu_ksmooth = list(x = x, y = y, bandwidth = 0.3),
     gpu_meanshift = list(x = x, bandwidth = 2),
     gpu_kpca = list(x = x),
+    gpu_svm = list(x = x, y = y),
     gpu_knn = list(x = x, k = 2),
     gpu_kmeans = list(x = x, centers = 2),
     gpu_gmm = list(x = x, k = 2, tol = 0.1),

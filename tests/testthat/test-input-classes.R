@@ -111,7 +111,7 @@ test_on_devices("a model converts new dates and durations to its own units", {
     gpu_ksmooth(d, y), gpu_meanshift(d), gpu_kpca(d), gpu_knn(d), gpu_kmeans(d, 3), gpu_gmm(d, 2),
     gpu_vocabulary_tree(d, 2, 2), gpu_rbm(d, 2, "gaussian", epochs = 1), gpu_nmf(d, 1),
     gpu_lm(y ~ wait + day, d), gpu_glm(y ~ wait + day, data = d),
-    gpu_nls(y ~ a * wait, d, c(a = 1))
+    gpu_nls(y ~ a * wait, d, c(a = 1)), gpu_svm(d, y)
   )
   for (fit in fits) {
     expect_equal(predict(fit, other), predict(fit, d), tolerance = 1e-6, label = class(fit)[1])

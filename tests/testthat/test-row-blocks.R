@@ -13,6 +13,7 @@ local_room <- function(bytes, frame = parent.frame()) {
 models <- alist(
   gpu_gp(x, y, optimize = FALSE), gpu_kde(x), gpu_ksmooth(x, y, 0.3), gpu_meanshift(x, 2),
   gpu_kpca(x), gpu_knn(x, k = 50), gpu_kmeans(x, 3), gpu_gmm(x, 2), gpu_vocabulary_tree(x, 2, 2),
+  gpu_svm(x, y),
   gpu_mlp(x, y, hidden = 8, epochs = 2, precision = "double"), gpu_rbf(x, y, 20),
   gpu_rbm(x, 6, epochs = 1, precision = "double"),
   gpu_dbn(x, c(6, 3), epochs = 1, precision = "double"),
