@@ -19,22 +19,19 @@ features_of <- function(points, rows) {
   if (is_all) points$features else points$features[rows, , drop = FALSE]
 }
 
-# The rows of the largest matrix to store, the variables of the largest problem that is solved whole
-# and of a working set, and the numbers that a batch may hold.
+# The rows of the largest matrix to store, the variables of the largest working set, and the numbers
+# that a batch may hold.
 svm_limits <- function() {
   numbers <- min(gpu_memory()$limit / 4, 2.5 * 2^30) / 8
   stored <- floor(sqrt(numbers))
-  set <- getOption("cudastat.chunk_size", 1024)
-  list(
-    stored = stored, whole = min(most_svm_variables, stored / 4, 4 * set),
-    set = max(8, min(set, 1024, stored %/% 4)), numbers = numbers
-  )
+  set <- max(16, min(most_svm_variables, stored %/% 4, getOption("cudastat.chunk_size", Inf)))
+  list(stored = stored, set = set, numbers = numbers)
 }
 
 # Lists of problems' numbers. Small problems are batched by the two groups of classes that they join.
 svm_batches <- function(task, problems, limits, width) {
-  is_small <- problems$size <= limits$whole
-  counts <- task$counts * (task$counts <= limits$whole)
+  is_small <- problems$size <= limits$set
+  counts <- task$counts * (task$counts <= limits$set)
   group <- (cumsum(counts) - counts) %/% if (sum(counts) <= limits$stored) Inf else limits$stored / 4
   tile <- is_small * (1 + colSums(matrix(group[problems$class], 2) * c(max(group) + 1, 1)))
   load <- ifelse(is_small, 0, width * problems$size + limits$set^2) / limits$numbers +
@@ -52,7 +49,7 @@ descend_in_batches <- function(task, points, problems, record) {
   done <- 0
   for (numbers in svm_batches(task, problems, limits, ncol(points$features))) {
     batch <- take_problems(problems, numbers)
-    is_small <- batch$size[1] <= limits$whole
+    is_small <- batch$size[1] <= limits$set
     round <- if (is_small) whole_round(task, points, batch) else set_round(task, points, limits$set)
     descend_batch(task, points, batch, round, record, function(share) {
       progress((done + share * length(numbers)) / length(problems$number))
@@ -67,7 +64,7 @@ engine_problems <- function(task, problems, variables) {
 
 assess_problems <- function(task, problems, variables) {
   standing <- .Call(ffi_svm_assess, engine_problems(task, problems, variables))
-  rownames(standing) <- c("gap", "first", "second", "objective")
+  rownames(standing) <- c("gap", "first", "second", "objective", "free")
   if (anyNA(standing["gap", ])) {
     abort("`kernel` gives values that are not finite on these data.", kind = "numeric")
   }
@@ -134,9 +131,11 @@ whole_round <- function(task, points, batch) {
   }
 }
 
-# A working set is not worth solving much further than the whole problem's gap.
-set_round <- function(task, points, size) {
+# A set of the full size pays only once the free variables crowd one of half that. It is not worth
+# solving much further than the whole problem's gap.
+set_round <- function(task, points, most) {
   function(problems, variables, standing, wanted, sums_of) {
+    size <- if (max(standing["free", ]) > 0.4 * most) most else most %/% 2
     variables$ages <- variables$ages %||% integer(length(variables$row))
     sets <- .Call(ffi_svm_choose, c(engine_problems(task, problems, variables), most = size))
     split <- vapply(Map(`<=`, sets$chosen, problems$count[1, ]), sum, 0L)

@@ -115,7 +115,7 @@ coupled_probabilities <- function(decisions, fit) {
   diagonal <- seq(1, classes^2, by = classes + 1)
   wins <- matrix(0, classes, classes)
   ones <- rep(1, classes)
-  odds <- vapply(seq_len(ncol(first)), function(row) {
+  odds <- vapply(seq_len(nrow(decisions)), function(row) {
     wins[cells] <- c(first[, row], 1 - first[, row])
     q <- -wins * t.default(wins)
     q[diagonal] <- .colSums(wins^2, classes, classes)

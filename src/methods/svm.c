@@ -3,6 +3,8 @@
 #include "core/scope.h"
 #include "maths/kernel_states.h"
 
+enum { SAMPLE_STEP = 17, SAMPLE_SHARE = 12 };
+
 static cs_coefficient coefficient_of(const cs_svm_state *state, int64_t i) {
   return (cs_coefficient){state->coefficients[i], state->bound[i]};
 }
@@ -38,6 +40,7 @@ cs_svm_standing cs_svm_assess(cs_svm_state state) {
       free_count += can_rise & can_fall;
       standing.objective += c.value * (gradient + state.linear[i]) / 2;
     }
+    standing.free += free_count;
     standing.gap = fmax(standing.gap, -falling - rising);
     standing.levels[side] = free_count > 0 ? free_sum / free_count : middle(-falling, rising);
   }
@@ -46,21 +49,21 @@ cs_svm_standing cs_svm_assess(cs_svm_state state) {
   return standing;
 }
 
-// The variables with the lowest keys.
+// The variables with the lowest keys, of those below a limit.
 typedef struct {
   cs_row_state heap;
   int64_t width;
 } shortlist;
 
-static cs_status new_shortlist(int64_t width, shortlist *list) {
+static cs_status new_shortlist(int64_t width, double limit, shortlist *list) {
   cs_array slots;
   CS_TRY(cs_host_scratch(CS_F64, 2 * width, 1, &slots));
-  for (int64_t i = 0; i < slots.rows; i++) slots.data.f64[i] = INFINITY;
+  for (int64_t i = 0; i < slots.rows; i++) slots.data.f64[i] = i < width ? limit : INFINITY;
   *list = (shortlist){{slots.data.f64, 1}, width};
   return CS_OK;
 }
 
-static void offer(shortlist list, double key, int64_t variable) {
+static inline void offer(shortlist list, double key, int64_t variable) {
   if (key < *list.heap.first)
     cs_heap_replace(list.heap, list.width, list.width, (cs_neighbour){key, (double)variable});
 }
@@ -77,6 +80,27 @@ static int64_t mark(shortlist list, uint8_t *is_chosen) {
   return count;
 }
 
+static void offer_side(const cs_svm_state *state, int side, int64_t step, const shortlist lists[2]) {
+  for (int64_t i = side_start(state, side), end = side_start(state, side + 1); i < end; i += step) {
+    cs_coefficient c = coefficient_of(state, i);
+    offer(lists[0], if_movable(cs_svm_can_rise(c), state->gradient[i]), i);
+    offer(lists[1], if_movable(cs_svm_can_fall(c), -state->gradient[i]), i);
+  }
+}
+
+// Up to `width` that most want to rise, and to fall. A sample gives limits that few more than those
+// pass, which spares the heaps most of their work.
+static cs_status find_violators(const cs_svm_state *state, int side, int64_t width,
+                                shortlist lists[2]) {
+  for (int way = 0; way < 2; way++)
+    CS_TRY(new_shortlist(width / SAMPLE_SHARE + 4, INFINITY, lists + way));
+  offer_side(state, side, SAMPLE_STEP, lists);
+  for (int way = 0; way < 2; way++)
+    CS_TRY(new_shortlist(width, nextafter(*lists[way].heap.first, INFINITY), lists + way));
+  offer_side(state, side, 1, lists);
+  return CS_OK;
+}
+
 // Half of the set are those that most want to rise or fall. The rest stay from the last set, which
 // stops zigzags: free ones first, and the newest first (Serafini and Zanni, 2005).
 cs_status cs_svm_choose(cs_svm_state state, int32_t *ages, int64_t most, int32_t *chosen,
@@ -86,19 +110,13 @@ cs_status cs_svm_choose(cs_svm_state state, int32_t *ages, int64_t most, int32_t
   CS_TRY(cs_host_scratch(CS_U8, state.size, 1, &marks));
   uint8_t *is_chosen = memset(marks.data.raw, 0, (size_t)state.size);
   int64_t room = most;
-  shortlist rising, falling, staying;
   for (int side = 0; side < state.sides; side++) {
-    CS_TRY(new_shortlist(most / 4 / state.sides, &rising));
-    CS_TRY(new_shortlist(rising.width, &falling));
-    for (int64_t i = side_start(&state, side), end = side_start(&state, side + 1); i < end; i++) {
-      cs_coefficient c = coefficient_of(&state, i);
-      offer(rising, if_movable(cs_svm_can_rise(c), state.gradient[i]), i);
-      offer(falling, if_movable(cs_svm_can_fall(c), -state.gradient[i]), i);
-    }
-    room -= mark(rising, is_chosen);
-    room -= mark(falling, is_chosen);
+    shortlist lists[2];
+    CS_TRY(find_violators(&state, side, most / 4 / state.sides, lists));
+    for (int way = 0; way < 2; way++) room -= mark(lists[way], is_chosen);
   }
-  CS_TRY(new_shortlist(room, &staying));
+  shortlist staying;
+  CS_TRY(new_shortlist(room, INFINITY, &staying));
   for (int64_t i = 0; i < state.size; i++) {
     if (ages[i] == 0 || is_chosen[i]) continue;
     cs_coefficient c = coefficient_of(&state, i);

@@ -16,6 +16,7 @@ typedef struct {
   double gap;       // the largest slope of any pair, 0 if none descends, or NaN
   double levels[2]; // the gradient that each side's free coefficients have at the optimum
   double objective;
+  double free; // how many coefficients are at neither limit
 } cs_svm_standing;
 
 cs_svm_standing cs_svm_assess(cs_svm_state state);

@@ -31,7 +31,7 @@ svm_certificate <- function(fit, k, y, bound) {
   list(objective = sum(each[1, ]), infeasible = max(each[2, ]), breach = max(each[3, ]))
 }
 
-# Runs `code` with working sets of `size`, and problems of over four times that solved by them.
+# Runs `code` with working sets of at most `size`.
 with_working_sets <- function(size, code) withr::with_options(list(cudastat.chunk_size = size), code)
 
 read_libsvm <- function(path, columns) {
@@ -67,4 +67,12 @@ svm_reference_data <- function(name, find) {
   lapply(list(train = is_training, test = !is_training), function(rows) {
     list(x = unname(as.matrix(table[rows, -response])), y = table[rows, response])
   })
+}
+
+svm_test_figure <- function(fit, test, metric) {
+  switch(metric,
+    test_accuracy = mean(predict(fit, test$x) == test$y),
+    test_rmse = sqrt(mean((predict(fit, test$x) - test$y)^2)),
+    test_logloss = -mean(log(predict(fit, test$x, type = "prob")[cbind(seq_along(test$y), test$y)]))
+  )
 }

@@ -18,19 +18,14 @@ test_on_devices("fits agree with LIBSVM's on public data", {
     if (!is.na(row$abs_rho)) expect_equal(abs(fit$rho), row$abs_rho, tolerance = 2e-3, label = label)
     expect_equal(fit$tot.nSV, row$n_sv, tolerance = 0.01, label = label)
 
-    y <- data$test$y
-    predicted <- if (row$probability) {
-      predict(fit, data$test$x, type = "prob")[cbind(seq_along(y), y)]
+    if (row$metric == "test_inlier_share") {
+      # Free support vectors lie on the boundary, where rounding decides their side.
+      decisions <- predict(fit, data$test$x, type = "decision")
+      expect_lte(mean(decisions > 1e-6), row$value)
+      expect_gte(mean(decisions > -1e-6), row$value)
     } else {
-      predict(fit, data$test$x)
+      allowed <- if (row$metric == "test_accuracy") 0.002 else 0.01 * row$value
+      expect_lte(abs(svm_test_figure(fit, data$test, row$metric) - row$value), allowed, label = label)
     }
-    found <- switch(row$metric,
-      test_accuracy = mean(predicted == y),
-      test_rmse = sqrt(mean((predicted - y)^2)),
-      test_logloss = -mean(log(predicted)),
-      test_inlier_share = mean(predicted)
-    )
-    is_share <- row$metric %in% c("test_accuracy", "test_inlier_share")
-    expect_lte(abs(found - row$value), if (is_share) 0.002 else 0.01 * row$value, label = label)
   }
 })

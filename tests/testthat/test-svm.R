@@ -3,7 +3,7 @@ test_on_devices("classifiers meet the optimality conditions, whole or by working
   for (shape in shapes) {
     d <- svm_classes(shape[1], shape[2])
     k <- radial_matrix(d$x, 0.4)
-    for (size in c(1024, 16)) {
+    for (size in c(4096, 32)) {
       for (precision in c("double", "single")) {
         fit <- with_working_sets(size, gpu_svm(
           d$x, d$y,
@@ -55,7 +55,7 @@ test_on_devices("every type and named kernel agrees with e1071", {
   for (case in cases) {
     arguments <- c(list(x = x, tolerance = 1e-7), case)
     peer <- do.call(e1071::svm, arguments)
-    for (size in c(1024, 16)) {
+    for (size in c(4096, 32)) {
       fit <- with_working_sets(size, do.call(gpu_svm, arguments))
       expect_equal(fit$index, peer$index)
       expect_close(fit$coefs, peer$coefs, 1e-3)
@@ -116,7 +116,7 @@ test_on_devices("probabilities follow the levels, and are calibrated", {
   angles <- 2 * pi * (1:4) / 4
   truth <- exp(1.5 * test$x[, 1:2] %*% rbind(cos(angles), sin(angles))) * rep(4:7, each = 2000)
   log_loss <- function(p) -mean(log(proportions(p, 1)[cbind(1:2000, test$y)]))
-  for (size in c(1024, 64)) {
+  for (size in c(4096, 128)) {
     fit <- with_working_sets(size, gpu_svm(train$x, train$y, gamma = 0.05, probability = TRUE))
     p <- predict(fit, test$x, type = "prob")
     expect_close(rowSums(p), rep(1, 2000))
@@ -148,7 +148,7 @@ test_on_devices("cross-validation scores each combination as separate fits would
 
   d <- svm_classes(200, 3)
   search <- function() withr::with_seed(2, gpu_svm(d$x, d$y, cost = c(0.1, 1, 5), tolerance = 1e-6))
-  expect_equal(with_working_sets(24, search())$tuning, search()$tuning)
+  expect_equal(with_working_sets(48, search())$tuning, search()$tuning)
   expect_identical(search(), search())
 })
 
