@@ -5,7 +5,7 @@
 most_svm_variables <- 4096 # CS_SVM_MOST
 svm_steps_per_round <- 2e4
 
-# `points` has the `features` of the task's rows, their `plan` and the `precision`.
+# Throughout, `points` has the `features` of the task's rows, their `plan` and the `precision`.
 kernel_block <- function(points, features) {
   .Call(ffi_kernel_store, c(list(x = features, y = features, ridge = 0), points))
 }
@@ -28,11 +28,11 @@ svm_limits <- function() {
   list(stored = stored, set = set, numbers = numbers)
 }
 
-# Lists of problems' numbers. Small problems are batched by the two groups of classes that they join.
+# Lists of problems' numbers. Small problems go by the two groups of classes that they join.
 svm_batches <- function(task, problems, limits, width) {
   is_small <- problems$size <= limits$set
   counts <- task$counts * (task$counts <= limits$set)
-  group <- (cumsum(counts) - counts) %/% if (sum(counts) <= limits$stored) Inf else limits$stored / 4
+  group <- (cumsum(counts) - counts) %/% (limits$stored / 4) * (sum(counts) > limits$stored)
   tile <- is_small * (1 + colSums(matrix(group[problems$class], 2) * c(max(group) + 1, 1)))
   load <- ifelse(is_small, 0, width * problems$size + limits$set^2) / limits$numbers +
     problems$size / min(2^22, limits$numbers / 4)

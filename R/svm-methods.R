@@ -35,13 +35,14 @@ elected_class <- function(decisions, classes) {
 
 check_svm <- function(object, arg = deparse(substitute(object))) {
   check_model(object, c(
-    "type", "kernel", "precision", "x", "y", "levels", "labels", "x.scale", "y.scale", "SV", "coefs",
-    "rho", "nSV", intersect(c("probA", "probB"), names(attr(object, "outline")))
+    "type", "kernel", "precision", "x", "y", "levels", "labels", "x.scale", "y.scale", "SV",
+    "coefs", "rho", "nSV", intersect(c("probA", "probB"), names(attr(object, "outline")))
   ), arg)
   check_field_fits("type", isTRUE(object$type %in% names(svm_type_arguments)))
   classifies <- is_svm_classification(object$type)
   classes <- if (classifies) length(object$labels) else 1
-  check_field_fits("labels", !classifies || classes > 1 && all(object$labels %in% seq_along(object$levels)))
+  are_known <- all(object$labels %in% seq_along(object$levels))
+  check_field_fits("labels", !classifies || classes > 1 && are_known)
   check_field_fits("levels", identical(object$levels, levels(object$y)))
   pairs <- max(1, classes * (classes - 1) / 2)
   check_field_sizes(object, nSV = classes, rho = pairs)
@@ -79,8 +80,8 @@ decisions_at <- function(object, x) {
 #' @param which `"fit"`, `"tuning"` or both. The default is `"tuning"` after a search.
 #' @param ... For `plot()`, graphical arguments.
 #' @return `predict()` gives a factor, or a logical or numeric vector. Probabilities are a matrix
-#'   with a column for each level, and decision values a matrix with one for each pair. `fitted()` is
-#'   `predict()` on the fit's data, and `residuals()` is for regression.
+#'   with a column for each level, and decision values a matrix with one for each pair. `fitted()`
+#'   is `predict()` on the fit's data, and `residuals()` is for regression.
 #'
 #'   `"tuning"` plots the cross-validated error, and rings the best. `"fit"` plots a regression as
 #'   for [gpu_ksmooth()]. For classes in two columns it shows their regions, with the support
@@ -118,9 +119,9 @@ svm_outputs <- function(object, decisions, type) {
     pairs <- if (length(labels)) matrix(object$levels[labels][class_pairs(length(labels))], 2)
     `colnames<-`(decisions, if (length(labels)) paste(pairs[1, ], pairs[2, ], sep = "/"))
   } else if (type == "prob") {
-    all_levels <- matrix(0, nrow(decisions), length(object$levels), FALSE, list(NULL, object$levels))
+    all_levels <- matrix(0, nrow(decisions), length(object$levels))
     all_levels[, labels] <- coupled_probabilities(decisions, object)
-    all_levels
+    `colnames<-`(all_levels, object$levels)
   } else if (type == "response") {
     object$y.scale[[1]] + object$y.scale[[2]] * decisions[, 1]
   } else if (length(labels)) {
@@ -201,7 +202,8 @@ facts_of.gpu_svm <- function(object, digits = 4) {
     response = if (is_svm_regression(fit$type)) fit$y,
     tidy = function() {
       coefs <- spread_columns(one_as_vector(fit$coefs), "coef")
-      data.frame(c(list(row = fit$index), if (length(fit$labels)) list(class = fit$y[fit$index]), coefs))
+      class <- if (length(fit$labels)) list(class = fit$y[fit$index])
+      data.frame(c(list(row = fit$index), class, coefs))
     },
     augment = function(newdata) {
       Filter(length, list(

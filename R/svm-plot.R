@@ -29,8 +29,8 @@ plot_svm_tuning <- function(fit, ...) {
   ))
   graphics::points(fit[[along]], min(errors), cex = 2.5)
   if (ncol(errors) > 1) {
-    labels <- signif(unique(tuning$gamma), 3)
-    graphics::legend("topright", legend = labels, col = colours, lty = 1, title = "gamma", bty = "n")
+    gammas <- signif(unique(tuning$gamma), 3)
+    graphics::legend("top", legend = gammas, col = colours, lty = 1, title = "gamma", bty = "n")
   }
 }
 

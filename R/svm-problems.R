@@ -1,9 +1,9 @@
 # The quadratic programs of a support vector machine, in the form of inst/maths/svm.h.
 #
-# A `task` has its rows sorted by class: the `type`, the `counts` of rows in each class, and for each
-# row its `weights`, `folds` and any numeric `y`; also `nu`, `epsilon` and `tolerance`. A problem is
-# a pair of classes, or else all rows, in one `variant`: a `cost`, and a `fold` to leave out, or 0.
-# Regression has each row on both sides, and one-class has no second side.
+# A `task` has its rows sorted by class: the `type`, the `counts` of rows in each class, and for
+# each row its `weights`, `folds` and any numeric `y`; also `nu`, `epsilon` and `tolerance`. A
+# problem is a pair of classes, or else all rows, in one `variant`: a `cost`, and a `fold` to leave
+# out, or 0. Regression has each row on both sides, and one-class has no second side.
 
 is_svm_regression <- function(type) endsWith(type, "regression")
 is_svm_classification <- function(type) type %in% c("C-classification", "nu-classification")
@@ -110,7 +110,8 @@ solve_svm <- function(task, points, variants) {
       held_out[(place[is_left_out] - 1) %% length(held_out) + 1] <<- decision[is_left_out]
     }
     report[, done$number] <<- rbind(
-      rho / margin, standing["objective", ] / margin^2, standing["gap", ] / margin, margin, converged
+      rho / margin, standing["objective", ] / margin^2, standing["gap", ] / margin, margin,
+      converged
     )
   }
   descend_in_batches(task, points, problems, record)

@@ -57,8 +57,9 @@ svm_kernel <- function(gamma, kernel, degree, coef0) {
 # model_data() with the `type`, and with `y` as a factor, a plain vector or NULL.
 svm_data <- function(x, y, type, weights, na.action) {
   if (!is.null(y)) y <- as_response(y, "y", column_units(y))
-  usual <- if (is.null(y)) 5 else if (is.factor(y)) 1 else 3
-  type <- check_choice(type %||% names(svm_type_arguments)[usual], names(svm_type_arguments), "type")
+  usual <- if (is.factor(y)) "C-classification" else "eps-regression"
+  if (is.null(y)) usual <- "one-classification"
+  type <- check_choice(type %||% usual, names(svm_type_arguments), "type")
   if (is.null(y) != (type == "one-classification")) {
     abort(type, if (is.null(y)) " needs a response, `y`." else " takes no response.")
   }
@@ -122,8 +123,9 @@ svm_task <- function(data, y_scaling, class.weights, nu, epsilon, tolerance) {
     counts <- tabulate(codes, nlevels(data$y))
     task$labels <- which(counts > 0)
     task$counts <- counts[task$labels]
-    if (!length(task$counts) %in% 2:most_svm_classes) {
-      abort("`y` must have from 2 to ", most_svm_classes, " classes, not ", length(task$counts), ".")
+    classes <- length(task$counts)
+    if (!classes %in% 2:most_svm_classes) {
+      abort("`y` must have from 2 to ", most_svm_classes, " classes, not ", classes, ".")
     }
     factors <- rep(class_factors(class.weights, levels(data$y), counts), counts)
   } else if (!is.null(data$y)) {

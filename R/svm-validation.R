@@ -113,10 +113,10 @@ coupled_probabilities <- function(decisions, fit) {
   pairs <- class_pairs(classes)
   cells <- c(pairs[1, ] + classes * (pairs[2, ] - 1), pairs[2, ] + classes * (pairs[1, ] - 1))
   diagonal <- seq(1, classes^2, by = classes + 1)
-  wins <- matrix(0, classes, classes)
+  empty <- matrix(0, classes, classes)
   ones <- rep(1, classes)
   odds <- vapply(seq_len(nrow(decisions)), function(row) {
-    wins[cells] <- c(first[, row], 1 - first[, row])
+    wins <- replace(empty, cells, c(first[, row], 1 - first[, row]))
     q <- -wins * t.default(wins)
     q[diagonal] <- .colSums(wins^2, classes, classes)
     solve.default(q + 1, ones, tol = 0)

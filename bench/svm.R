@@ -43,7 +43,8 @@ time_reference <- function(case, name, gpu_target, cpu_target) {
     peer <- processor_time(fit_with(e1071::svm, cachesize = 1000, fitted = FALSE))
     report(case, seconds, "e1071", peer, cpu_target, note)
   }
-  report("  with the kernel in double", seconds_of(function() fit_with(gpu_svm, precision = "d"), 1))
+  in_double <- function() fit_with(gpu_svm, precision = "double")
+  report("  with the kernel in double", seconds_of(in_double, 1))
   report("  predicting the test rows", seconds_of(function() predict(fit, data$test$x), 1))
 }
 

@@ -30,8 +30,8 @@
 }
 \value{
 \code{predict()} gives a factor, or a logical or numeric vector. Probabilities are a matrix
-with a column for each level, and decision values a matrix with one for each pair. \code{fitted()} is
-\code{predict()} on the fit's data, and \code{residuals()} is for regression.
+with a column for each level, and decision values a matrix with one for each pair. \code{fitted()}
+is \code{predict()} on the fit's data, and \code{residuals()} is for regression.
 
 \code{"tuning"} plots the cross-validated error, and rings the best. \code{"fit"} plots a regression as
 for \code{\link[=gpu_ksmooth]{gpu_ksmooth()}}. For classes in two columns it shows their regions, with the support

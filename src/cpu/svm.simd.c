@@ -92,7 +92,8 @@ static int32_t choose_falling(const descent *d, leader rising, int side) {
     }
   }
   leader falling = leader_of(best);
-  return lanes_any(steepest > (real)d->problem->target) && falling.score > 0 ? falling.variable : -1;
+  return lanes_any(steepest > (real)d->problem->target) && falling.score > 0 ? falling.variable
+                                                                             : -1;
 }
 
 static real take_step(const descent *d, int32_t i, int32_t j) {

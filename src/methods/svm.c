@@ -80,7 +80,8 @@ static int64_t mark(shortlist list, uint8_t *is_chosen) {
   return count;
 }
 
-static void offer_side(const cs_svm_state *state, int side, int64_t step, const shortlist lists[2]) {
+static void offer_side(const cs_svm_state *state, int side, int64_t step,
+                       const shortlist lists[2]) {
   for (int64_t i = side_start(state, side), end = side_start(state, side + 1); i < end; i += step) {
     cs_coefficient c = coefficient_of(state, i);
     offer(lists[0], if_movable(cs_svm_can_rise(c), state->gradient[i]), i);

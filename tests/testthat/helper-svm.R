@@ -1,6 +1,7 @@
 # Classes whose centres lie on a circle, with uneven sizes and in no order.
 svm_classes <- function(n, classes = 2, columns = 3, apart = 1.5) {
-  y <- factor(letters[c(seq_len(classes), sample(classes, n - classes, TRUE, 3 + seq_len(classes)))])
+  drawn <- sample(classes, n - classes, TRUE, 3 + seq_len(classes))
+  y <- factor(letters[c(seq_len(classes), drawn)])
   angle <- 2 * pi * as.integer(y) / classes
   x <- matrix(rnorm(n * columns), n)
   x[, 1:2] <- x[, 1:2] + apart * cbind(cos(angle), sin(angle))
@@ -9,8 +10,8 @@ svm_classes <- function(n, classes = 2, columns = 3, apart = 1.5) {
 
 radial_matrix <- function(x, gamma) exp(-gamma * as.matrix(stats::dist(x))^2)
 
-# From the kernel matrix `k` of the data alone: the objective of a C-classifier, and the worst breach
-# of its constraints and of its optimality conditions. `bound` has a number for each row.
+# From the kernel matrix `k` of the data alone: the objective of a C-classifier, and the worst
+# breach of its constraints and of its optimality conditions. `bound` has a number for each row.
 svm_certificate <- function(fit, k, y, bound) {
   coefs <- matrix(0, length(y), nlevels(y) - 1)
   coefs[fit$index, ] <- fit$coefs
@@ -32,7 +33,7 @@ svm_certificate <- function(fit, k, y, bound) {
 }
 
 # Runs `code` with working sets of at most `size`.
-with_working_sets <- function(size, code) withr::with_options(list(cudastat.chunk_size = size), code)
+with_working_sets <- function(size, code) withr::with_options(c(cudastat.chunk_size = size), code)
 
 read_libsvm <- function(path, columns) {
   fields <- strsplit(readLines(path), "[ :]+")
@@ -52,7 +53,8 @@ svm_reference_data <- function(name, find) {
     }))
   }
   if (startsWith(name, "mlbench::")) {
-    table <- get(utils::data(list = sub(".*:", "", name), package = "mlbench", envir = environment()))
+    set <- utils::data(list = sub(".*:", "", name), package = "mlbench", envir = environment())
+    table <- get(set)
     is_training <- seq_len(nrow(table)) <= if (endsWith(name, "Satellite")) 4435 else 16000
     response <- which(vapply(table, is.factor, NA))
   } else {

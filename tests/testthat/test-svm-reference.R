@@ -15,7 +15,7 @@ test_on_devices("fits agree with LIBSVM's on public data", {
     if (!is.na(row$objective)) {
       expect_equal(fit$objective, row$objective, tolerance = 1e-4, label = label)
     }
-    if (!is.na(row$abs_rho)) expect_equal(abs(fit$rho), row$abs_rho, tolerance = 2e-3, label = label)
+    if (!is.na(row$abs_rho)) expect_lt(abs(abs(fit$rho) - row$abs_rho), 1e-3, label = label)
     expect_equal(fit$tot.nSV, row$n_sv, tolerance = 0.01, label = label)
 
     if (row$metric == "test_inlier_share") {
@@ -25,7 +25,8 @@ test_on_devices("fits agree with LIBSVM's on public data", {
       expect_gte(mean(decisions > -1e-6), row$value)
     } else {
       allowed <- if (row$metric == "test_accuracy") 0.002 else 0.01 * row$value
-      expect_lte(abs(svm_test_figure(fit, data$test, row$metric) - row$value), allowed, label = label)
+      found <- svm_test_figure(fit, data$test, row$metric)
+      expect_lte(abs(found - row$value), allowed, label = label)
     }
   }
 })

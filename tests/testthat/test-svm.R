@@ -44,11 +44,13 @@ test_on_devices("every type and named kernel agrees with e1071", {
   skip_if_not_installed("e1071")
   d <- svm_classes(150, 3)
   x <- d$x * rep(c(1, 30, 0.01), each = 150) + 5
+  near <- 0.99 * x
   numbers <- 100 + 20 * sin(d$x[, 1]) + rnorm(150)
   cases <- list(
     list(y = d$y), list(y = d$y, kernel = "linear", class.weights = c(c = 3, a = 0.5)),
     list(y = d$y, kernel = "polynomial", degree = 2, coef0 = 1, cost = 2),
-    list(y = d$y, kernel = "sigmoid", gamma = 0.02, coef0 = -0.5, class.weights = "inverse", cost = 90),
+    list(y = d$y, kernel = "sigmoid", gamma = 0.02, coef0 = -0.5),
+    list(y = d$y, class.weights = "inverse", cost = 90),
     list(y = d$y, type = "nu-classification", nu = 0.6), list(y = numbers, cost = 4, epsilon = 0.2),
     list(y = numbers, type = "nu-regression", nu = 0.3, cost = 2), list(nu = 0.2)
   )
@@ -60,7 +62,7 @@ test_on_devices("every type and named kernel agrees with e1071", {
       expect_equal(fit$index, peer$index)
       expect_close(fit$coefs, peer$coefs, 1e-3)
       expect_close(fit$rho, peer$rho, 1e-4)
-      expect_equal(unname(predict(fit, 0.99 * x)), unname(predict(peer, 0.99 * x)), tolerance = 1e-5)
+      expect_equal(unname(predict(fit, near)), unname(predict(peer, near)), tolerance = 1e-5)
     }
   }
   fit <- gpu_svm(len ~ supp + dose, ToothGrowth, tolerance = 1e-7)
@@ -131,7 +133,7 @@ test_on_devices("probabilities follow the levels, and are calibrated", {
 test_on_devices("cross-validation scores each combination as separate fits would", {
   d <- svm_classes(24, 3)
   for (y in list(d$y, d$x[, 1]^2)) {
-    fit_to <- function(rows, ...) gpu_svm(d$x[rows, ], y[rows], ..., scale = FALSE, tolerance = 1e-7)
+    fit_to <- function(i, ...) gpu_svm(d$x[i, ], y[i], ..., scale = FALSE, tolerance = 1e-7)
     loss <- function(row, cost, gamma) {
       predicted <- predict(fit_to(-row, cost = cost, gamma = gamma), d$x[row, , drop = FALSE])
       if (is.factor(y)) predicted != y[row] else (predicted - y[row])^2
@@ -195,7 +197,7 @@ test_on_devices("arguments that cannot be honoured are refused", {
   expect_refused(fit_with(kernel = kernel_linear(), gamma = 1), "`gamma` has no meaning")
   expect_refused(fit_with(type = "eps"), "must be numbers")
   expect_refused(fit_with(type = "one"), "takes no response")
-  expect_refused(fit_with(type = "nu-class", nu = 1, class.weights = c(a = 9)), "`nu` can be at most")
+  expect_refused(fit_with(type = "nu-c", nu = 1, class.weights = c(a = 9)), "`nu` can be at most")
   expect_refused(fit_with(class.weights = c(z = 2)), "named after classes")
   expect_refused(fit_with(cost = 1:2, cross = 0), "to choose `cost`")
   expect_refused(fit_with(weights = d$y == "a"), "classes, not 1")
