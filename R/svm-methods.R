@@ -189,12 +189,17 @@ svm_training_scores <- function(fit) {
 facts_of.gpu_svm <- function(object, digits = 4) {
   fit <- check_svm(object)
   delayedAssign("scores", svm_training_scores(fit))
+  titles <- c(
+    rmse = "training RMSE", accuracy = "training accuracy", confusion = "confusion",
+    inlier_share = "share of usual rows"
+  )
+  tables <- Filter(length, list(
+    support_vectors = if (length(fit$labels)) setNames(fit$nSV, fit$levels[fit$labels]),
+    tuning = if (NROW(fit$tuning) > 1) fit$tuning
+  ))
   model_facts(
     describe_svm(fit, digits), count_observations(fit$x, fit$weights),
-    summary = c(scores, Filter(length, list(
-      support_vectors = if (length(fit$labels)) setNames(fit$nSV, fit$levels[fit$labels]),
-      tuning = if (NROW(fit$tuning) > 1) fit$tuning
-    ))),
+    summary = c(scores, tables), shown = c(setNames(scores, titles[names(scores)]), tables),
     glance = c(
       fit[c("cost", "gamma", "tot.nSV", "objective", "converged")], scores[1],
       cv_error = if (is.null(fit$tuning)) NA_real_ else min(fit$tuning$error)

@@ -3,7 +3,7 @@
 plot.gpu_svm <- function(x, which = if (NROW(x$tuning) > 1) "tuning" else "fit", ...) {
   check_svm(x)
   draw_fit <- if (is_svm_regression(x$type)) {
-    function(fit, ...) plot_regression(fit, predict, ...)
+    function(fit, ...) plot_regression(fit, NULL, ...)
   } else if (ncol(x$x) == 2) {
     plot_svm_regions
   } else {

@@ -19,7 +19,9 @@ takes_gamma <- function(kernel) is.character(kernel) && kernel != "linear"
 
 refuse_unused_svm_arguments <- function(type, kernel, given) {
   used <- c(svm_type_arguments[[type]], if (is.character(kernel)) svm_kernel_arguments[[kernel]])
-  unused <- setdiff(names(given)[given], used)
+  is_default <- function(x, default) identical(x, default) || identical(as_number(x), default)
+  is_changed <- !mapply(is_default, given, formals(gpu_svm.default)[names(given)])
+  unused <- setdiff(names(given)[is_changed], used)
   if (length(unused)) {
     owner <- if (unused[1] %in% unlist(svm_kernel_arguments)) "this `kernel`" else type
     abort("`", unused[1], "` has no meaning for ", owner, ".")

@@ -6,7 +6,8 @@
 #'
 #' Unlike e1071's, a pair's decision value is positive for the earlier level of `y`, whatever the
 #' order of the rows; `class.weights` counts in nu-classification too; a constant column does not
-#' stop the scaling of the others; and an argument that the fit would not use is an error.
+#' stop the scaling of the others; and it is an error to change an argument that the fit would not
+#' use.
 #'
 #' @inheritParams gpu_mlp
 #' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
@@ -78,10 +79,9 @@ gpu_svm.default <- function(x, y = NULL, type = NULL, kernel = "radial", gamma =
   }
   data <- svm_data(x, y, type, weights, na.action)
   if (!inherits(kernel, "gpu_kernel")) kernel <- check_choice(kernel, names(svm_kernel_arguments))
-  refuse_unused_svm_arguments(data$type, kernel, c(
-    gamma = !is.null(gamma), degree = !missing(degree), coef0 = !missing(coef0),
-    cost = !missing(cost), nu = !missing(nu), epsilon = !missing(epsilon),
-    class.weights = !is.null(class.weights), probability = check_flag(probability)
+  refuse_unused_svm_arguments(data$type, kernel, list(
+    gamma = gamma, degree = degree, coef0 = coef0, cost = cost, nu = nu, epsilon = epsilon,
+    class.weights = class.weights, probability = check_flag(probability)
   ))
   gamma <- if (takes_gamma(kernel)) check_grid(gamma %||% (1 / ncol(data$x)), "gamma") else NA_real_
   cost <- check_grid(cost, "cost")
