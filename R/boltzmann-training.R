@@ -25,7 +25,7 @@ new_machine <- function(visible, hidden, rates, precision, links = NULL, spread 
   trained <- gpu_array(if (is.null(links)) 1 else rbind(1, cbind(1, links)), precision)
   list(
     weights = weights, velocity = 0 * joined, joined = joined, trained = trained,
-    precision = precision, programs = update_programs(gaussian), free = if (gaussian) free(visible),
+    precision = precision, free = if (gaussian) free(visible),
     visible_offsets = gpu_array(c(0, rates %||% numeric(visible)), precision),
     hidden_offsets = free(hidden) / 2
   )
@@ -39,36 +39,52 @@ draw_normal <- function(means, precision) {
   means + gpu_rnorm(dim = dim(means), precision = precision)
 }
 
-# The elementwise parts of an update. Gaussian units that are not `free` stay on.
-update_programs <- function(gaussian) {
-  draw <- function(input, uniform, offset) (uniform < plogis(input)) - offset
-  draw_gaussian <- function(input, noise, free) if (free) input + noise else 1
-  formulas <- list(
-    mean = function(input, offset) plogis(input) - offset,
-    draw_hidden = draw, draw_visible = if (gaussian) draw_gaussian else draw,
-    move = function(weights, kept, velocity, trained) weights * kept + velocity * trained
-  )
-  lapply(formulas, compile_reals)
-}
-
 centred_states <- function(machine, states) states - machine$visible_offsets
 
-# One update for each `batch` columns of the centred visible `states`. Each takes `steps` of Gibbs
-# sampling, from the data or from the persistent chains, and adds to the velocity the correlations
-# of visible and hidden units in the data, less those at the end of the chains.
-update_machine <- function(machine, states, batch, rate, settings) {
+# One update, from the next `batch` columns of the centred visible `states`. It takes some steps of
+# Gibbs sampling, from the data or from the persistent chains, and adds to the velocity the
+# correlations of visible and hidden units in the data, less those at the end of the chains.
+# Gaussian units that are not `free` stay on.
+contrastive_update <- function(machine, batch, settings) {
+  machine <- machine[c("visible_offsets", "hidden_offsets", "joined", "trained", "free", "precision")]
+  draw_centred <- function(input, offsets) {
+    (gpu_runif(dim = dim(input), precision = machine$precision) < plogis(input)) - offsets
+  }
+  correlations <- function(input, visible) {
+    tcrossprod(plogis(input) - machine$hidden_offsets, visible)
+  }
+  gpu_compile(function(state, states, rate, decay) {
+    units <- nrow(states)
+    columns <- index_axis(state$done + seq_len(batch), ncol(states))
+    data <- gather(states, list(run_axis(units), columns), c(1, units), c(units, batch))
+    from_data <- state$weights %*% data
+    input <- state$chains %||% from_data
+    for (i in seq_len(settings$steps)) {
+      down <- crossprod(state$weights, draw_centred(input, machine$hidden_offsets))
+      visible <- if (is.null(machine$free)) {
+        draw_centred(down, machine$visible_offsets)
+      } else {
+        draw_normal(down, machine$precision) * machine$free + (1 - machine$free)
+      }
+      input <- state$weights %*% visible
+    }
+    gradient <- correlations(from_data, data) - correlations(input, visible)
+    velocity <- settings$momentum * state$velocity + rate * gradient
+    list(
+      weights = state$weights * (1 + decay * machine$joined) + velocity * machine$trained,
+      velocity = velocity, chains = if (settings$persistent) input, done = state$done + batch
+    )
+  })
+}
+
+# An `update` for each `batch` columns of `states`.
+update_machine <- function(machine, update, states, batch, rate, settings) {
   chains <- machine$chains %||%
     if (settings$persistent) machine$weights %*% states[, seq_len(batch), drop = FALSE]
-  decay <- rate * settings$weight_decay / (1 - settings$momentum)
-  updated <- .Call(ffi_contrast, list(
-    weights = machine$weights, velocity = machine$velocity, chains = chains, states = states,
-    hidden_offsets = machine$hidden_offsets,
-    visible_terms = machine$free %||% machine$visible_offsets,
-    kept = exp(-decay * machine$joined), trained = machine$trained, programs = machine$programs,
-    gaussian = !is.null(machine$free), batch = batch, steps = settings$steps, rate = rate / batch,
-    momentum = settings$momentum, precision = machine$precision
-  ))
-  replace(machine, names(updated), updated)
+  state <- list(weights = machine$weights, velocity = machine$velocity, chains = chains, done = 0L)
+  decay <- expm1(-rate * settings$weight_decay / (1 - settings$momentum))
+  run <- gpu_iterate(update, state, ncol(states) %/% batch, states, rate / batch, decay)
+  replace(machine, c("weights", "velocity", "chains"), run$state[1:3])
 }
 
 # The mean squared error of the data's units, after one step up and one down.
@@ -83,7 +99,8 @@ reconstruction_error <- function(machine, states, clamp) {
 # gives the centred states of the whole visible side for data; only if those do not depend on the
 # weights can several batches be prepared at once. It returns the machine, with its `history`.
 train_machine <- function(machine, read, rows, settings, clamp = centred_states) {
-  batch <- min(settings$batch_size, rows)
+  batch <- as.integer(min(settings$batch_size, rows))
+  update <- contrastive_update(machine, batch, settings)
   batches <- ceiling(rows / batch)
   total <- batches * settings$epochs
   at_once <- if (missing(clamp)) min(2^23 / batch / ncol(machine$weights), total / 20) else 1
@@ -97,7 +114,7 @@ train_machine <- function(machine, read, rows, settings, clamp = centred_states)
       done <- ((epoch - 1) * batches + first / batch) / total
       states <- clamp(machine, read(shuffled[(first + 1):min(first + size, length(shuffled))]))
       rate <- settings$learning_rate * (1 - done)
-      machine <- update_machine(machine, states, batch, rate, settings)
+      machine <- update_machine(machine, update, states, batch, rate, settings)
       report(done)
     }
     errors[epoch] <- check_error(reconstruction_error(machine, monitored, clamp), epoch)

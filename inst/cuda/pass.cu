@@ -8,14 +8,14 @@
 // CS_PASS_THREADS-th.
 template <typename Use>
 CS_INLINE void for_each_result(const cs_pass_sources &sources, const cs_numbers &numbers,
-                               index_t first, index_t end, Use use) {
+                               index_t first, index_t end, Use use, int step = 0) {
   const index_t tile = UNROLL * CS_PASS_THREADS;
   index_t at = first + blockIdx.x * tile + threadIdx.x;
 #pragma unroll 1
   for (; at + (tile - CS_PASS_THREADS) < end; at += gridDim.x * tile)
-    take_outputs<UNROLL>(sources, numbers, at, use);
+    take_outputs<UNROLL>(sources, numbers, at, use, step);
 #pragma unroll 1
-  for (; UNROLL > 1 && at < end; at += CS_PASS_THREADS) take_outputs<1>(sources, numbers, at, use);
+  for (; UNROLL > 1 && at < end; at += CS_PASS_THREADS) take_outputs<1>(sources, numbers, at, use, step);
 }
 
 #ifndef REDUCTION
@@ -29,15 +29,22 @@ CS_INLINE void put(void *to, int64_t i, real x, int type) {
   if (type == AS_INTEGER) ((int32_t *)to)[i] = x != x ? CS_NA_INTEGER : (int32_t)x;
 }
 
-// A block for each tile. Memory bandwidth bounds it, up to a few dozen operations an element.
+// A block for each tile. Memory bandwidth bounds it, up to a few dozen operations an element. In a
+// LOOP, each thread reads back only what it has written itself.
 KERNEL __launch_bounds__(CS_PASS_THREADS)
     store(const cs_pass_sources sources, const cs_numbers numbers, int64_t first, int64_t end,
-          const cs_pass_targets to) {
-  for_each_result(sources, numbers, first, end, [&](int64_t i, const real *out) {
+          const cs_pass_targets to, int steps) {
+  auto put_all = [&](int64_t i, const real *out) {
     CS_UNROLL
     for (int k = 0; k < expression_outputs; k++)
       put(to.outputs[k], i, out[k], STORED >> 4 * k & 15);
-  });
+  };
+#ifdef LOOP
+#pragma unroll 1
+  for (int step = 0; step < steps; step++) for_each_result(sources, numbers, first, end, put_all, step);
+#else
+  for_each_result(sources, numbers, first, end, put_all);
+#endif
 }
 
 #else

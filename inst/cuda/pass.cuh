@@ -65,11 +65,13 @@ template <typename T, typename Index> CS_INLINE real look_up(const cs_pass_sourc
 }
 
 template <typename T, int access, typename Index>
-CS_INLINE real load(const cs_pass_source &input, const location &place, index_t at, int offset) {
+CS_INLINE real load(const cs_pass_source &input, const location &place, index_t at, int offset,
+                    int step) {
   const T *data = (const T *)(access == CS_ACCESS_SHIFTED ? input.shifted_data : input.data);
 #ifdef HAS_DRAWS
   if (access >= CS_ACCESS_DRAWN)
-    return standard_draw<real>((cs_family)(access - CS_ACCESS_DRAWN), (uint64_t)*data, at + offset);
+    return standard_draw<real>((cs_family)(access - CS_ACCESS_DRAWN),
+                               (uint64_t)data[step * input.length], at + offset);
 #endif
   if (access == CS_ACCESS_DIRECT) return as_real((data + at)[offset]);
   if (access == CS_ACCESS_SINGLE) return as_real(data[0]);
@@ -97,16 +99,16 @@ CS_INLINE bool locate_all(location *places, const cs_pass_sources &sources, inde
 constexpr bool has_shifts = false LAYOUTS(X);
 #undef X
 
-// The inputs of element `at + offset`, which is at `places`.
+// The inputs of element `at + offset`, which is at `places`. Each `step` of a loop has its own keys.
 template <bool is_inner>
 CS_INLINE void load_inputs(real *in, const cs_pass_sources &sources, const location *places,
-                           index_t at, int offset) {
+                           index_t at, int offset, int step) {
 #define X(position, type, access, layout, boundary, index_type)                                    \
   in[position] =                                                                                   \
       access == CS_ACCESS_SHIFTED && !is_inner                                                     \
           ? load_folded<type, boundary>(sources.inputs[position], sources.layouts[layout],         \
                                         places[layout])                                            \
-          : load<type, access, index_type>(sources.inputs[position], places[layout], at, offset);
+          : load<type, access, index_type>(sources.inputs[position], places[layout], at, offset, step);
   INPUTS(X)
 #undef X
 }
@@ -116,7 +118,7 @@ CS_INLINE void load_inputs(real *in, const cs_pass_sources &sources, const locat
 // boundary's rule, and it goes element by element, which needs fewer registers.
 template <int count, typename Use>
 CS_INLINE void take_outputs(const cs_pass_sources &sources, const cs_numbers &numbers, index_t at,
-                            Use use) {
+                            Use use, int step = 0) {
   real in[count][expression_inputs + 1], out[expression_outputs];
   location places[count][CS_MAX_PASS_LAYOUTS] = {};
   bool is_inner = true;
@@ -127,7 +129,7 @@ CS_INLINE void take_outputs(const cs_pass_sources &sources, const cs_numbers &nu
 #pragma unroll 1
     for (int offset = 0; offset < count * CS_PASS_THREADS; offset += CS_PASS_THREADS) {
       locate_all(places[0], sources, at + offset);
-      load_inputs<false>(in[0], sources, places[0], at, offset);
+      load_inputs<false>(in[0], sources, places[0], at, offset, step);
       expression(numbers, in[0], out);
       use((int64_t)at + offset, out);
     }
@@ -135,7 +137,7 @@ CS_INLINE void take_outputs(const cs_pass_sources &sources, const cs_numbers &nu
   }
   CS_UNROLL
   for (int u = 0; u < count; u++)
-    load_inputs<true>(in[u], sources, places[u], at, u * CS_PASS_THREADS);
+    load_inputs<true>(in[u], sources, places[u], at, u * CS_PASS_THREADS, step);
   CS_UNROLL
   for (int u = 0; u < count; u++) {
     expression(numbers, in[u], out);

@@ -23,6 +23,9 @@ typedef struct {
   cs_expression expression;
   cs_type type; // of the arithmetic; inputs and the result may be CS_F64, CS_F32 or CS_I32
   int64_t length;
+  // On the GPU alone, a store whose outputs replace its inputs may run so many times in one launch,
+  // with the keys of its draws so far apart. It is 0 for a pass that is never repeated.
+  int steps, key_stride;
   cs_pass_input inputs[CS_MAX_PASS_INPUTS]; // with at most CS_MAX_PASS_LAYOUTS layouts
 } cs_pass;
 

@@ -8,6 +8,7 @@
 enum {
   BATCH_COMMANDS = 256, // longer graphs cost more to build than they save
   MOST_STEPS = 64,
+  MOST_LOOPED_STEPS = 1024,
   KEPT_BYTES = 16 << 20,   // of a batch
   STAGED_BYTES = 256 << 10 // a copy of this takes about as long as a launch
 };
@@ -127,6 +128,12 @@ static void place_state(planner *plan) {
   }
 }
 
+static void find_loop(cs_program *p) {
+  p->loops = p->can_capture && p->carried > 0 && !p->swaps && p->flag_count == 0 &&
+             p->step_commands == 1 && p->commands->kind == CS_COMMAND_STORE;
+  if (p->loops) p->commands->pass->key_stride = p->key_count;
+}
+
 // A graph needs fixed addresses, which small inputs and outputs get by being copied.
 static void place_staged(planner *plan) {
   cs_program *p = plan->program;
@@ -148,8 +155,10 @@ static cs_array columns(planner *plan, cs_type type, int64_t rows) {
 static void place_columns(planner *plan) {
   cs_program *p = plan->program;
   const cs_buffer *kept = &p->buffers[p->kept];
-  int64_t most = cs_min(BATCH_COMMANDS / (p->command_count + 1), KEPT_BYTES / (kept->bytes + 1));
-  p->most_steps = p->carried ? cs_max(1, cs_min(most, MOST_STEPS) / 2 * 2) : 1;
+  int64_t most = cs_min(BATCH_COMMANDS / (p->command_count + 1), MOST_STEPS);
+  if (p->loops && !p->kept) most = MOST_LOOPED_STEPS;
+  most = cs_min(most, KEPT_BYTES / (kept->bytes + 1));
+  p->most_steps = p->carried ? cs_max(1, most / 2 * 2) : 1;
   p->keys = columns(plan, CS_I64, p->key_count);
   p->flags = columns(plan, CS_I32, p->flag_count);
   p->kept_rows = columns(plan, kept->whole.type, kept->whole.rows);
@@ -189,6 +198,7 @@ cs_status cs_plan(cs_program *program) {
     program->buffers[b].value = NULL;
   }
   place_state(&plan);
+  find_loop(program);
   place_staged(&plan);
   place_columns(&plan);
   CS_TRY(place_temporaries(&plan));

@@ -86,6 +86,7 @@ typedef struct cs_program {
   cs_array keys, flags, kept_rows; // with a column for each step of a batch
   int64_t most_steps;              // of a batch
   bool swaps, can_capture;
+  bool loops; // the step is one pass, which repeats inside its kernel
 
   // What earlier runs have left.
   cs_value *workspace;

@@ -45,13 +45,22 @@ static bool is_kept(const cs_batch *batch, int64_t step) {
   return step >= batch->first_kept && (step - batch->first_kept) % batch->every == 0;
 }
 
+// Runs the one pass from `step` to the next that is kept, or to the last, where it leaves `step`.
+static cs_status run_looped(const cs_batch *batch, int64_t *step) {
+  int64_t first = *step;
+  while (*step + 1 < batch->steps && !is_kept(batch, *step)) ++*step;
+  batch->program->commands->pass->steps = (int)(*step - first + 1);
+  return run_command(batch->program, 0, 0, first, 0);
+}
+
 static cs_status walk(const void *state) {
   const cs_batch *batch = state;
   cs_program *p = batch->program;
   for (int64_t step = 0, row = 0; step < batch->steps; row += is_kept(batch, step++)) {
     int64_t parity = p->swaps ? (batch->parity + step) % 2 : 0;
+    if (p->loops) CS_TRY(run_looped(batch, &step));
     int count = is_kept(batch, step) ? p->command_count : p->step_commands;
-    for (int i = 0; i < count; i++) {
+    for (int i = p->loops; i < count; i++) {
       CS_TRY(run_command(p, i, parity, step, row));
       if (cs_is_cpu(p->device) || (i + 1) % COMMANDS_BETWEEN_WAITS == 0)
         CS_TRY(cs_end_slice(p->device));
@@ -90,6 +99,7 @@ static bool wants_graphs(const cs_program *p) {
 static cs_status launch(runner *r, cs_batch batch) {
   cs_program *p = r->program;
   bool keeps = batch.first_kept < batch.steps;
+  int64_t launches = p->loops && !keeps ? 1 : batch.steps * p->command_count;
   CS_TRY(grow_workspace(p));
   if (p->timed_steps < 2) {
     CS_TRY(cs_synchronize(p->device));
@@ -98,7 +108,7 @@ static cs_status launch(runner *r, cs_batch batch) {
     CS_TRY(cs_synchronize(p->device));
     p->seconds = cs_seconds() - started;
     p->timed_steps++;
-  } else if (wants_graphs(p) && batch.steps * p->command_count > 2 && (p->has_kept || !keeps)) {
+  } else if (wants_graphs(p) && launches > 2 && (p->has_kept || !keeps)) {
     cs_routine *routine = routine_for(p, batch);
     routine->is_warm |= r->job->steps - r->result->steps >= 3 * batch.steps;
     CS_TRY(cs_replay(p->device, routine));

@@ -80,7 +80,7 @@ static int unroll_of(const cs_pass *pass) {
     bytes += fresh_bytes(pass, i);
     if (pass->inputs[i].view.rank > 0) viewed += (int)cs_type_size(pass->type);
   }
-  if (has_draws(pass) || cost > 200 || bytes > 32 || viewed > 112) return 1;
+  if (has_draws(pass) || pass->steps || cost > 200 || bytes > 32 || viewed > 112) return 1;
   if (cost > 100 || bytes > 16 || viewed > 40) return 2;
   return bytes == 4 && cost <= 50 && viewed <= 4 ? 8 : 4;
 }
@@ -142,9 +142,11 @@ cs_status cs_prepare_pass(cs_device *device, const cs_pass *pass, int64_t count,
   out->numbers = cs_expression_numbers(&pass->expression, pass->type);
   cs_pass_sources *sources = &out->sources;
   for (int n = 0; n < found.count; n++) sources->layouts[n] = layout_of(found.views[n]);
-  for (int i = 0; i < pass->expression.input_count; i++)
+  for (int i = 0; i < pass->expression.input_count; i++) {
     sources->inputs[i] =
         source_of(&pass->inputs[i], pass->length, &sources->layouts[found.of_input[i]]);
+    if (pass->inputs[i].is_drawn) sources->inputs[i].length = pass->key_stride;
+  }
   return CS_OK;
 }
 
@@ -159,11 +161,11 @@ static cs_status store(cs_device *device, const cs_pass *pass, int64_t first, in
     types |= (unsigned)to[k].type << 4 * k;
   }
   char option[32];
-  snprintf(option, sizeof option, "-DSTORED=0x%x", types);
+  snprintf(option, sizeof option, "-DSTORED=0x%x%s", types, pass->steps ? " -DLOOP" : "");
   cs_pass_launch work = {0};
   CS_TRY(cs_prepare_pass(device, pass, end - first, "pass.cu", "store", option, &work));
   CS_TRY(CS_LAUNCH(device, work.function, cs_grid_of(work.tiles, CS_PASS_THREADS, 0), &work.sources,
-                   &work.numbers, &first, &end, &targets));
+                   &work.numbers, &first, &end, &targets, &pass->steps));
   cs_scope_close(scope);
   return CS_OK;
 }

@@ -227,7 +227,7 @@ test_that("a pass that draws compiles for each architecture", {
     paste0(sprintf(" X(%d, int64_t, %d, 0, 0, double)", 0:2, 7:9), collapse = ""), "\n"
   )
   for (bits in c(32, 64)) {
-    options <- sprintf("-DCS_BITS=%d -DUNROLL=1 -Dindex_t=uint32_t -DSTORED=0", bits)
+    options <- sprintf("-DCS_BITS=%d -DUNROLL=1 -Dindex_t=uint32_t -DSTORED=0 -DLOOP", bits)
     expect_compiles("pass.cu", options, generated)
   }
 })
