@@ -11,9 +11,9 @@ struct curve_program {
 };
 
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const real *parameters,
-                           const fit_noise *noise, fit_tally *tally) {
+                           const fit_noise *noise, fit_totals *totals) {
   const fit_model *curve = problem->model;
-  fit_begin(COUNT, task, tally);
+  fit_begin(COUNT, task, totals);
   FIT_ROLLED
   for (int i = team_member(); i < curve->form.points; i += TEAM) {
     real in[formula_inputs], out[formula_outputs];
@@ -29,10 +29,10 @@ FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const real
     point.value = out[0];
     CS_UNROLL
     for (int j = 0; j < COUNT; j++) point.slope[j] = out[j + 1];
-    fit_trim_point(problem, task, i, &point, tally);
-    fit_visit(problem->method, task, noise, &point, tally);
+    fit_trim_point(problem, task, i, &point, totals);
+    fit_visit(problem->method, task, noise, &point, totals);
   }
-  fit_end(problem->team, COUNT, task, tally);
+  fit_end(problem->team, COUNT, task, totals);
 }
 
 // A team of TEAM threads makes the whole fit of one curve, and takes its points in turn through the

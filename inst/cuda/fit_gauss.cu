@@ -10,8 +10,8 @@
 #include "maths/fit_run.h"
 
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const real *parameters,
-                           const fit_noise *noise, fit_tally *tally) {
-  spot_sweep(problem, task, parameters, noise, tally);
+                           const fit_noise *noise, fit_totals *totals) {
+  spot_sweep(problem, task, parameters, noise, totals);
 }
 
 constexpr int PIXELS = ROWS * COLS, FITS = THREADS / TEAM;

@@ -1,7 +1,7 @@
 // compile-with: -DCS_BITS=32
 // compile-with: -DCS_BITS=64
 //
-// The passes before and after a visit to the pairs. Unless said otherwise, threads stride over the
+// The steps before and after the loop over pairs. Unless said otherwise, threads stride over the
 // elements of the result, and memory bandwidth bounds them.
 #include "tensor_cores.cuh"
 
@@ -47,7 +47,7 @@ typedef uint16_t term;
 
 CS_INLINE term term_of(double x) { return half_of_float((float)x); }
 
-// Half number `which` of those that add up to `x`, the largest first.
+// Splits `x` into a sum of half-precision numbers, largest first, and returns number `which`.
 CS_INLINE term piece_of(double x, int which) {
   for (; which > 0; which--) x -= float_of_half(term_of(x));
   return term_of(x);

@@ -47,7 +47,7 @@ CS_INLINE void multiply_block(real (&sums)[4], const real (&block)[4], real even
 
 constexpr int STEP_FRAGMENTS = CS_TENSOR_STEP / sizeof(fragment);
 constexpr int POINT_FRAGMENTS = STEPS * STEP_FRAGMENTS;
-constexpr int STAGED_FRAGMENTS = (STEPS | 1) * STEP_FRAGMENTS; // odd steps miss each other's banks
+constexpr int STAGED_FRAGMENTS = (STEPS | 1) * STEP_FRAGMENTS; // an odd count avoids bank conflicts
 constexpr int STAGE_COLS = CS_TENSOR_TILE * (STEPS <= CS_TENSOR_FEW_STEPS ? 2 : 1);
 constexpr int RUN_STAGES = 2048 / STAGE_COLS; // between flushes
 
@@ -74,8 +74,8 @@ CS_INLINE void start_stage(stage &to, const fragment *y, const real *v, int64_t 
     start_copy(&to.v[i][threadIdx.x], v + i * v_stride + (present ? threadIdx.x : 0), present);
 }
 
-// The exp units would bound a single Gaussian with few features, so SHARE in every 8 values go to
-// the idle multipliers. Expanded points are close enough together for that to need no range check.
+// The special-function units would limit a single Gaussian with few features, so SHARE in every 8
+// values use a polynomial. Expanded points are close enough together to need no range check.
 CS_INLINE real value_at(int place, real square) {
   bool by_arithmetic = SHAPE == CS_SHAPE_GAUSSIAN && (CS_BITS == 64 || place % 8 < SHARE);
   return by_arithmetic ? shape_decay_in_range(square) : value_of_expanded(square);

@@ -7,7 +7,7 @@
 
 enum { LIST_ROOM = 4096 };
 
-// A block of threads sifts all centres for a block of cells, and then each thread sifts what is
+// A block of threads filters all centres for a block of cells, and then each thread filters what is
 // left for one cell. Double arithmetic bounds it.
 KERNEL __launch_bounds__(CS_GRID_BLOCK) list_centres(const cs_centre_grid grid) {
   __shared__ int32_t list[LIST_ROOM];

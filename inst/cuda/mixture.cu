@@ -11,7 +11,7 @@ struct __align__(16) packet {
   real value[PACKET];
 };
 
-// Each warp's own: it holds terms on their way, and at the end what the warp found.
+// Each warp's buffer in shared memory holds the terms that it reads next, and last its results.
 enum { MIXTURE_STAGE = 3 * WARP_ROWS };
 __shared__ __align__(16) real found[CS_MIXTURE_WARPS][3][WARP_ROWS];
 
@@ -80,7 +80,7 @@ KERNEL __launch_bounds__(32 * CS_MIXTURE_WARPS, 2)
       least = lanes_min(cost, least);
     }
     for (int other = 0; other < warps; other++)
-      sum += found[other][1][row] * share_of(least - found[other][0][row]);
+      sum += found[other][1][row] * exp_nonpositive(least - found[other][0][row]);
     real *out = (real *)job.density + top + row;
     out[0] = least;
     out[job.stride] = sum;
@@ -98,7 +98,7 @@ KERNEL conclude(const __grid_constant__ cs_mixture_job job, const cs_mixture_sco
 #pragma unroll 4
     for (int64_t j = blockIdx.y; j < job.k; j += gridDim.y)
       scores.shares[j * scores.shares_stride + row] =
-          scale * share_of(least - costs[j * job.stride + row]);
+          scale * exp_nonpositive(least - costs[j * job.stride + row]);
   }
 }
 

@@ -5,10 +5,9 @@
 
 #include "maths/real.h"
 
-// exp(x), for x <= 0.
-CS_INLINE double share_of(double x) { return exp(x); }
+CS_INLINE double exp_nonpositive(double x) { return exp(x); }
 
-CS_INLINE float share_of(float x) {
+CS_INLINE float exp_nonpositive(float x) {
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * 1.44269504f));
   return x;
 }

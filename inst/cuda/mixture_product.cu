@@ -43,7 +43,7 @@ struct accumulator {
 };
 #endif
 
-// Those of one column and one component, as a lane needs them.
+// The coefficients of x and of x^2, for one column and one component.
 struct __align__(16) coefficients {
   operand linear, square;
 };
@@ -69,13 +69,13 @@ KERNEL multiply_out(const __grid_constant__ cs_mixture_job job, coefficients *__
   if (threadIdx.x % 4 == 0) offsets[group * GROUP + component] = (real)(terms[0] + squares);
 }
 
-// The density is sum * exp(-least).
+// A running log-sum-exp: the density is sum * exp(-least).
 struct density {
   real least = REAL_MAX, sum = 0;
   int label = 0;
 
   __device__ void absorb(real cost, real weight, int its_label) {
-    real share = share_of(-REAL_MATH(fabs)(cost - least));
+    real share = exp_nonpositive(-REAL_MATH(fabs)(cost - least));
     bool better = cost < least;
     sum = (better ? sum : weight) * share + (better ? weight : sum);
     label = better ? its_label : label;

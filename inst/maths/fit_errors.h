@@ -26,15 +26,15 @@ CS_INLINE void fit_make_sandwich(const fit_problem *problem, const fit_state *st
   const int count = problem->method.count;
   noise->low = state->survey.low;
   noise->per_signal = 1 / lanes_max(state->survey.high - noise->low, lanes_of(REAL_MIN));
-  fit_tally tally;
-  model_sweep(problem, FIT_MEAT, state->parameters, noise, &tally);
-  lanes per_mean = fit_where(tally.sums.deviance > 0, state->survey.points / tally.sums.deviance);
+  fit_totals totals;
+  model_sweep(problem, FIT_SANDWICH, state->parameters, noise, &totals);
+  lanes per_mean = fit_where(totals.sums.deviance > 0, state->survey.points / totals.sums.deviance);
   noise->per_signal *= per_mean;
-  noise->highest = lanes_max(tally.highest_signal * per_mean, lanes_of(1));
+  noise->highest = lanes_max(totals.highest_signal * per_mean, lanes_of(1));
   FIT_EACH(i, 0, count) {
     lanes bread[FIT_MOST], half[FIT_MOST], whole[FIT_MOST];
     FIT_EACH(j, 0, count) bread[j] = noise->of_constant.at[fit_index(i, j)];
-    fit_multiply(count, &tally.sums.information, bread, half);
+    fit_multiply(count, &totals.sums.information, bread, half);
     fit_multiply(count, &noise->of_constant, half, whole);
     FIT_EACH(j, 0, i + 1) noise->of_growth.at[fit_index(i, j)] = whole[j] * per_mean;
   }
@@ -61,12 +61,12 @@ CS_INLINE void fit_sandwich_variances(const fit_problem *problem, const fit_stat
   fit_make_sandwich(problem, state, noise);
   noise->per_unit = 1 / lanes_max(unit, lanes_of(REAL_MIN));
   noise->constant = noise->growth = lanes_of(RL(0.5));
-  fit_tally tally;
+  fit_totals totals;
   for (int round = 0; round < 2; round++) {
-    model_sweep(problem, FIT_NOISE, state->parameters, noise, &tally);
-    fit_update_noise(tally.moments, noise);
+    model_sweep(problem, FIT_NOISE, state->parameters, noise, &totals);
+    fit_update_noise(totals.moments, noise);
   }
-  const lanes *m = tally.moments;
+  const lanes *m = totals.moments;
   lanes determinant = m[FIT_CC] * m[FIT_GG] - m[FIT_CG] * m[FIT_CG];
   FIT_EACH(j, 0, problem->method.count) {
     lanes of_constant = noise->of_constant.at[fit_index(j, j)];

@@ -12,10 +12,10 @@
 #endif
 
 typedef enum {
-  FIT_SURVEY, // of the data, and of a robust fit's residuals
-  FIT_NORMAL, // the deviance and the normal equations
-  FIT_MEAT,   // the middle of a sandwich whose variance is the signal
-  FIT_NOISE   // the regression of squared residuals on their expectation
+  FIT_SURVEY,   // of the data, and of a robust fit's residuals
+  FIT_NORMAL,   // the deviance and the normal equations
+  FIT_SANDWICH, // the middle of a sandwich covariance, with the signal as each variance
+  FIT_NOISE     // the regression of squared residuals on their expectation
 } fit_task;
 
 typedef struct {
@@ -43,38 +43,39 @@ typedef struct {
   fit_matrix of_constant, of_growth; // the parameters' covariance under each term alone
 } fit_noise;
 
+// Sums of products in that regression: C is the constant term, G the growing one, R the response.
 enum { FIT_CC, FIT_CG, FIT_GG, FIT_CR, FIT_GR, FIT_MOMENTS };
 
 typedef struct {
   fit_survey survey;
-  fit_sums sums; // FIT_MEAT leaves the total signal in `deviance`
+  fit_sums sums; // FIT_SANDWICH leaves the total signal in `deviance`
   lanes highest_signal, moments[FIT_MOMENTS];
-} fit_tally;
+} fit_totals;
 
 CS_INLINE bool fit_is_likelihood(cs_fit_method method) {
   return method.estimator == CS_POISSON || method.estimator == CS_BINOMIAL;
 }
 
-CS_INLINE void fit_begin(int count, fit_task task, fit_tally *tally) {
+CS_INLINE void fit_begin(int count, fit_task task, fit_totals *totals) {
   const lanes zero = lanes_of(0);
   if (task == FIT_SURVEY) {
     fit_survey empty = {zero, zero, zero, lanes_of(REAL_MAX), lanes_of(-REAL_MAX),
                         zero, zero, zero};
-    tally->survey = empty;
+    totals->survey = empty;
   } else if (task == FIT_NOISE) {
     CS_UNROLL
-    for (int i = 0; i < FIT_MOMENTS; i++) tally->moments[i] = zero;
+    for (int i = 0; i < FIT_MOMENTS; i++) totals->moments[i] = zero;
   } else {
-    tally->sums.deviance = tally->highest_signal = zero;
-    FIT_EACH_HOT(i, 0, count) tally->sums.gradient[i] = zero;
-    FIT_EACH_HOT(i, 0, fit_entries(count)) tally->sums.information.at[i] = zero;
+    totals->sums.deviance = totals->highest_signal = zero;
+    FIT_EACH_HOT(i, 0, count) totals->sums.gradient[i] = zero;
+    FIT_EACH_HOT(i, 0, fit_entries(count)) totals->sums.information.at[i] = zero;
   }
 }
 
 // Gives every member of the team the sums of all.
-CS_INLINE void fit_end(fit_team team, int count, fit_task task, fit_tally *tally) {
+CS_INLINE void fit_end(fit_team team, int count, fit_task task, fit_totals *totals) {
   if (task == FIT_SURVEY) {
-    fit_survey *own = &tally->survey;
+    fit_survey *own = &totals->survey;
     fit_survey all = {team_sum(team, own->points),  team_sum(team, own->faults),
                       team_sum(team, own->sum),     -team_max(team, -own->low),
                       team_max(team, own->high),    team_sum(team, own->size),
@@ -82,10 +83,10 @@ CS_INLINE void fit_end(fit_team team, int count, fit_task task, fit_tally *tally
     *own = all;
   } else if (task == FIT_NOISE) {
     CS_UNROLL
-    for (int i = 0; i < FIT_MOMENTS; i++) tally->moments[i] = team_sum(team, tally->moments[i]);
+    for (int i = 0; i < FIT_MOMENTS; i++) totals->moments[i] = team_sum(team, totals->moments[i]);
   } else {
-    fit_sums *sums = &tally->sums;
-    if (task == FIT_MEAT) tally->highest_signal = team_max(team, tally->highest_signal);
+    fit_sums *sums = &totals->sums;
+    if (task == FIT_SANDWICH) totals->highest_signal = team_max(team, totals->highest_signal);
     sums->deviance = team_sum(team, sums->deviance);
     FIT_EACH_HOT(i, 0, count) sums->gradient[i] = team_sum(team, sums->gradient[i]);
     FIT_EACH_HOT(i, 0, fit_entries(count)) {
@@ -184,10 +185,10 @@ CS_INLINE lanes_mask fit_is_present(cs_fit_method method, lanes y, lanes extra) 
   return method.extra == CS_EXTRA_WEIGHT ? (y == y) & (extra != 0) : y == y;
 }
 
-// The model's value and slopes must be finite where a point is absent. `noise` serves FIT_MEAT and
-// FIT_NOISE.
+// The model's value and slopes must be finite where a point is absent. `noise` serves FIT_SANDWICH
+// and FIT_NOISE.
 CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *noise,
-                         const fit_point *point, fit_tally *tally) {
+                         const fit_point *point, fit_totals *totals) {
   lanes_mask present = fit_is_present(method, point->y, point->extra);
   // With one lane, this lets the compiler drop the selections, and a weight of 1.
   if (LANES == 1 && !lanes_any(present)) return;
@@ -197,16 +198,16 @@ CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *n
   lanes counted = shifted ? fit_where(present, lanes_max(y + point->extra, lanes_of(0))) : y;
 
   if (task == FIT_SURVEY) {
-    fit_add_survey(method, &tally->survey, present, y, counted, weight);
+    fit_add_survey(method, &totals->survey, present, y, counted, weight);
   } else if (task == FIT_NORMAL && method.estimator == CS_POISSON) {
     lanes mean = fit_where(present, shifted ? point->value + point->extra : point->value);
-    fit_add_poisson(method.count, &tally->sums, point->slope, counted, mean, weight);
+    fit_add_poisson(method.count, &totals->sums, point->slope, counted, mean, weight);
   } else if (task == FIT_NORMAL && method.estimator == CS_BINOMIAL) {
-    fit_add_binomial(method.count, &tally->sums, point->slope, y, fit_where(present, point->value),
+    fit_add_binomial(method.count, &totals->sums, point->slope, y, fit_where(present, point->value),
                      weight);
   } else if (task == FIT_NORMAL) {
-    tally->sums.deviance += weight * residual * residual;
-    fit_add_outer(method.count, &tally->sums, point->slope, weight, residual);
+    totals->sums.deviance += weight * residual * residual;
+    fit_add_outer(method.count, &totals->sums, point->slope, weight, residual);
   } else {
     lanes signal = weight * lanes_max(point->value - noise->low, lanes_of(0)) * noise->per_signal;
     if (method.estimator == CS_POISSON) {
@@ -220,12 +221,12 @@ CS_INLINE void fit_visit(cs_fit_method method, fit_task task, const fit_noise *n
       weight *= fit_reciprocal(variance);
     }
     if (task == FIT_NOISE) {
-      fit_add_noise(method.count, noise, tally->moments, point->slope, present, residual, weight,
+      fit_add_noise(method.count, noise, totals->moments, point->slope, present, residual, weight,
                     signal);
     } else {
-      tally->sums.deviance += signal;
-      tally->highest_signal = lanes_max(signal, tally->highest_signal);
-      fit_add_outer(method.count, &tally->sums, point->slope, weight * signal, residual);
+      totals->sums.deviance += signal;
+      totals->highest_signal = lanes_max(signal, totals->highest_signal);
+      fit_add_outer(method.count, &totals->sums, point->slope, weight * signal, residual);
     }
   }
 }

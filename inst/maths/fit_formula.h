@@ -14,7 +14,7 @@ CS_INLINE void model_start(const fit_problem *problem, fit_state *state) {
   if (problem->model->form.guess != CS_GUESS_NONE) curve_guess_start(problem, state->parameters);
 }
 
-CS_INLINE bool model_is_mild(void) { return false; }
+CS_INLINE bool model_needs_safeguards(void) { return true; }
 
 // Some curves are the same with the signs of some parameters changed, as when a width is squared.
 // This brings back the signs of the start where they give the same deviance.
@@ -29,9 +29,9 @@ CS_INLINE void curve_restore_signs(const fit_problem *problem, fit_state *state)
   if (!team_any(changed)) return;
   CS_UNROLL
   for (int i = 0; i < 2; i++) {
-    fit_tally tally;
-    model_sweep(problem, FIT_NORMAL, i ? mirrored : p, 0, &tally);
-    deviance[i] = tally.sums.deviance;
+    fit_totals totals;
+    model_sweep(problem, FIT_NORMAL, i ? mirrored : p, 0, &totals);
+    deviance[i] = totals.sums.deviance;
   }
   lanes_mask same = changed & (lanes_abs(deviance[1] - deviance[0]) <= state->rounding);
   FIT_EACH(j, 0, problem->method.count) p[j] = lanes_select(same, mirrored[j], p[j]);

@@ -30,11 +30,11 @@ CS_INLINE void curve_guess_start(const fit_problem *problem, lanes *parameters) 
   plain.model = &curve;
   plain.method.estimator = CS_LEAST_SQUARES;
   curve.surveys_input = true;
-  fit_tally tally;
-  model_sweep(&plain, FIT_SURVEY, parameters, 0, &tally);
+  fit_totals totals;
+  model_sweep(&plain, FIT_SURVEY, parameters, 0, &totals);
   curve.surveys_input = false;
 
-  const fit_survey input = tally.survey;
+  const fit_survey input = totals.survey;
   lanes given[FIT_MOST], least = lanes_of(REAL_MAX);
   lanes_mask held[FIT_MOST];
   FIT_EACH(j, 0, count) {
@@ -43,14 +43,14 @@ CS_INLINE void curve_guess_start(const fit_problem *problem, lanes *parameters) 
   }
   FIT_ROLLED
   for (int node = 0; node < curve_grid_size(guess); node++) {
-    lanes trial[FIT_MOST], *step = tally.sums.gradient;
+    lanes trial[FIT_MOST], *step = totals.sums.gradient;
     FIT_EACH(j, 0, count) {
       lanes value = fit_given_or(given[j], curve_grid_value(guess, &input, node, j));
       trial[j] = fit_clamp(problem, j, value);
     }
-    model_sweep(&plain, FIT_NORMAL, trial, 0, &tally);
-    fit_factor(count, &tally.sums.information, held);
-    lanes deviance = tally.sums.deviance - fit_solve(count, &tally.sums.information, step);
+    model_sweep(&plain, FIT_NORMAL, trial, 0, &totals);
+    fit_factor(count, &totals.sums.information, held);
+    lanes deviance = totals.sums.deviance - fit_solve(count, &totals.sums.information, step);
     FIT_EACH(j, 0, count) {
       parameters[j] = lanes_select(deviance < least, trial[j] + step[j], parameters[j]);
     }

@@ -10,14 +10,14 @@ CS_INLINE bool spot_is_rotated(const fit_problem *problem) {
 }
 
 CS_INLINE void spot_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
-                          const fit_noise *noise, fit_tally *tally) {
-  fit_begin(problem->method.count, task, tally);
+                          const fit_noise *noise, fit_totals *totals) {
+  fit_begin(problem->method.count, task, totals);
   if (spot_is_rotated(problem)) {
-    spot_sweep_rotated(problem, task, parameters, noise, tally);
+    spot_sweep_rotated(problem, task, parameters, noise, totals);
   } else {
-    spot_sweep_upright(problem, task, parameters, noise, tally);
+    spot_sweep_upright(problem, task, parameters, noise, totals);
   }
-  fit_end(problem->team, problem->method.count, task, tally);
+  fit_end(problem->team, problem->method.count, task, totals);
 }
 
 // A width falls to no less than a third in one step, which also keeps it positive.
@@ -32,7 +32,7 @@ CS_INLINE void model_advance(const fit_problem *problem, const lanes *from, cons
   }
 }
 
-CS_INLINE bool model_is_mild(void) { return true; }
+CS_INLINE bool model_needs_safeguards(void) { return false; }
 
 CS_INLINE void model_start(const fit_problem *problem, fit_state *state) {
   lanes *p = state->parameters;

@@ -53,7 +53,7 @@ CS_INLINE spot_moments spot_pixel_moments(bool integrate, const spot_axes *axes,
 CS_INLINE lanes spot_with_sign_of(lanes sign, lanes x) { return lanes_select(sign < 0, -x, x); }
 
 CS_INLINE void spot_sweep_rotated(const fit_problem *problem, fit_task task, const lanes *p,
-                                  const fit_noise *noise, fit_tally *tally) {
+                                  const fit_noise *noise, fit_totals *totals) {
   lanes amplitude = p[SPOT_AMPLITUDE], width = p[SPOT_WIDTH], height = p[SPOT_HEIGHT];
   spot_axes axes = {SPOT_MAP(cos, p[SPOT_ANGLE]), SPOT_MAP(sin, p[SPOT_ANGLE]),
                     fit_reciprocal(width * width), fit_reciprocal(height * height)};
@@ -74,7 +74,7 @@ CS_INLINE void spot_sweep_rotated(const fit_problem *problem, fit_task task, con
       point.slope[SPOT_HEIGHT] = by_height * m.bb;
       point.slope[SPOT_ANGLE] = by_shear * m.ab;
       point.slope[SPOT_ANGLE + 1] = lanes_of(1);
-      fit_visit(problem->method, task, noise, &point, tally);
+      fit_visit(problem->method, task, noise, &point, totals);
     }
   }
 }

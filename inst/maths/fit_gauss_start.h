@@ -51,7 +51,8 @@ CS_INLINE void spot_find_extreme(const fit_problem *problem, lanes mean, real si
 }
 
 // Finds the amplitude, background and score of a guess by linear least squares.
-CS_INLINE void spot_weigh(const fit_problem *problem, lanes mean, lanes points, spot_guess *guess) {
+CS_INLINE void spot_score_guess(const fit_problem *problem, lanes mean, lanes points,
+                                spot_guess *guess) {
   lanes per_width = fit_reciprocal(guess->width), down[SPOT_MOST_ROWS];
   SPOT_EACH_ROW(i, problem) {
     down[i] = spot_profile_at(false, RL(spot_row(i) + 1) - guess->y, per_width).value;
@@ -100,7 +101,7 @@ CS_INLINE void spot_guess_start(const fit_problem *problem, const fit_survey *su
     FIT_ROLLED
     while (width <= widest) {
       guess.width = fit_given_or(p[SPOT_WIDTH], lanes_of(width));
-      spot_weigh(problem, mean, survey->points, &guess);
+      spot_score_guess(problem, mean, survey->points, &guess);
       spot_keep_better(&guess, &best);
       width *= RL(1.55);
     }

@@ -37,7 +37,7 @@ CS_INLINE void spot_read(const fit_problem *problem, int row, int col, fit_point
 // Without rotation a spot is the product of two profiles, so it needs no exponential for each
 // pixel.
 CS_INLINE void spot_sweep_upright(const fit_problem *problem, fit_task task, const lanes *p,
-                                  const fit_noise *noise, fit_tally *tally) {
+                                  const fit_noise *noise, fit_totals *totals) {
   const bool round = problem->model->form.model == CS_SPOT_ROUND;
   const bool integrate = problem->model->form.integrate;
   const int last = round ? SPOT_WIDTH + 1 : SPOT_HEIGHT + 1;
@@ -61,7 +61,7 @@ CS_INLINE void spot_sweep_upright(const fit_problem *problem, fit_task task, con
       point.slope[last - 1] =
           round ? point.slope[SPOT_WIDTH] + peak * down[i].by_width : peak * down[i].by_width;
       point.slope[last] = lanes_of(1);
-      fit_visit(problem->method, task, noise, &point, tally);
+      fit_visit(problem->method, task, noise, &point, totals);
     }
   }
 }

@@ -18,11 +18,11 @@ CS_INLINE void fit_prepare(const fit_problem *problem, const lanes *start, lanes
     state->parameters[j] = start[j];
     state->scale[j] = lanes_of(0);
   }
-  fit_tally tally;
-  model_sweep(problem, FIT_SURVEY, at, 0, &tally);
-  state->survey = tally.survey;
-  fit_begin(problem->method.count, FIT_NORMAL, &tally);
-  state->sums = tally.sums;
+  fit_totals totals;
+  model_sweep(problem, FIT_SURVEY, at, 0, &totals);
+  state->survey = totals.survey;
+  fit_begin(problem->method.count, FIT_NORMAL, &totals);
+  state->sums = totals.sums;
   state->sums.deviance = state->old_deviance = state->old_gain = lanes_of(REAL_MAX);
   state->damping = lanes_of(RL(1e-3));
   state->penalty = lanes_of(2);
@@ -31,8 +31,7 @@ CS_INLINE void fit_prepare(const fit_problem *problem, const lanes *start, lanes
   fit_stop(state, lanes_not(wanted) | too_few | (state->survey.faults > 0), CS_FIT_UNUSABLE);
 }
 
-// The deviance that a relative error of 1 in the data and in each parameter would make, times the
-// square of the relative error that there is.
+// The deviance that rounding the data and the parameters would make by itself.
 CS_INLINE lanes fit_resolution(int count, const fit_state *state) {
   const real error = (CS_BITS == 32 ? 4 : 32) * REAL_EPSILON;
   lanes sum = state->survey.size * (error * error);
@@ -43,8 +42,8 @@ CS_INLINE lanes fit_resolution(int count, const fit_state *state) {
   return sum;
 }
 
-// Where has a parameter lost nearly all its effect in one step? The slopes said nothing of such a
-// place, which is often a plateau with no way back.
+// Parameter evaporation (Transtrum and Sethna): where has one lost nearly all its effect in one
+// step? The slopes did not predict that, and such a place is often a plateau with no way back.
 CS_INLINE lanes_mask fit_evaporates(int count, const fit_sums *before, const fit_sums *after) {
   lanes_mask lost = fit_mask(false);
   FIT_EACH(j, 0, count) {
@@ -102,8 +101,8 @@ CS_INLINE void fit_find_held(const fit_problem *problem, const fit_state *state,
 
 // Ends the fits that an undamped step could not improve, and returns the gain that it predicts. The
 // steps that were taken do not count: damping can make them small anywhere.
-CS_INLINE lanes fit_judge(const fit_problem *problem, const lanes_mask *held, real tol,
-                          fit_state *state) {
+CS_INLINE lanes fit_test_convergence(const fit_problem *problem, const lanes_mask *held, real tol,
+                                     fit_state *state) {
   const int count = problem->method.count;
   // A parameter is lost if its effect has shrunk to rounding, as that of a centre does when the
   // amplitude goes to zero.
@@ -136,7 +135,7 @@ CS_INLINE lanes fit_judge(const fit_problem *problem, const lanes_mask *held, re
 
 // Gives up a fit that has won under a thousandth of a point's variance since the last review, and
 // is no nearer to converging. Curves without a signal would otherwise all run to the limit.
-CS_INLINE void fit_review(const fit_problem *problem, lanes gain, fit_state *state) {
+CS_INLINE void fit_stop_if_stalled(const fit_problem *problem, lanes gain, fit_state *state) {
   lanes won = (state->old_deviance - state->sums.deviance) * fit_degrees_of_freedom(problem, state);
   lanes_mask idle = (won < RL(1e-3) * state->sums.deviance) & (2 * gain > state->old_gain);
   fit_stop(state, idle, CS_FIT_STALLED);
@@ -150,18 +149,18 @@ CS_INLINE void fit_iterate(const fit_problem *problem, fit_limits limits, fit_st
   lanes_mask corrects = fit_mask(false);
   FIT_EACH(j, 0, count) trial[j] = fit_clamp(problem, j, state->parameters[j]);
   for (int iteration = 0;; iteration++) {
-    fit_tally tally;
-    model_sweep(problem, FIT_NORMAL, trial, 0, &tally);
-    lanes gained = state->sums.deviance - tally.sums.deviance;
+    fit_totals totals;
+    model_sweep(problem, FIT_NORMAL, trial, 0, &totals);
+    lanes gained = state->sums.deviance - totals.sums.deviance;
     lanes_mask allowed = fit_mask(true), held[FIT_MOST];
-    if (!model_is_mild() && iteration > 0) {
-      allowed = lanes_not(fit_evaporates(count, &state->sums, &tally.sums));
+    if (model_needs_safeguards() && iteration > 0) {
+      allowed = lanes_not(fit_evaporates(count, &state->sums, &totals.sums));
       // A step that made under half of its gain is corrected once before it is judged.
       corrects = lanes_not(corrects) & allowed & fit_is_finite(gained) &
                  (gained < RL(0.5) * predicted) & (predicted > state->rounding) &
                  fit_mask(!limits.in_logs);
     }
-    lanes_mask taken = fit_accept(count, trial, &tally.sums, allowed & lanes_not(corrects), state);
+    lanes_mask taken = fit_accept(count, trial, &totals.sums, allowed & lanes_not(corrects), state);
     if (iteration == 0) {
       fit_stop(state, lanes_not(taken), CS_FIT_UNUSABLE);
     } else {
@@ -169,12 +168,12 @@ CS_INLINE void fit_iterate(const fit_problem *problem, fit_limits limits, fit_st
       state->iterations += fit_where(state->status == 0, lanes_of(1));
     }
     fit_find_held(problem, state, held);
-    lanes gain = fit_judge(problem, held, limits.tol, state);
+    lanes gain = fit_test_convergence(problem, held, limits.tol, state);
     fit_stop(state, fit_mask(iteration >= limits.maxit), CS_FIT_LIMIT);
-    if (iteration % FIT_REVIEW_PERIOD == 0) fit_review(problem, gain, state);
+    if (iteration % FIT_REVIEW_PERIOD == 0) fit_stop_if_stalled(problem, gain, state);
     if (!team_any(state->status == 0) || team_is_cancelled(problem->team)) return;
     fit_subproblem next = fit_subproblem_at(count, state, limits.in_logs);
-    if (!model_is_mild()) fit_relinearise(count, corrects, trial, &tally.sums, &next);
+    if (model_needs_safeguards()) fit_relinearise(count, corrects, trial, &totals.sums, &next);
     predicted = lanes_select(corrects, predicted, fit_propose(problem, &next, held, trial));
   }
 }

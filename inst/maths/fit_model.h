@@ -117,14 +117,14 @@ CS_INLINE void fit_stop(fit_state *state, lanes_mask where, int status) {
 // Calls fit_visit() for every point, with the model's value and slopes there, between fit_begin()
 // and fit_end(). A model that offers robust fits calls fit_trim_point() first.
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
-                           const fit_noise *noise, fit_tally *tally);
+                           const fit_noise *noise, fit_totals *totals);
 
 // Moves the parameters by a step in the coordinates of the slopes.
 CS_INLINE void model_advance(const fit_problem *problem, const lanes *from, const lanes *step,
                              lanes *to);
 
-// Is the model so mild that the iteration may do without its safeguards against poor starts?
-CS_INLINE bool model_is_mild(void);
+// Does the iteration need its safeguards against poor starts? Robust fits come with them.
+CS_INLINE bool model_needs_safeguards(void);
 
 // Fills in the starting parameters that are NaN, if it can.
 CS_INLINE void model_start(const fit_problem *problem, fit_state *state);

@@ -29,15 +29,15 @@ CS_INLINE void fit_write(const fit_problem *problem, const fit_state *state, con
 // Returns the attempt's score, and leaves a robust fit's outliers trimmed in `problem`.
 CS_INLINE lanes fit_make_attempt(fit_problem *problem, const fit_attempt *attempt,
                                  fit_state *state) {
-  const bool robust = !model_is_mild() && problem->method.estimator == CS_ROBUST;
+  const bool robust = model_needs_safeguards() && problem->method.estimator == CS_ROBUST;
   problem->trim = fit_no_trim();
   fit_prepare(problem, attempt->start, attempt->wanted, state);
   model_start(problem, state);
-  robust_whole whole;
-  if (robust) robust_search(problem, state, &whole);
+  robust_choice choice;
+  if (robust) robust_search(problem, state, &choice);
   fit_limits limits = {problem->control->maxit, RL(problem->control->tol), attempt->in_logs};
   fit_iterate(problem, limits, state);
-  return robust ? robust_conclude(problem, &whole, state) : state->sums.deviance;
+  return robust ? robust_conclude(problem, &choice, state) : state->sums.deviance;
 }
 
 CS_INLINE void fit_keep(int count, lanes_mask where, const fit_state *state, lanes score,

@@ -11,8 +11,8 @@ typedef struct {
   bool in_logs;
 } fit_subproblem;
 
-// Marquardt's scaling, with More's memory, would let a parameter of little effect fly off. So
-// unless the model is mild, a move by its own size is damped at least as 100 times the deviance.
+// Marquardt's scaling, with More's running maximum, would let a parameter of little effect fly off.
+// So with safeguards, a move by its own size is damped at least as 100 times the deviance.
 CS_INLINE fit_subproblem fit_subproblem_at(int count, const fit_state *state, bool in_logs) {
   fit_subproblem sub;
   sub.sums = state->sums;
@@ -20,7 +20,7 @@ CS_INLINE fit_subproblem fit_subproblem_at(int count, const fit_state *state, bo
   FIT_EACH(j, 0, count) {
     lanes x = sub.from[j] = state->parameters[j];
     lanes scale = in_logs ? sub.sums.information.at[fit_index(j, j)] : state->scale[j];
-    if (!model_is_mild()) {
+    if (model_needs_safeguards()) {
       lanes least = 100 * sub.sums.deviance * fit_reciprocal(x * x);
       scale = lanes_max(scale, fit_where(fit_is_finite(least), least));
     }
@@ -64,7 +64,7 @@ CS_INLINE void fit_damped_step(int count, const fit_subproblem *sub, const lanes
 CS_INLINE void fit_move(const fit_problem *problem, const fit_subproblem *sub, const lanes *step,
                         lanes *to) {
   model_advance(problem, sub->from, step, to);
-  if (model_is_mild() || !sub->in_logs) return;
+  if (!model_needs_safeguards() || !sub->in_logs) return;
   FIT_EACH(j, 0, problem->method.count) {
     lanes x = sub->from[j];
     to[j] = lanes_select(x != 0, x * lanes_exp(step[j] / x), to[j]);

@@ -50,7 +50,7 @@ CS_INLINE double cs_log_sum_rebase(cs_row_state state, int64_t width, double lea
 }
 
 // On sorted data nearly every column would enter the heap, so the columns are visited out of order:
-// number `j` of the visit is column `j * step % count`.
+// the j-th to be visited is column `j * step % count`.
 typedef struct {
   int64_t step, count;
 } cs_shuffle;

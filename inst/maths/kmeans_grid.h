@@ -1,6 +1,8 @@
-// Nearest centres in at most three dimensions. A grid covers the data, and each cell lists the few
-// centres that can be nearest to a point in it. The lists are made in two steps: first for a block
-// of cells from all centres, and then for each cell from its block's.
+// Nearest centres in at most three dimensions, by the filtering test of Kanungo and others.
+//
+// A grid covers the data, and each cell lists the few centres that can be nearest to a point in it.
+// The lists are made in two steps: first for a block of cells from all centres, and then for each
+// cell from its block's.
 #ifndef CUDASTAT_KMEANS_GRID_H
 #define CUDASTAT_KMEANS_GRID_H
 

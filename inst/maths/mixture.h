@@ -7,9 +7,9 @@
 // The includer first defines MIXTURE_ROWS, the `lanes` of rows that a thread takes at once, and
 //   load_rows(to, from), store_rows(to, from)    for those rows of one column
 //   load_group(to, from)                         for CS_MIXTURE_GROUP parameters
-//   MIXTURE_STAGE, stage(terms, count)           to bring at most that many terms close
+//   MIXTURE_STAGE, stage(terms, count)           to copy at most that many terms to fast memory
 //   MIXTURE_UNROLL                               to go before the loop over columns
-//   share_of(x)                                  exp(x) for x <= 0
+//   exp_nonpositive(x)                           exp(x) for x <= 0
 #ifndef CUDASTAT_MIXTURE_H
 #define CUDASTAT_MIXTURE_H
 
@@ -47,8 +47,8 @@ CS_INLINE void mixture_absorb(mixture_density *density, lanes (*costs)[MIXTURE_R
             lanes_select(costs[c][r] < least, lanes_of((real)(first + c)), density->label[r]);
       least = lanes_min(costs[c][r], least);
     }
-    lanes sum = density->sum[r] * share_of(least - density->least[r]);
-    EACH_IN_GROUP(c) if (c < count) sum += share_of(least - costs[c][r]);
+    lanes sum = density->sum[r] * exp_nonpositive(least - density->least[r]);
+    EACH_IN_GROUP(c) if (c < count) sum += exp_nonpositive(least - costs[c][r]);
     density->least[r] = least;
     density->sum[r] = sum;
   }

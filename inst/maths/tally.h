@@ -1,10 +1,11 @@
-// Sums in fixed point. Integers add in any order to the same result, so threads may race, and a
-// term that is taken away leaves no trace. Threads spread over several copies.
+// Sums in fixed point. Integers add in any order to the same result, so atomic additions repeat,
+// and a term can be taken away exactly. Threads spread over several copies.
 #ifndef CUDASTAT_TALLY_H
 #define CUDASTAT_TALLY_H
 
 #include "cudastat/portable.h"
 
+// A sum is a long number of so many limbs, or digits, with a word for each.
 enum { CS_LIMBS = 3 };
 
 typedef struct {

@@ -37,7 +37,7 @@ static int64_t chunk_items(cs_device *device, const cs_chunk_job *job) {
   int64_t staged = staged_bytes(device, job->in) + staged_bytes(device, job->out);
   int64_t items = cs_min(job->items, cs_host.chunk_items);
   if (job->most_items) items = cs_min(items, job->most_items);
-  if (staged && !job->dear) items = cs_min(items, STAGED_BYTES / staged);
+  if (staged && !job->costly) items = cs_min(items, STAGED_BYTES / staged);
   if (job->work_bytes) items = cs_min(items, WORK_BYTES / job->work_bytes);
   int64_t bytes = BUFFERS * staged + job->work_bytes;
   if (bytes) items = cs_min(items, cs_memory_available(device) / 2 / bytes);

@@ -28,7 +28,7 @@ typedef struct {
   int64_t work_bytes; // of scratch that `work` takes for each item; it is released after each chunk
   bool quiet;         // one step of a longer call, so report no progress
   bool waits;         // `work` waits for the device, so the next chunk sets out before it starts
-  bool dear;          // a call of `work` costs much however small, so chunks are as large as fit
+  bool costly;        // a call of `work` costs much however small, so chunks are as large as fit
   bool checks;        // a value of the first input that is not finite sets `*refused`
   bool *refused;      // optional; once it is set, the job ends and its outputs mean nothing
   cs_port in[CS_MAX_PORTS], out[CS_MAX_PORTS];

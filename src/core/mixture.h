@@ -1,4 +1,4 @@
-// The passes over a chunk of rows that a mixture of Gaussians needs. All arrays are on the device.
+// What a mixture of Gaussians does with a chunk of rows. All arrays are on the device.
 #ifndef CS_MIXTURE_H
 #define CS_MIXTURE_H
 

@@ -14,7 +14,7 @@ enum { BLOCK_ROWS = 16, PARTS = 32 };
 
 struct curve_program {
   const cs_expression *expression;
-  fit_tally *parts; // NULL unless the curve is long
+  fit_totals *parts; // NULL unless the curve is long
 };
 
 typedef struct {
@@ -54,23 +54,23 @@ static bool needs_model(const fit_problem *problem, fit_task task) {
 }
 
 static void visit_block(const fit_problem *problem, fit_task task, const fit_noise *noise,
-                        const block *b, int first, int count, fit_tally *tally) {
+                        const block *b, int first, int count, fit_totals *totals) {
   const bool models = needs_model(problem, task);
   for (int i = 0; i < count; i++) {
     fit_point point;
     point.y = b->y[i];
     point.extra = problem->model->weights.data ? b->weight[i] : lanes_of(1);
     point.value = models ? b->out[0][i] : lanes_of(0);
-    fit_trim_point(problem, task, first + i, &point, tally);
+    fit_trim_point(problem, task, first + i, &point, totals);
     lanes_mask modelled = fit_is_present(problem->method, point.y, point.extra) & fit_mask(models);
     point.value = fit_where(modelled, point.value);
     FIT_EACH(j, 0, problem->method.count) point.slope[j] = fit_where(modelled, b->out[j + 1][i]);
-    fit_visit(problem->method, task, noise, &point, tally);
+    fit_visit(problem->method, task, noise, &point, totals);
   }
 }
 
 static void sweep_rows(const fit_problem *problem, fit_task task, const lanes *parameters,
-                       const fit_noise *noise, int first, int end, fit_tally *tally) {
+                       const fit_noise *noise, int first, int end, fit_totals *totals) {
   const cs_expression *expression = problem->model->program->expression;
   block b;
   cs_pointer in[FIT_MOST + CS_CURVE_MOST_PREDICTORS], out[FIT_MOST + 1];
@@ -79,44 +79,44 @@ static void sweep_rows(const fit_problem *problem, fit_task task, const lanes *p
   FIT_EACH(j, 0, problem->method.count) {
     for (int i = 0; i < BLOCK_ROWS; i++) b.in[j][i] = parameters[j];
   }
-  fit_begin(problem->method.count, task, tally);
+  fit_begin(problem->method.count, task, totals);
   for (; first < end; first += BLOCK_ROWS) {
     int count = (int)cs_min(BLOCK_ROWS, end - first);
     read_block(problem, first, count, &b);
     if (needs_model(problem, task))
       CS_VARIANT(cs_interpreter).evaluate(expression, in, out, count * LANES);
-    visit_block(problem, task, noise, &b, first, count, tally);
+    visit_block(problem, task, noise, &b, first, count, totals);
   }
 }
 
-static void merge(int count, fit_task task, const fit_tally *part, fit_tally *tally) {
+static void merge(int count, fit_task task, const fit_totals *part, fit_totals *totals) {
   if (task == FIT_NOISE) {
-    for (int i = 0; i < FIT_MOMENTS; i++) tally->moments[i] += part->moments[i];
+    for (int i = 0; i < FIT_MOMENTS; i++) totals->moments[i] += part->moments[i];
     return;
   }
-  tally->highest_signal = lanes_max(tally->highest_signal, part->highest_signal);
-  tally->sums.deviance += part->sums.deviance;
-  FIT_EACH(i, 0, count) tally->sums.gradient[i] += part->sums.gradient[i];
-  FIT_EACH(i, 0, fit_entries(count)) tally->sums.information.at[i] += part->sums.information.at[i];
+  totals->highest_signal = lanes_max(totals->highest_signal, part->highest_signal);
+  totals->sums.deviance += part->sums.deviance;
+  FIT_EACH(i, 0, count) totals->sums.gradient[i] += part->sums.gradient[i];
+  FIT_EACH(i, 0, fit_entries(count)) totals->sums.information.at[i] += part->sums.information.at[i];
 }
 
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
-                           const fit_noise *noise, fit_tally *tally) {
+                           const fit_noise *noise, fit_totals *totals) {
   const int count = problem->method.count, points = problem->model->form.points;
   int rows = problem->team.shared ? (int)cs_ceil_div(points, LANES) : points;
-  fit_tally *parts = problem->model->program->parts;
+  fit_totals *parts = problem->model->program->parts;
   if (parts && task != FIT_SURVEY) {
     int each = (int)cs_ceil_div(rows, PARTS);
     CS_OMP(parallel for num_threads(cs_threads_for(points, 2048)))
     for (int part = 0; part < PARTS; part++)
       sweep_rows(problem, task, parameters, noise, part * each,
                  (int)cs_min(rows, (part + 1) * each), &parts[part]);
-    fit_begin(count, task, tally);
-    for (int part = 0; part < PARTS; part++) merge(count, task, &parts[part], tally);
+    fit_begin(count, task, totals);
+    for (int part = 0; part < PARTS; part++) merge(count, task, &parts[part], totals);
   } else {
-    sweep_rows(problem, task, parameters, noise, 0, rows, tally);
+    sweep_rows(problem, task, parameters, noise, 0, rows, totals);
   }
-  if (problem->team.shared) fit_end(problem->team, count, task, tally);
+  if (problem->team.shared) fit_end(problem->team, count, task, totals);
 }
 
 static curve_column column_at(cs_array x, int64_t first) {
@@ -133,7 +133,7 @@ static cs_status fit(const cs_fit_options *options, const cs_formula *formula,
   cs_scope scope = cs_scope_open();
   if (formula->form.points > CS_LONG_CURVE) {
     cs_array parts;
-    CS_TRY(cs_host_scratch(CS_U8, sizeof(fit_tally), PARTS, &parts));
+    CS_TRY(cs_host_scratch(CS_U8, sizeof(fit_totals), PARTS, &parts));
     program.parts = parts.data.raw;
     team.polled = &polled;
   }

@@ -14,7 +14,7 @@
 // of the search for a constant estimator.
 CS_INLINE void sweep_as(cs_spot_model model, fit_task task, cs_fit_estimator estimator,
                         const fit_problem *problem, const lanes *parameters, const fit_noise *noise,
-                        fit_tally *tally) {
+                        fit_totals *totals) {
   fit_model spot = *problem->model;
   spot.form.model = model;
   fit_problem known = *problem;
@@ -22,48 +22,48 @@ CS_INLINE void sweep_as(cs_spot_model model, fit_task task, cs_fit_estimator est
   known.team.shared = false;
   known.method.count = cs_spot_parameters(model);
   known.method.estimator = estimator == CS_POISSON ? CS_POISSON : CS_LEAST_SQUARES;
-  fit_tally own;
+  fit_totals own;
   spot_sweep(&known, task, parameters, noise, &own);
   if (task == FIT_NOISE) {
-    memcpy(tally->moments, own.moments, sizeof own.moments);
+    memcpy(totals->moments, own.moments, sizeof own.moments);
   } else {
-    tally->sums = own.sums;
-    tally->highest_signal = own.highest_signal;
+    totals->sums = own.sums;
+    totals->highest_signal = own.highest_signal;
   }
 }
 
 CS_INLINE void sweep_model(cs_spot_model model, const fit_problem *problem, fit_task task,
-                           const lanes *parameters, const fit_noise *noise, fit_tally *tally) {
-  if (task == FIT_MEAT) {
-    sweep_as(model, FIT_MEAT, problem->method.estimator, problem, parameters, noise, tally);
+                           const lanes *parameters, const fit_noise *noise, fit_totals *totals) {
+  if (task == FIT_SANDWICH) {
+    sweep_as(model, FIT_SANDWICH, problem->method.estimator, problem, parameters, noise, totals);
   } else if (task == FIT_NOISE) {
-    sweep_as(model, FIT_NOISE, problem->method.estimator, problem, parameters, noise, tally);
+    sweep_as(model, FIT_NOISE, problem->method.estimator, problem, parameters, noise, totals);
   } else if (problem->method.estimator == CS_POISSON) {
-    sweep_as(model, FIT_NORMAL, CS_POISSON, problem, parameters, noise, tally);
+    sweep_as(model, FIT_NORMAL, CS_POISSON, problem, parameters, noise, totals);
   } else {
-    sweep_as(model, FIT_NORMAL, CS_LEAST_SQUARES, problem, parameters, noise, tally);
+    sweep_as(model, FIT_NORMAL, CS_LEAST_SQUARES, problem, parameters, noise, totals);
   }
 }
 
-static void survey(const fit_problem *problem, fit_tally *tally) {
+static void survey(const fit_problem *problem, fit_totals *totals) {
   fit_point point = {0};
-  fit_begin(0, FIT_SURVEY, tally);
+  fit_begin(0, FIT_SURVEY, totals);
   for (int at = 0; at < problem->model->form.rows * problem->model->form.cols; at++) {
     spot_read(problem, at, 0, &point);
-    fit_visit(problem->method, FIT_SURVEY, NULL, &point, tally);
+    fit_visit(problem->method, FIT_SURVEY, NULL, &point, totals);
   }
 }
 
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
-                           const fit_noise *noise, fit_tally *tally) {
+                           const fit_noise *noise, fit_totals *totals) {
   if (task == FIT_SURVEY) {
-    survey(problem, tally);
+    survey(problem, totals);
   } else if (problem->model->form.model == CS_SPOT_ROUND) {
-    sweep_model(CS_SPOT_ROUND, problem, task, parameters, noise, tally);
+    sweep_model(CS_SPOT_ROUND, problem, task, parameters, noise, totals);
   } else if (problem->model->form.model == CS_SPOT_ELLIPTIC) {
-    sweep_model(CS_SPOT_ELLIPTIC, problem, task, parameters, noise, tally);
+    sweep_model(CS_SPOT_ELLIPTIC, problem, task, parameters, noise, totals);
   } else {
-    sweep_model(CS_SPOT_ROTATED, problem, task, parameters, noise, tally);
+    sweep_model(CS_SPOT_ROTATED, problem, task, parameters, noise, totals);
   }
 }
 

@@ -28,21 +28,21 @@ CS_INLINE const real *stage(const real *terms, int count) {
   return terms;
 }
 
-// Tiny shares become 0, or their products would be denormal, and slow.
-CS_INLINE lanes share_of(lanes x) {
+// Tiny results become 0, or their products would be denormal, and slow.
+CS_INLINE lanes exp_nonpositive(lanes x) {
   return lanes_select(x < RL(CS_BITS == 32 ? -80 : -600), lanes_of(0), lanes_exp(x));
 }
 
 #include "maths/mixture.h"
 
-static void share_out(const cs_mixture_job *job, int64_t top, int64_t end,
-                      const cs_mixture_scores *scores) {
+static void store_shares(const cs_mixture_job *job, int64_t top, int64_t end,
+                         const cs_mixture_scores *scores) {
   const real *least = job->density, *sum = least + job->stride;
   for (int64_t j = 0; j < job->k; j++) {
     const real *costs = (const real *)job->costs + j * job->stride;
     real shares[CS_MIXTURE_TILE];
     for (int64_t row = top; row < end; row += LANES) {
-      lanes share = share_of(lanes_load(least + row) - lanes_load(costs + row));
+      lanes share = exp_nonpositive(lanes_load(least + row) - lanes_load(costs + row));
       lanes_store(shares + (row - top), share / lanes_load(sum + row));
     }
     CS_OMP(simd)
@@ -65,7 +65,7 @@ static void score(const cs_mixture_job *job, int64_t top, const cs_mixture_score
     store_rows(out + 2 * job->stride + row, density.label);
   }
   for (int64_t row = top; row < end; row++) mixture_conclude(job, scores, row);
-  if (scores->shares) share_out(job, top, end, scores);
+  if (scores->shares) store_shares(job, top, end, scores);
 }
 
 static void expand(const cs_mixture_job *job, int64_t top, const double *factors, int64_t powers,

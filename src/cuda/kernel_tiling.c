@@ -1,4 +1,4 @@
-// Chooses how a kernel matrix is tiled, and launches the visit to its pairs.
+// Chooses how a kernel matrix is tiled, and launches the loop over its pairs.
 #include "cuda/kernel.h"
 
 #include "core/memory.h"
@@ -41,7 +41,7 @@ typedef struct {
   int rows, batch, col_threads;
 } thread_tile;
 
-// Do all of a block's threads share rows? Each then keeps a state, which needs columns to repay it.
+// Do all of a block's threads share rows? Each then keeps a state, so it takes many columns to pay.
 static bool has_few_rows(const cs_pairs *pairs) {
   int64_t cols_each = pairs->y.rows / CS_PAIRS_THREADS;
   return pairs->x.rows <= FEW_ROWS && pairs->width <= FEW_NEIGHBOURS &&
@@ -117,7 +117,7 @@ static cs_status tensor_tiling(cs_device *device, const cs_pairs *pairs, tiling 
 }
 
 // How many columns a block takes, so that few rows fill the card too. A block has enough of them to
-// be worth its states, which for the smallest values take long to settle.
+// be worth its states, above all heaps, whose first entries are soon replaced.
 static cs_status block_cols(cs_device *device, const cs_pairs *pairs, const tiling *t,
                             int64_t *cols) {
   int64_t resident, n = pairs->x.rows, m = pairs->y.rows;

@@ -21,7 +21,7 @@ CS_ENTRY(each_block) {
                       .most_items = cs_arg_count(args, "size"),
                       .quiet = true,
                       .waits = true,
-                      .dear = true,
+                      .costly = true,
                       .in = {{x, x.type == CS_F32 ? CS_F32 : CS_F64}},
                       .work = tell_r,
                       .state = cs_arg(args, "f")};

@@ -78,7 +78,7 @@ CS_ENTRY(choose_centres) {
   data.key = cs_draw_key();
   cs_lloyd run = {.centres = cs_new_centres(&data, cs_arg_count(args, "k")),
                   .maxit = cs_arg_count(args, "maxit")};
-  run.pace = 1 / ((1.0 + CS_MOVE_BUDGET) * (double)run.maxit);
+  run.progress_step = 1 / ((1.0 + CS_MOVE_BUDGET) * (double)run.maxit);
   cs_check(cs_choose_centres(&data, cs_arg_flag(args, "moves") && run.centres.cols > 1, run));
   return cs_centres_to_r(&data, run.centres);
 }

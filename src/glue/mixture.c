@@ -24,13 +24,13 @@ CS_ENTRY(mixture_scores) {
   cs_array x = cs_arg_array(args, "x");
   cs_mixture mixture = read_mixture(args, x);
   bool refused = false;
-  cs_mixture_pass pass = {.refused = cs_arg_flag(args, "unchecked") ? &refused : NULL};
+  cs_mixture_sweep sweep = {.refused = cs_arg_flag(args, "unchecked") ? &refused : NULL};
   int type = cs_arg_choice(args, "type", (const char *[]){"class", "prob", "logdensity", NULL});
   SEXP result =
-      PROTECT(type == CLASS  ? cs_new_vector(INTSXP, x.rows, &pass.labels)
-              : type == PROB ? cs_new_matrix(REALSXP, x.rows, mixture.means.rows, &pass.shares)
-                             : cs_new_vector(REALSXP, x.rows, &pass.log_density));
-  cs_check(cs_run_mixture(cs_current(), &mixture, x, cs_arg_precision(args, "precision"), &pass));
+      PROTECT(type == CLASS  ? cs_new_vector(INTSXP, x.rows, &sweep.labels)
+              : type == PROB ? cs_new_matrix(REALSXP, x.rows, mixture.means.rows, &sweep.shares)
+                             : cs_new_vector(REALSXP, x.rows, &sweep.log_density));
+  cs_check(cs_run_mixture(cs_current(), &mixture, x, cs_arg_precision(args, "precision"), &sweep));
   UNPROTECT(1);
   return refused ? R_NilValue : result;
 }
@@ -38,12 +38,12 @@ CS_ENTRY(mixture_scores) {
 CS_ENTRY(mixture_moments) {
   cs_array x = cs_arg_array(args, "x");
   cs_mixture mixture = read_mixture(args, x);
-  cs_mixture_pass pass = {.weights = cs_arg_array(args, "weights")};
+  cs_mixture_sweep sweep = {.weights = cs_arg_array(args, "weights")};
   int64_t sums = mixture.full ? (x.cols + 1) * (x.cols + 1) : 2 * x.cols + 1;
   SEXP result = PROTECT(CS_NEW_LIST("moments", "loglik"));
-  SET_VECTOR_ELT(result, 0, cs_new_matrix(REALSXP, sums, mixture.means.rows, &pass.moments));
-  SET_VECTOR_ELT(result, 1, cs_new_vector(REALSXP, 1, &pass.log_likelihood));
-  cs_check(cs_run_mixture(cs_current(), &mixture, x, cs_arg_precision(args, "precision"), &pass));
+  SET_VECTOR_ELT(result, 0, cs_new_matrix(REALSXP, sums, mixture.means.rows, &sweep.moments));
+  SET_VECTOR_ELT(result, 1, cs_new_vector(REALSXP, 1, &sweep.log_likelihood));
+  cs_check(cs_run_mixture(cs_current(), &mixture, x, cs_arg_precision(args, "precision"), &sweep));
   UNPROTECT(1);
   return result;
 }

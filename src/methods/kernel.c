@@ -37,9 +37,9 @@ static cs_status between_slices(cs_device *device, const cs_pairs *pairs, double
   return pairs->quiet ? cs_poll() : cs_progress(done);
 }
 
-// This is pass number `pass` of `passes`, for the progress bar.
-static cs_status reduce_slices(cs_device *device, cs_pairs pairs, cs_array out, int64_t pass,
-                               int64_t passes) {
+// This is sweep number `sweep` of `sweeps`, for the progress bar.
+static cs_status reduce_slices(cs_device *device, cs_pairs pairs, cs_array out, int64_t sweep,
+                               int64_t sweeps) {
   int64_t n = pairs.x.rows, step = slice_rows(device, &pairs);
   for (int64_t first = 0; first < n; first += step) {
     int64_t rows = cs_min(step, n - first);
@@ -50,7 +50,7 @@ static cs_status reduce_slices(cs_device *device, cs_pairs pairs, cs_array out, 
     CS_TRY(cs_copy(device, cs_rows(out, first, rows), slots));
     cs_scope_close(scope);
     CS_TRY(
-        between_slices(device, &pairs, (double)(pass * n + first + rows) / (double)(passes * n)));
+        between_slices(device, &pairs, (double)(sweep * n + first + rows) / (double)(sweeps * n)));
   }
   return CS_OK;
 }
@@ -64,7 +64,7 @@ static int64_t common_divisor(int64_t a, int64_t b) {
   return a;
 }
 
-// Steps of the golden ratio spread every run of the visit evenly over the columns.
+// A stride of the golden ratio (a Weyl sequence) spreads any run of the new order over all columns.
 cs_status cs_shuffle_columns(cs_device *device, cs_pairs *pairs) {
   cs_array y = pairs->y, order;
   pairs->shuffle = (cs_shuffle){(int64_t)(0.6180339887498949 * (double)y.rows), y.rows};
@@ -110,14 +110,14 @@ static cs_status multiply_by_tiles(cs_device *device, cs_pairs pairs, cs_array o
   return CS_OK;
 }
 
-static cs_status multiply_in_passes(cs_device *device, cs_pairs pairs, cs_array out) {
+static cs_status multiply_in_sweeps(cs_device *device, cs_pairs pairs, cs_array out) {
   CS_TRY(CS_OPS(device, kernel)->expand(device, &pairs));
   cs_array v = pairs.v;
-  int64_t passes = cs_ceil_div(v.cols, CS_MAX_VECTORS), each = cs_ceil_div(v.cols, passes);
-  for (int64_t pass = 0; pass < passes; pass++) {
-    pairs.width = cs_min(each, v.cols - pass * each);
-    pairs.v = cs_cols(v, pass * each, pairs.width);
-    CS_TRY(reduce_slices(device, pairs, cs_cols(out, pass * each, pairs.width), pass, passes));
+  int64_t sweeps = cs_ceil_div(v.cols, CS_MAX_VECTORS), each = cs_ceil_div(v.cols, sweeps);
+  for (int64_t sweep = 0; sweep < sweeps; sweep++) {
+    pairs.width = cs_min(each, v.cols - sweep * each);
+    pairs.v = cs_cols(v, sweep * each, pairs.width);
+    CS_TRY(reduce_slices(device, pairs, cs_cols(out, sweep * each, pairs.width), sweep, sweeps));
   }
   return CS_OK;
 }
@@ -126,7 +126,7 @@ cs_status cs_kernel_multiply(cs_device *device, cs_pairs pairs, cs_array out) {
   cs_scope scope = cs_scope_open();
   pairs.reduction = CS_REDUCE_SUM;
   bool many = out.cols > 2 * (int64_t)CS_MAX_VECTORS;
-  CS_TRY(many ? multiply_by_tiles(device, pairs, out) : multiply_in_passes(device, pairs, out));
+  CS_TRY(many ? multiply_by_tiles(device, pairs, out) : multiply_in_sweeps(device, pairs, out));
   cs_scope_close(scope);
   return CS_OK;
 }

@@ -17,7 +17,7 @@ static cs_status take_sample(cs_cluster_data *data, int64_t size, cs_cluster_dat
     weight *= mean;
   }
   CS_TRY(cs_total_squares(data, &total));
-  double floor = total > 0 ? total / weight : 1, each_heat = 2 * floor * weight / (double)size;
+  double floor = total > 0 ? total / weight : 1, per_bucket = 2 * floor * weight / (double)size;
   cs_drawn drawn;
   cs_array weights;
   CS_TRY(cs_draw_rows(data, CS_DRAW_ANYWHERE, size, floor, &drawn));
@@ -25,8 +25,8 @@ static cs_status take_sample(cs_cluster_data *data, int64_t size, cs_cluster_dat
   for (int64_t i = 0; i < size; i++) {
     const double *details = drawn.details.data.f64 + CS_DETAILS * i;
     double own = details[CS_DETAIL_WEIGHT];
-    double stands_for = own > 0 ? own + each_heat / (details[CS_DETAIL_DISTANCE] + floor) : 0;
-    weights.data.f64[i] = stands_for / (1 + each_heat / floor);
+    double stands_for = own > 0 ? own + per_bucket / (details[CS_DETAIL_DISTANCE] + floor) : 0;
+    weights.data.f64[i] = stands_for / (1 + per_bucket / floor);
   }
   CS_TRY(cs_fetch(data->device, weights, CS_F64, NULL, &weights));
   return cs_open_cluster_sample(data, drawn.x, weights, sample);
@@ -41,7 +41,7 @@ static int64_t sample_size(const cs_cluster_data *data, int64_t k) {
 }
 
 cs_status cs_choose_centres(cs_cluster_data *data, bool moves, cs_lloyd run) {
-  CS_TRY(cs_seed_centres(data, run.pace * (double)run.maxit, run.centres));
+  CS_TRY(cs_seed_centres(data, run.progress_step * (double)run.maxit, run.centres));
   CS_TRY(cs_total_squares(data, &run.total));
   return moves ? cs_move_centres(data, &run) : CS_OK;
 }
@@ -61,7 +61,7 @@ static cs_status start_on_sample(cs_cluster_data *data, int64_t size, bool moves
 static cs_status choose_start(cs_cluster_data *data, bool moves, cs_lloyd *run) {
   int64_t size = sample_size(data, run->centres.cols);
   if (size > 0) return start_on_sample(data, size, moves, *run);
-  CS_TRY(cs_seed_centres(data, run->pace * (double)run->maxit, run->centres));
+  CS_TRY(cs_seed_centres(data, run->progress_step * (double)run->maxit, run->centres));
   if (!moves) return CS_OK;
   cs_lloyd first = *run;
   first.maxit = cs_min(run->maxit / 2, ITERATIONS_BEFORE_MOVES);
@@ -98,7 +98,7 @@ cs_status cs_kmeans(cs_cluster_data *data, cs_kmeans_job *job) {
                     .tol = job->tol,
                     .total = job->total,
                     .reseed = true,
-                    .pace = 1 / (runs * (double)job->maxit * (double)job->starts),
+                    .progress_step = 1 / (runs * (double)job->maxit * (double)job->starts),
                     .watcher = &job->watcher,
                     .weights = figures.data.f64};
     if (job->given)

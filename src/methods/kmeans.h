@@ -20,11 +20,11 @@ typedef struct {
 typedef struct {
   cs_array centres; // from the start to the end
   int64_t maxit;
-  double tol;        // it has converged when the objective falls by less than this share
-  double total;      // the sum of squares about the mean, from which the objective is found
-  bool reseed;       // empty clusters; otherwise they keep their centres
-  int64_t branching; // see cs_assignment
-  double pace;       // what an iteration adds to the data's `done`
+  double tol;           // it has converged when the objective falls by less than this share
+  double total;         // the sum of squares about the mean, from which the objective is found
+  bool reseed;          // empty clusters; otherwise they keep their centres
+  int64_t branching;    // see cs_assignment
+  double progress_step; // what an iteration adds to the data's `done`
   const cs_lloyd_watcher *watcher; // or NULL
   double *weights;                 // of each cluster at the end, or NULL
   int64_t iterations;              // so far; a run adds to it, up to `maxit`
@@ -50,8 +50,8 @@ cs_status cs_total_squares(const cs_cluster_data *data, double *total);
 cs_status cs_seed_centres(cs_cluster_data *data, double share, cs_array centres);
 
 // Moves centres from where they are least needed to where they are most, while that helps. It
-// takes the centres, `total` and `pace` of a run, and about CS_MOVE_BUDGET times its `maxit`
-// iterations at most.
+// takes the centres, `total` and `progress_step` of a run, and about CS_MOVE_BUDGET times its
+// `maxit` iterations at most.
 enum { CS_MOVE_BUDGET = 4 };
 cs_status cs_move_centres(cs_cluster_data *data, const cs_lloyd *run);
 

@@ -142,7 +142,7 @@ static int64_t slice_rows(const cs_cluster_data *data, cs_row_pass pass) {
   int64_t least = CS_SKETCH_PANEL;
   if (cs_is_cpu(data->device)) {
     least *= cs_threads();
-    // A grid is too dear to make often, so the CPU's search polls by itself.
+    // A grid costs too much to make for each slice, so the CPU's search polls by itself.
     if (searches && !data->sketched) products = 100;
   }
   int64_t rows = cs_max((int64_t)(budget / products), least);

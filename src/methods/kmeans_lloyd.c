@@ -3,7 +3,8 @@
 #include "core/scope.h"
 #include "core/transfer.h"
 
-// Rows by columns by centres, in a search that is short beside the host's part of an iteration.
+// A search of at most so many multiplications is short enough to start before it is known to be
+// needed, while the host tests for convergence.
 #define SHORT_SEARCH 4e9
 
 typedef struct {
@@ -28,7 +29,7 @@ static cs_status open_state(const cs_cluster_data *data, const cs_lloyd *run, ll
   return cs_new_tally(data, cells, &state->assignment.sums);
 }
 
-// If `more` may follow, the card searches from the new means while the host judges them.
+// If `more` iterations may follow, the next search starts before the host reads the report.
 static cs_status assign_and_average(const cs_cluster_data *data, lloyd_state *state, bool more) {
   if (data->pieces)
     return data->pieces->sweep(data->pieces->state, CS_PIECES_AVERAGE, state->assignment.centres,
@@ -111,7 +112,7 @@ cs_status cs_run_lloyd(cs_cluster_data *data, cs_lloyd *run) {
                    previous - step.objective <= run->tol * step.objective;
     run->converged = step.changed == 0 || k == 1 || settled;
     previous = step.objective;
-    data->done += run->pace;
+    data->done += run->progress_step;
     if (run->watcher) CS_TRY(run->watcher->see(run->watcher->state, &step, &run->stopped));
     if (run->weights) memcpy(run->weights, seen, (size_t)k * sizeof *seen);
   }

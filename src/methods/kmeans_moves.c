@@ -1,3 +1,5 @@
+// A local search by splits and merges, in the manner of Fritzke's breathing k-means.
+//
 // Lloyd's iterations never carry a centre from one group of rows to another, so a start can leave
 // two centres in one group and one between two others. A move splits the clusters with the largest
 // sums of squares, lets all settle, merges the pairs that cost least, and lets all settle again. It
@@ -25,7 +27,7 @@ static cs_status settle(search *state) {
                   .maxit = SETTLING_ITERATIONS,
                   .tol = SETTLED,
                   .total = state->run->total,
-                  .pace = state->run->pace,
+                  .progress_step = state->run->progress_step,
                   .weights = state->weights};
   CS_TRY(cs_run_lloyd(state->data, &run));
   state->iterations += run.iterations;
@@ -90,7 +92,7 @@ static void join(const search *state, int64_t gone, int64_t kept) {
 }
 
 // Among very many centres, only those with the least sums of squares look for a partner.
-static int64_t most_suitors(cs_array centres) {
+static int64_t most_merge_candidates(cs_array centres) {
   return ((int64_t)1 << 27) / (cs_length(centres) + 1);
 }
 
@@ -98,7 +100,7 @@ static int64_t most_suitors(cs_array centres) {
 static cs_status merge_pairs(search *state, int64_t k) {
   enum { FREE, KEPT, GONE };
   int64_t now = state->centres.cols, surplus = now - k;
-  int64_t count = cs_min(now, cs_max(most_suitors(state->centres), 4 * surplus));
+  int64_t count = cs_min(now, cs_max(most_merge_candidates(state->centres), 4 * surplus));
   cs_array partners, costs, fates;
   cs_ranked *order, *cheapest;
   CS_TRY(cs_host_scratch(CS_I64, count, 1, &partners));
@@ -140,7 +142,7 @@ static cs_status make_move(search *state, int64_t size) {
 cs_status cs_move_centres(cs_cluster_data *data, const cs_lloyd *run) {
   cs_array centres = run->centres;
   int64_t k = centres.cols;
-  int64_t size = cs_min(k, cs_max(FIRST_SIZE, cs_min(k / 20, most_suitors(centres) / 4)));
+  int64_t size = cs_min(k, cs_max(FIRST_SIZE, cs_min(k / 20, most_merge_candidates(centres) / 4)));
   cs_scope scope = cs_scope_open();
   cs_array room, figures;
   CS_TRY(cs_host_scratch(CS_F64, data->dim, k + size, &room));

@@ -144,8 +144,8 @@ typedef struct {
   cs_array bids, x, details;
 } drawing;
 
-static cs_status race_block(const cs_cluster_data *data, const cs_row_block *block,
-                            const void *state) {
+static cs_status bid_block(const cs_cluster_data *data, const cs_row_block *block,
+                           const void *state) {
   const drawing *draw = state;
   const int32_t *buckets = draw->mode == CS_DRAW_BY_LABEL ? block->labels : NULL;
   return data->ops->place_bids(data->device, &block->points, block->distances, buckets,
@@ -169,7 +169,7 @@ cs_status cs_draw_rows(cs_cluster_data *data, cs_draw_mode mode, int64_t buckets
   CS_TRY(cs_scratch_zeros(data->device, CS_I64, buckets, 1, &draw.bids));
   CS_TRY(cs_scratch_zeros(data->device, CS_F64, CS_DETAILS, buckets, &draw.details));
   int needs = CS_READS_DISTANCES | (mode == CS_DRAW_BY_LABEL ? CS_READS_LABELS : 0);
-  CS_TRY(cs_run_pass(data, (cs_row_pass){4, needs, race_block, &draw}));
+  CS_TRY(cs_run_pass(data, (cs_row_pass){4, needs, bid_block, &draw}));
   CS_TRY(
       cs_run_pass(data, (cs_row_pass){1, CS_NEEDS_ROWS | CS_READS_DISTANCES, gather_block, &draw}));
   CS_TRY(cs_copy(data->device, drawn->details, draw.details));

@@ -57,7 +57,7 @@ cs_status cs_grow_tree(cs_cluster_data *data, cs_centre_tree tree, const cs_tree
                     .maxit = job->maxit,
                     .tol = job->tol,
                     .total = total,
-                    .pace = 1 / ((double)job->maxit * (double)tree.depth),
+                    .progress_step = 1 / ((double)job->maxit * (double)tree.depth),
                     .branching = tree.branching};
     CS_TRY(cs_copy(data->device, data->parents, data->labels));
     CS_TRY(seed_level(data, parents, run.centres));

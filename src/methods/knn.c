@@ -59,7 +59,7 @@ static cs_status order_statistic(const double *values, int64_t count, int64_t ra
 }
 
 // Centres the sketch on a sample's medians, and scales most of the sample to lengths below 32.
-// Strays so cost the others no digits, and there is room for points hundreds of times as far out.
+// Outliers then cost the rest no digits, and there is room for points hundreds of times as far out.
 static cs_status make_frame(cs_device *device, cs_array points, cs_kmeans_frame *frame) {
   cs_array sample, centre;
   CS_TRY(cs_host_scratch(CS_F64, points.rows, FRAME_SAMPLE, &sample));
@@ -136,8 +136,8 @@ static int64_t slice_rows(cs_device *device, const cs_pairs *pairs, const cs_knn
   int64_t room = cs_memory_available(device) - (m + BLOCK) * (2 * exact + 128);
   int64_t each = 2 * exact + 4 * (cs_knn_groups(job) + job->capacity) + 32 * job->k + 128;
   if (room / 2 < BLOCK * each) return 0;
-  double timely = cs_pairs_slice_work(device, pairs) / (double)(m * columns);
-  int64_t rows = cs_min(cs_min(room / 2, SLICE_BYTES) / each, (int64_t)timely);
+  double rows_in_time = cs_pairs_slice_work(device, pairs) / (double)(m * columns);
+  int64_t rows = cs_min(cs_min(room / 2, SLICE_BYTES) / each, (int64_t)rows_in_time);
   // On the CPU, each thread gets as many panels as the next.
   int64_t step = cs_is_cpu(device) ? CS_SKETCH_PANEL * cs_threads() : BLOCK;
   return cs_min(cs_max(rows / step, 1) * step, room / 2 / each);

@@ -50,8 +50,8 @@ static void pack_full(const cs_mixture *mixture, int64_t j, double *terms) {
   }
 }
 
-// The terms of a square that is multiplied out are as large as the sum of the squared shifts, so
-// that must be small beside a cost; and the squares of scales must stay well within range.
+// Can (a x + b)^2 be expanded without cancellation? Its terms are as large as the sum of the b^2,
+// so that must be small beside a cost; and each a^2 must stay well within range.
 static bool is_expandable(const double *terms, int64_t dim, cs_type type) {
   double most = type == CS_F32 ? 2.0 * (double)dim : 1000, range = type == CS_F32 ? 1e9 : 1e100;
   double squares = 0;
@@ -90,10 +90,10 @@ typedef struct {
   const double *origin; // if the chunk loop has not taken it
   cs_array terms, moments, log_likelihood;
   bool expandable;
-} pass_state;
+} sweep_state;
 
 // Sums are in double whatever the working precision, because covariances are their differences.
-static cs_status add_moments(cs_device *device, const pass_state *state, const cs_mixture_job *job,
+static cs_status add_moments(cs_device *device, const sweep_state *state, const cs_mixture_job *job,
                              const cs_mixture_scores *scores, const double *weights) {
   const cs_mixture_ops *ops = CS_OPS(device, mixture);
   int64_t powers = 1 + (job->full ? 1 : 2) * (int64_t)job->dim;
@@ -112,7 +112,7 @@ static cs_status add_moments(cs_device *device, const pass_state *state, const c
 }
 
 static cs_status work(cs_device *device, const cs_chunk *chunk, void *shared) {
-  const pass_state *state = shared;
+  const sweep_state *state = shared;
   cs_type type = state->terms.type;
   int64_t rows = chunk->count, stride = cs_round_up(rows, CS_MIXTURE_TILE);
   int64_t k = state->mixture->means.rows, dim = state->mixture->means.cols;
@@ -143,11 +143,11 @@ static cs_status work(cs_device *device, const cs_chunk *chunk, void *shared) {
   return add_moments(device, state, &job, &scores, chunk->in[IN_WEIGHTS].data.f64);
 }
 
-static int64_t work_bytes(const cs_mixture *mixture, cs_type type, const cs_mixture_pass *pass) {
+static int64_t work_bytes(const cs_mixture *mixture, cs_type type, const cs_mixture_sweep *sweep) {
   int64_t k = mixture->means.rows, dim = mixture->means.cols, doubles = 1;
-  bool summing = pass->moments.data.raw != NULL;
+  bool summing = sweep->moments.data.raw != NULL;
   if (summing) doubles += k + (mixture->full ? (dim + 1) * (k + 1) : 2 * dim + 1);
-  return 8 * doubles + cs_type_size(type) * (dim + 3 + (summing || pass->shares.data.raw ? k : 0));
+  return 8 * doubles + cs_type_size(type) * (dim + 3 + (summing || sweep->shares.data.raw ? k : 0));
 }
 
 // Enough to keep a chunk well under a second, and on the CPU, near the cache.
@@ -159,32 +159,32 @@ static int64_t most_rows(cs_device *device, cs_array terms, int64_t bytes) {
 }
 
 cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array x, cs_type type,
-                         const cs_mixture_pass *pass) {
-  bool in_place = cs_is_reachable(device, x), summing = pass->moments.data.raw != NULL;
-  pass_state state = {.mixture = mixture, .origin = in_place ? mixture->origin : NULL};
+                         const cs_mixture_sweep *sweep) {
+  bool in_place = cs_is_reachable(device, x), summing = sweep->moments.data.raw != NULL;
+  sweep_state state = {.mixture = mixture, .origin = in_place ? mixture->origin : NULL};
   CS_TRY(pack_terms(device, mixture, type, &state.terms, &state.expandable));
   if (summing) {
     CS_TRY(
-        cs_scratch_zeros(device, CS_F64, pass->moments.rows, pass->moments.cols, &state.moments));
+        cs_scratch_zeros(device, CS_F64, sweep->moments.rows, sweep->moments.cols, &state.moments));
     CS_TRY(cs_scratch_zeros(device, CS_F64, 1, 1, &state.log_likelihood));
   }
-  int64_t bytes = work_bytes(mixture, type, pass);
+  int64_t bytes = work_bytes(mixture, type, sweep);
   cs_chunk_job job = {
       .items = x.rows,
       .most_items = most_rows(device, state.terms, bytes),
       .work_bytes = bytes,
       .quiet = summing,
-      .checks = pass->refused != NULL,
-      .refused = pass->refused,
+      .checks = sweep->refused != NULL,
+      .refused = sweep->refused,
       .in = {[IN_X] = {x, in_place ? x.type : type, .centre = in_place ? NULL : mixture->origin},
-             [IN_WEIGHTS] = {pass->weights, CS_F64}},
-      .out = {[OUT_DENSITY] = {pass->log_density, CS_F64},
-              [OUT_LABELS] = {pass->labels, CS_I32},
-              [OUT_SHARES] = {pass->shares, CS_F64}},
+             [IN_WEIGHTS] = {sweep->weights, CS_F64}},
+      .out = {[OUT_DENSITY] = {sweep->log_density, CS_F64},
+              [OUT_LABELS] = {sweep->labels, CS_I32},
+              [OUT_SHARES] = {sweep->shares, CS_F64}},
       .work = work,
       .state = &state};
   CS_TRY(cs_run_chunks(device, &job));
   if (!summing) return CS_OK;
-  CS_TRY(cs_copy(device, pass->moments, state.moments));
-  return cs_copy(device, pass->log_likelihood, state.log_likelihood);
+  CS_TRY(cs_copy(device, sweep->moments, state.moments));
+  return cs_copy(device, sweep->log_likelihood, state.log_likelihood);
 }

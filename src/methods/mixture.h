@@ -1,4 +1,5 @@
-// One pass of data over a mixture of Gaussians: scores for each row, or the sums of an EM step.
+// One sweep of data over a mixture of Gaussians: scores for each row, or the sums of an EM step.
+// A component's share of a row is its posterior probability, or responsibility.
 #ifndef CS_METHODS_MIXTURE_H
 #define CS_METHODS_MIXTURE_H
 
@@ -22,10 +23,10 @@ typedef struct {
   // The weighted sums of each component's shares times [1, x, x^2], or if full, times the outer
   // product of [1, x] with itself, with a column for each component; and the log-likelihood.
   cs_array moments, log_likelihood;
-  bool *refused; // if not NULL, it tells of a value that is not finite, which ends the pass
-} cs_mixture_pass;
+  bool *refused; // if not NULL, it tells of a value that is not finite, which ends the sweep
+} cs_mixture_sweep;
 
 cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array x, cs_type type,
-                         const cs_mixture_pass *pass);
+                         const cs_mixture_sweep *sweep);
 
 #endif
