@@ -1,5 +1,5 @@
-# k-means on data that come in pieces, or that the workers of a cluster hold. The engine makes a
-# pass over one piece, and this combines the sums. A `source` is what cluster_data() gives, with the
+# k-means on data that come in pieces, or that the workers of a cluster hold. The engine sweeps
+# one piece, and this combines the sums. A `source` is what cluster_data() gives, with the
 # `workers`; for gpu_chunks, its `x` has the columns but no rows.
 
 # Divides checked data among the workers of `cl`.
@@ -109,7 +109,7 @@ read_part <- function(share, i) {
 }
 
 # Combines `visit(piece, part, ...)` over all pieces by `combine`, first on each worker. `piece` is
-# as the engine takes it, and `part` is an environment that lasts from pass to pass.
+# as the engine takes it, and `part` is an environment that lasts from sweep to sweep.
 fold_pieces <- function(source, combine, visit, ...) {
   frame <- source[c("survey", "precision")]
   replies <- ask_workers(source$workers, fold_share, frame, combine, visit, ...)

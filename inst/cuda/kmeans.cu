@@ -1,6 +1,6 @@
 // compile-with: -DCS_BITS=32
 // compile-with: -DCS_BITS=64
-// The passes of k-means that read the data exactly. See core/kmeans.h for what each does.
+// The sweeps of k-means that read the data exactly. See core/kmeans.h for what each does.
 #include "kmeans.cuh"
 
 #include "maths/real.h"

@@ -3,36 +3,36 @@
 // compile-with: -DSLAB=32 -DHELD=0 -DROW_TILES=2 -DCENTRE_TILES=4 -DAT_ONCE=1
 // compile-with: -DSLAB=32 -DHELD=0 -DROW_TILES=2 -DCENTRE_TILES=8 -DAT_ONCE=1
 // Ranks the centres by their scores. AT_ONCE says that there are no more than CENTRE_TILES tiles of
-// them, so one pass can mark them too.
+// them, so one launch can mark them too.
 #include "kmeans_scorer.cuh"
 
 enum { PANEL = 512 };
 
-// The two lowest scores. The last bits of a score give way to its centre's place in a panel.
-struct podium {
+// The two lowest scores. The last bits of each are replaced by its centre's place in a panel.
+struct lowest_scores {
   float best = INFINITY, second = INFINITY;
 
   __device__ void enter(float score) {
     second = fminf(second, fmaxf(best, score));
     best = fminf(best, score);
   }
-  __device__ void merge(podium other) {
+  __device__ void merge(lowest_scores other) {
     second = fminf(second, other.second);
     enter(other.best);
   }
-  __device__ podium of_lane(int step) const {
+  __device__ lowest_scores of_lane(int step) const {
     return {__shfl_xor_sync(FULL_WARP, best, step), __shfl_xor_sync(FULL_WARP, second, step)};
   }
 };
 
-// Lanes `step` apart merge their podiums, and each goes on with every other row.
-template <int COUNT> CS_INLINE void share_out(podium (&podiums)[ROWS], int step) {
+// Lanes `step` apart merge their lowest scores, and each goes on with every other row.
+template <int COUNT> CS_INLINE void merge_lanes(lowest_scores (&lowest)[ROWS], int step) {
   bool odd = threadIdx.x & step;
   CS_UNROLL
   for (int i = 0; i < COUNT / 2; i++) {
-    podium kept = odd ? podiums[2 * i + 1] : podiums[2 * i];
-    kept.merge((odd ? podiums[2 * i] : podiums[2 * i + 1]).of_lane(step));
-    podiums[i] = kept;
+    lowest_scores kept = odd ? lowest[2 * i + 1] : lowest[2 * i];
+    kept.merge((odd ? lowest[2 * i] : lowest[2 * i + 1]).of_lane(step));
+    lowest[i] = kept;
   }
 }
 
@@ -42,7 +42,7 @@ struct verdict {
   float limit;
 };
 
-CS_INLINE verdict decide(const cs_filter_job &job, int64_t row, float2 length, podium scores,
+CS_INLINE verdict decide(const cs_filter_job &job, int64_t row, float2 length, lowest_scores scores,
                          int panel) {
   cs_sketch_bounds bounds = {__uint_as_float(~job.bounds[0]), __uint_as_float(job.bounds[1]),
                              __uint_as_float(job.bounds[2])};
@@ -85,7 +85,7 @@ KERNEL __launch_bounds__(CS_FILTER_THREADS) rank(const __grid_constant__ cs_filt
   for (int r = 0; r < ROWS; r++) scores.take_row(r, cs_min(top + 8 * r, job.count - 1));
 
   // This lane decides for every fourth row of its quad.
-  podium overall[ROWS / 4];
+  lowest_scores overall[ROWS / 4];
   int panels[ROWS / 4] = {};
   float2 lengths[ROWS / 4];
   top += 8 * quad_lane();
@@ -96,21 +96,21 @@ KERNEL __launch_bounds__(CS_FILTER_THREADS) rank(const __grid_constant__ cs_filt
   const int tiles = AT_ONCE ? CENTRE_TILES : job.tiles;
   float kept[ROWS][2 * CENTRE_TILES];
   for (int first = 0; first < tiles; first += PANEL / 8) {
-    podium podiums[ROWS];
+    lowest_scores lowest[ROWS];
     scores.scan(first, min(first + PANEL / 8, tiles), [&](int r, int tile, int which, float score) {
       uint32_t place = 8 * (tile - first) + 2 * quad_lane() + which, key;
       asm("lop3.b32 %0, %1, %2, %3, 0xea;" // (a & b) | c
           : "=r"(key)
           : "r"(__float_as_uint(score)), "n"(-PANEL), "r"(place));
-      podiums[r].enter(__uint_as_float(key));
+      lowest[r].enter(__uint_as_float(key));
       if (AT_ONCE) kept[r][2 * tile + which] = score;
     });
-    share_out<ROWS>(podiums, 1);
-    share_out<ROWS / 2>(podiums, 2);
+    merge_lanes<ROWS>(lowest, 1);
+    merge_lanes<ROWS / 2>(lowest, 2);
     CS_UNROLL
     for (int i = 0; i < ROWS / 4; i++) {
-      if (podiums[i].best < overall[i].best) panels[i] = first / (PANEL / 8);
-      overall[i].merge(podiums[i]);
+      if (lowest[i].best < overall[i].best) panels[i] = first / (PANEL / 8);
+      overall[i].merge(lowest[i]);
     }
   }
   verdict last = {-1, 0};

@@ -16,7 +16,7 @@ CS_INLINE double cs_weight_at(cs_row_run run, int64_t row) {
   return run.weights ? run.weights[row] : 1;
 }
 
-// What a pass over squared distances does with each: see cs_kmeans_ops.
+// What a sweep over squared distances does with each: see cs_kmeans_ops.
 typedef enum { CS_MEASURE_SET, CS_MEASURE_LOWER, CS_MEASURE_GAIN } cs_measure_mode;
 
 // Weighted sampling by exponential keys (Efraimidis and Spirakis), which needs no order among the

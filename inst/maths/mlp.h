@@ -13,7 +13,7 @@ typedef enum { MLP_RELU, MLP_TANH, MLP_LOGISTIC, MLP_GELU, MLP_LINEAR } mlp_acti
 typedef enum { MLP_ADAM, MLP_SGD, MLP_RPROP } mlp_optimizer;
 
 // The planes of the array of parameters, all of one layout. The optimiser keeps two numbers for
-// each weight, and a batch too large for one pass keeps the gradient so far.
+// each weight, and a batch too large for one microbatch keeps the gradient so far.
 enum { MLP_WEIGHTS, MLP_FIRST, MLP_SECOND, MLP_GRADIENT, MLP_PLANES };
 
 #define MLP_ADAM_SECOND_DECAY 0.999
@@ -26,8 +26,7 @@ typedef struct {
   int64_t stride;
 } mlp_matrix;
 
-// `scaling` is a column's centre, its scale, and the least and the greatest value that it passes
-// on.
+// `scaling` is a column's centre, its scale, and the least and the greatest value that it keeps.
 enum { MLP_SCALING = 4 };
 CS_INLINE double mlp_standardise(double x, const double *scaling) {
   x = x < scaling[2] ? scaling[2] : x;
@@ -53,18 +52,18 @@ typedef struct {
   int first_tile[MLP_GROUP + 1];
 } mlp_group;
 
-// One trip through the network: a batch, or a part of a large one. All that changes from one replay
-// of a graph to the next is here. It travels as an array of doubles.
+// The rows that go through the network together: a batch, or a part of a large one. All that
+// changes from one replay of a graph to the next is here. It travels as an array of doubles.
 typedef struct {
   double epoch, first, count;                 // the places in the epoch's order that it covers
   double is_first_of_batch, is_last_of_batch; // 0 or 1
   double share;                               // one over the rows of the batch
   double rate;                                // with Adam's correction of the first moment
   double second_correction;
-} mlp_pass;
+} mlp_microbatch;
 
 typedef struct {
-  const mlp_pass *pass; // on the device; NULL when the network is only evaluated
+  const mlp_microbatch *microbatch; // on the device; NULL when the network is only evaluated
   uint64_t key;
   int64_t plane; // elements from one plane of parameters to the next
   double momentum, weight_decay;
@@ -76,11 +75,11 @@ typedef struct {
 // standardised responses, or the class counted from 0.
 enum { MLP_RECORD_ONE, MLP_RECORD_WEIGHT, MLP_RECORD_TARGETS };
 
-// Copies the records of some passes to `batches`, `rows` places for each; spare places get zeros.
+// Copies some microbatches' records to `batches`, `rows` places for each; spare places get zeros.
 typedef struct {
   mlp_matrix records, batches;
   const int32_t *members; // the records that an epoch visits, counted from 1
-  const mlp_pass *passes;
+  const mlp_microbatch *microbatches;
   uint64_t key;
   int64_t member_count;
   int pass_count, rows;

@@ -16,12 +16,12 @@ CS_INLINE real mlp_team_max(real x) { return x; }
 #endif
 
 CS_INLINE void mlp_gather_row(const mlp_gather *job, int place, int member) {
-  const mlp_pass *pass = &job->passes[place / job->rows];
+  const mlp_microbatch *microbatch = &job->microbatches[place / job->rows];
   int row = place % job->rows;
   const mlp_run *from = 0, zeros = {{lanes_of(0)}};
-  if (row < (int)pass->count) {
-    cs_random_bits keys = cs_philox(job->key, 0, (uint64_t)pass->epoch << 32);
-    int64_t chosen = mlp_shuffle(keys.word, job->member_count, (int64_t)pass->first + row);
+  if (row < (int)microbatch->count) {
+    cs_random_bits keys = cs_philox(job->key, 0, (uint64_t)microbatch->epoch << 32);
+    int64_t chosen = mlp_shuffle(keys.word, job->member_count, (int64_t)microbatch->first + row);
     from = mlp_run_at(job->records, 0, job->members[chosen] - 1);
   }
   mlp_run *to = mlp_run_at(job->batches, 0, place);

@@ -67,8 +67,8 @@ CS_INLINE lanes mlp_activate(mlp_activation activation, lanes z, lanes *slope) {
 
 // 0 for a unit that is dropped, and for the rest what keeps the mean as it was.
 CS_INLINE mlp_run mlp_dropout(const mlp_layer *layer, const mlp_step *step, int unit, int row) {
-  uint64_t place = (uint64_t)step->pass->first + (uint64_t)row;
-  uint64_t epoch = (uint64_t)step->pass->epoch << 32;
+  uint64_t place = (uint64_t)step->microbatch->first + (uint64_t)row;
+  uint64_t epoch = (uint64_t)step->microbatch->epoch << 32;
   uint32_t least = (uint32_t)(layer->dropout * 4294967296.0);
   real kept = RL(1) / (RL(1) - (real)layer->dropout);
   mlp_run factor;
@@ -93,12 +93,12 @@ CS_INLINE void mlp_finish_forward(const mlp_layer *layer, const mlp_step *step, 
   MLP_EACH(i, MLP_PARTS) {
     value.part[i] = mlp_activate(layer->activation, sums->part[i], &slope.part[i]);
   }
-  if (step->pass && layer->dropout > 0) {
+  if (step->microbatch && layer->dropout > 0) {
     mlp_run factor = mlp_dropout(layer, step, unit, row);
     MLP_EACH(i, MLP_PARTS) value.part[i] *= factor.part[i], slope.part[i] *= factor.part[i];
   }
   if (layer->gate_value.data.f32) {
-    if (step->pass) mlp_scale_gate_delta(layer, unit, row, &value);
+    if (step->microbatch) mlp_scale_gate_delta(layer, unit, row, &value);
     const real *gate = mlp_at(layer->gate_value, unit, row);
     MLP_EACH(i, MLP_RUN) {
       if (unit + i < layer->units) value.unit[i] *= gate[i], slope.unit[i] *= gate[i];
@@ -110,7 +110,7 @@ CS_INLINE void mlp_finish_forward(const mlp_layer *layer, const mlp_step *step, 
     }
   }
   *mlp_run_at(layer->value, unit, row) = value;
-  if (step->pass) *mlp_run_at(layer->delta, unit, row) = slope;
+  if (step->microbatch) *mlp_run_at(layer->delta, unit, row) = slope;
 }
 
 // `sums` is the slope of the loss in the layer's values.
@@ -121,7 +121,7 @@ CS_INLINE void mlp_finish_backward(const mlp_layer *layer, int unit, int row, co
   if (layer->gate_delta.data.f32) mlp_scale_gate_delta(layer, unit, row, sums);
 }
 
-// A pass's settings, narrowed once.
+// A microbatch's settings, narrowed once.
 typedef struct {
   real share, rate, second_correction, momentum, weight_decay;
   int64_t plane;
@@ -130,16 +130,16 @@ typedef struct {
 } mlp_rule;
 
 CS_INLINE mlp_rule mlp_rule_of(const mlp_step *step) {
-  const mlp_pass *pass = step->pass;
-  mlp_rule rule = {(real)pass->share,
-                   (real)pass->rate,
-                   (real)pass->second_correction,
+  const mlp_microbatch *microbatch = step->microbatch;
+  mlp_rule rule = {(real)microbatch->share,
+                   (real)microbatch->rate,
+                   (real)microbatch->second_correction,
                    (real)step->momentum,
                    (real)step->weight_decay,
                    step->plane,
                    step->optimizer,
-                   pass->is_first_of_batch != 0,
-                   pass->is_last_of_batch != 0};
+                   microbatch->is_first_of_batch != 0,
+                   microbatch->is_last_of_batch != 0};
   return rule;
 }
 
@@ -168,7 +168,7 @@ CS_INLINE lanes mlp_descend(const mlp_rule *rule, lanes gradient, lanes *first, 
   return rule->rate * *first / (lanes_sqrt(*second * rule->second_correction) + RL(1e-8));
 }
 
-// `sums` is the pass's gradient for the weights from one input. Biases do not decay.
+// `sums` is the microbatch's gradient for the weights from one input. Biases do not decay.
 CS_INLINE void mlp_finish_update(const mlp_layer *layer, const mlp_rule *rule, int unit, int input,
                                  const mlp_run *sums) {
   mlp_run *at = mlp_run_at(layer->weights, unit, input), gradient = *sums;

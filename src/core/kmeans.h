@@ -1,4 +1,4 @@
-// The passes over the data that k-means is made of. All arrays are on the device. Centres are
+// The sweeps over the data that k-means is made of. All arrays are on the device. Centres are
 // doubles, a column each, and labels count from 0.
 #ifndef CS_KMEANS_H
 #define CS_KMEANS_H

@@ -19,7 +19,7 @@ static const cs_kmeans_loops *loops_for(const cs_points *points) {
   return CS_PICK(cs_kmeans, points->x.type);
 }
 
-// For a pass that reads each row `times` over.
+// For a sweep that reads each row `times` over.
 static int threads_for(const cs_points *points, int64_t times) {
   return cs_threads_for(points->run.count * (points->run.dim + 8) * times, GRAIN);
 }
@@ -147,9 +147,9 @@ static cs_status nearest_child(cs_device *device, const cs_points *points, cs_ar
   return CS_OK;
 }
 
-static cs_tally_hand hand_of(cs_tally tally, int threads) {
+static cs_thread_tally thread_tally(cs_tally tally, int threads) {
   uint64_t *words = tally.words ? cs_tally_copy(tally, (uint32_t)cs_thread_index()) : NULL;
-  return (cs_tally_hand){tally, words, tally.copies < threads};
+  return (cs_thread_tally){tally, words, tally.copies < threads};
 }
 
 static cs_status move(cs_device *device, const cs_points *points, const int32_t *nearest,
@@ -159,7 +159,7 @@ static cs_status move(cs_device *device, const cs_points *points, const int32_t 
   int threads = threads_for(points, 1);
   FOR_BLOCKS(first, points->run.count, threads) {
     loops->move(points, first, end_of(points, first), nearest, labels, fresh,
-                hand_of(sums, threads));
+                thread_tally(sums, threads));
   }
   return CS_OK;
 }
@@ -196,7 +196,7 @@ static cs_status measure(cs_device *device, const cs_points *points, const cs_me
   const cs_kmeans_loops *loops = loops_for(points);
   int threads = threads_for(points, job->labels ? 1 : job->centres.cols);
   FOR_BLOCKS(first, points->run.count, threads) {
-    loops->measure(points, first, end_of(points, first), job, hand_of(job->tally, threads));
+    loops->measure(points, first, end_of(points, first), job, thread_tally(job->tally, threads));
   }
   return CS_OK;
 }

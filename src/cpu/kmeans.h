@@ -25,7 +25,7 @@ typedef struct {
   cs_tally tally;
   uint64_t *words;
   bool shared;
-} cs_tally_hand;
+} cs_thread_tally;
 
 typedef struct {
   void (*load)(cs_array from, cs_array to, int64_t first, int64_t end);
@@ -36,9 +36,9 @@ typedef struct {
   cs_nearest_two (*nearest)(const cs_points *points, int64_t row, cs_array centres, int64_t first,
                             int64_t count);
   void (*move)(const cs_points *points, int64_t first, int64_t end, const int32_t *nearest,
-               int32_t *labels, bool fresh, cs_tally_hand hand);
+               int32_t *labels, bool fresh, cs_thread_tally own);
   void (*measure)(const cs_points *points, int64_t first, int64_t end, const cs_measurement *job,
-                  cs_tally_hand hand);
+                  cs_thread_tally own);
   // One panel's nearest centres, with -1 for a close call, and the next nearest unless `second` is
   // NULL. Only the builds in single have it.
   void (*rank)(const cs_points *points, int64_t first, const cs_sketched_centres *centres,

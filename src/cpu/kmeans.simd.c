@@ -102,22 +102,22 @@ CS_INLINE void add_words(uint64_t *words, const uint64_t *parts, int64_t count, 
 
 // Adds at most RUN terms to the cells from `to`, and takes them from those at `from` if it is not
 // negative.
-CS_INLINE void carry(cs_tally_hand hand, double *terms, int64_t count, int64_t to, int64_t from) {
+CS_INLINE void carry(cs_thread_tally own, double *terms, int64_t count, int64_t to, int64_t from) {
   uint64_t parts[RUN], left = 1;
-  for (int limb = 0; limb < CS_LIMBS && left; limb++, hand.words += hand.tally.cells) {
+  for (int limb = 0; limb < CS_LIMBS && left; limb++, own.words += own.tally.cells) {
     left = 0;
     CS_OMP(simd reduction(| : left))
     for (int64_t i = 0; i < count; i++) {
-      parts[i] = cs_take_limb(terms + i, hand.tally.limb);
+      parts[i] = cs_take_limb(terms + i, own.tally.limb);
       left |= terms[i] != 0;
     }
-    add_words(hand.words + to, parts, count, false, hand.shared);
-    if (from >= 0) add_words(hand.words + from, parts, count, true, hand.shared);
+    add_words(own.words + to, parts, count, false, own.shared);
+    if (from >= 0) add_words(own.words + from, parts, count, true, own.shared);
   }
 }
 
 static void move(const cs_points *points, int64_t first, int64_t end, const int32_t *nearest,
-                 int32_t *labels, bool fresh, cs_tally_hand hand) {
+                 int32_t *labels, bool fresh, cs_thread_tally own) {
   int64_t dim = points->run.dim;
   const double *unit = points->frame->unit;
   uint64_t changes = 0;
@@ -132,15 +132,15 @@ static void move(const cs_points *points, int64_t first, int64_t end, const int3
       int64_t count = cs_min(RUN, dim - left);
       CS_OMP(simd)
       for (int64_t i = 0; i < count; i++) terms[i] = x[left + i] * unit[left + i] * weight;
-      if (count < RUN) terms[count++] = hand.tally.limb * weight;
-      carry(hand, terms, count, to + left, from + left);
+      if (count < RUN) terms[count++] = own.tally.limb * weight;
+      carry(own, terms, count, to + left, from + left);
     }
   }
-  add_words(hand.words + hand.tally.cells - 1, &changes, 1, false, hand.shared);
+  add_words(own.words + own.tally.cells - 1, &changes, 1, false, own.shared);
 }
 
 static void measure(const cs_points *points, int64_t first, int64_t end, const cs_measurement *job,
-                    cs_tally_hand hand) {
+                    cs_thread_tally own) {
   int64_t dim = points->run.dim, count = job->labels ? 1 : job->centres.cols;
   for (int64_t row = first; row < end; row++)
     for (int64_t i = 0; i < count; i++) {
@@ -150,9 +150,9 @@ static void measure(const cs_points *points, int64_t first, int64_t end, const c
         term = job->distances[row] - term;
       else if (job->mode == CS_MEASURE_SET || term < job->distances[row])
         job->distances[row] = term;
-      if (!hand.words || term <= 0) continue;
+      if (!own.words || term <= 0) continue;
       term = term * points->frame->square_unit * cs_weight_at(points->run, row);
-      carry(hand, &term, 1, centre, -1);
+      carry(own, &term, 1, centre, -1);
     }
 }
 
@@ -160,9 +160,9 @@ static void measure(const cs_points *points, int64_t first, int64_t end, const c
 typedef struct {
   lanes best, second, third; // the third, and the second's centre, only where `two` are wanted
   lanes_mask centre, next;
-} podium;
+} lowest_scores;
 
-CS_INLINE void enter(podium *scores, lanes score, int32_t centre, bool two) {
+CS_INLINE void enter(lowest_scores *scores, lanes score, int32_t centre, bool two) {
   lanes_mask better = score < scores->best;
   if (two) {
     lanes_mask placed = score < scores->second;
@@ -176,8 +176,9 @@ CS_INLINE void enter(podium *scores, lanes score, int32_t centre, bool two) {
 }
 
 CS_INLINE void rank_vectors(const float *rows, int64_t dim, const cs_sketched_centres *centres,
-                            bool two, podium *out) {
-  podium scores[2] = {{lanes_of(INFINITY), lanes_of(INFINITY), lanes_of(INFINITY), {0}, {0}}};
+                            bool two, lowest_scores *out) {
+  lowest_scores scores[2] = {
+      {lanes_of(INFINITY), lanes_of(INFINITY), lanes_of(INFINITY), {0}, {0}}};
   scores[1] = scores[0];
   for (int32_t first = 0; first < centres->tiles * CS_CENTRE_TILE; first += CS_CENTRE_TILE) {
     lanes sums[CS_CENTRE_TILE][2];
@@ -193,7 +194,7 @@ CS_INLINE void rank_vectors(const float *rows, int64_t dim, const cs_sketched_ce
 static void rank(const cs_points *points, int64_t first, const cs_sketched_centres *centres,
                  int32_t *nearest, int32_t *second) {
   int64_t dim = points->run.dim;
-  podium scores[PANEL / LANES];
+  lowest_scores scores[PANEL / LANES];
   for (int i = 0; i < PANEL / LANES; i += 2) {
     const float *rows = points->sketch.data.f32 + first * dim + i * LANES;
     if (second)

@@ -8,7 +8,7 @@
 #include "glue/results.h"
 
 static cs_array open_piece(SEXP args, cs_cluster_data *data) {
-  cs_arg_cluster_data(args, CS_FOR_ONE_PASS, data);
+  cs_arg_cluster_data(args, CS_FOR_ONE_SWEEP, data);
   data->first = cs_arg_count(args, "first");
   data->quiet = true;
   return cs_arg_centres(args, data);

@@ -1,5 +1,5 @@
 // Entries for self-organising maps. hold_rows() opens the data and calls R, which may make any
-// number of passes over them until it returns. R has `codes` as rows, in the data's coordinates.
+// number of sweeps over them until it returns. R has `codes` as rows, in the data's coordinates.
 #include "methods/som.h"
 
 #include "core/host.h"
@@ -33,7 +33,7 @@ static const held_rows *arg_held(SEXP args) {
   const held_rows *held = TYPEOF(pointer) == EXTPTRSXP ? R_ExternalPtrAddr(pointer) : NULL;
   if (!held || held->data.device != cs_current())
     cs_abort(CS_ERROR_INTERNAL, "The rows of a map are no longer on the device in use.");
-  // A pass cuts its slices to the spare memory, which R's garbage would use up.
+  // A sweep cuts its slices to the spare memory, which R's garbage would use up.
   if (cs_spare_bytes(&held->data) < held->spare / 2) cs_check(cs_host.collect(true));
   return held;
 }

@@ -32,7 +32,7 @@ static cs_status take_sample(cs_cluster_data *data, int64_t size, cs_cluster_dat
   return cs_open_cluster_sample(data, drawn.x, weights, sample);
 }
 
-// Seeds and moves take hundreds of passes, so for large data they work on a sample; 0 if not.
+// Seeds and moves take hundreds of sweeps, so for large data they work on a sample; 0 if not.
 static int64_t sample_size(const cs_cluster_data *data, int64_t k) {
   int64_t size = cs_max(LEAST_SAMPLE, SAMPLE_FOR_EACH_CENTRE * k);
   if (!data->streamed && data->rows <= 4 * size) return 0;

@@ -44,7 +44,7 @@ static cs_status hold(cs_cluster_data *data, cs_array x, cs_array weights) {
   CS_TRY(cs_scratch(data->device, CS_F64, data->rows, 1, &data->distances));
   if (!data->sketched) return CS_OK;
   CS_TRY(add_sketch(data, &data->points));
-  return cs_run_pass(data, (cs_row_pass){.centres = 1, .work = sketch_block});
+  return cs_run_sweep(data, (cs_sweep){.centres = 1, .work = sketch_block});
 }
 
 static cs_port source_port(const cs_cluster_data *data) {
@@ -77,7 +77,7 @@ static cs_status host_zeros(cs_type type, int64_t rows, cs_array *out) {
   return CS_OK;
 }
 
-// A quarter of the memory is left for centres, sums and each pass's own needs.
+// A quarter of the memory is left for centres, sums and each sweep's own needs.
 static bool fits(const cs_cluster_data *data) {
   return data->rows * cs_cluster_row_bytes(data) < cs_spare_bytes(data) / 4 * 3;
 }
@@ -91,10 +91,10 @@ cs_status cs_open_cluster_data(cs_device *device, const cs_cluster_input *input,
                             .dim = input->x.cols,
                             .sketched = input->x.cols > CS_GRID_DIMS && use != CS_FOR_TREE,
                             .streamed = true,
-                            .quiet = use != CS_FOR_ONE_PASS};
+                            .quiet = use != CS_FOR_ONE_SWEEP};
   CS_TRY(cs_make_frame(data));
   data->most_bytes = device->used + cs_memory_available(device);
-  if (use == CS_FOR_ONE_PASS) return CS_OK;
+  if (use == CS_FOR_ONE_SWEEP) return CS_OK;
   if (!fits(data)) {
     CS_TRY(cs_host.collect(true));
     data->most_bytes = device->used + cs_memory_available(device);
@@ -122,21 +122,21 @@ cs_status cs_open_cluster_sample(const cs_cluster_data *whole, cs_array x, cs_ar
   return hold(data, x, weights);
 }
 
-static bool uses_sketch(const cs_cluster_data *data, cs_row_pass pass) {
-  return (pass.needs & CS_SEARCHES) && data->sketched;
+static bool uses_sketch(const cs_cluster_data *data, cs_sweep sweep) {
+  return (sweep.needs & CS_SEARCHES) && data->sketched;
 }
 
 // What a search takes for each row: its answer, and its record as a close call.
-static int64_t search_bytes(const cs_cluster_data *data, cs_row_pass pass) {
-  bool marks = uses_sketch(data, pass) && !cs_is_cpu(data->device);
-  return 4 + (marks ? 8 + 16 * cs_ceil_div(pass.centres, 128) : 0);
+static int64_t search_bytes(const cs_cluster_data *data, cs_sweep sweep) {
+  bool marks = uses_sketch(data, sweep) && !cs_is_cpu(data->device);
+  return 4 + (marks ? 8 + 16 * cs_ceil_div(sweep.centres, 128) : 0);
 }
 
 // As many rows as take well under a second, and little memory.
-static int64_t slice_rows(const cs_cluster_data *data, cs_row_pass pass) {
-  double products = (double)pass.centres * (double)cs_max(data->dim, 8); // for each row
-  bool searches = pass.needs & CS_SEARCHES;
-  // A search multiplies in single or half precision; other passes add doubles into tallies.
+static int64_t slice_rows(const cs_cluster_data *data, cs_sweep sweep) {
+  double products = (double)sweep.centres * (double)cs_max(data->dim, 8); // for each row
+  bool searches = sweep.needs & CS_SEARCHES;
+  // A search multiplies in single or half precision; other sweeps add doubles into tallies.
   double budget = searches ? cs_threaded_slice_work(data->device, CS_F32) / 2
                            : cs_threaded_slice_work(data->device, CS_F64) / 32;
   int64_t least = CS_SKETCH_PANEL;
@@ -147,7 +147,7 @@ static int64_t slice_rows(const cs_cluster_data *data, cs_row_pass pass) {
   }
   int64_t rows = cs_max((int64_t)(budget / products), least);
   int64_t room = cs_min(1 << 30, cs_spare_bytes(data) / 2);
-  rows = cs_min(cs_min(rows, room / search_bytes(data, pass)), cs_host.chunk_items);
+  rows = cs_min(cs_min(rows, room / search_bytes(data, sweep)), cs_host.chunk_items);
   return cs_max(rows / CS_SKETCH_PANEL, 1) * CS_SKETCH_PANEL;
 }
 
@@ -168,10 +168,10 @@ static cs_row_block held_block(const cs_cluster_data *data, int64_t first, int64
 
 typedef struct {
   const cs_cluster_data *data;
-  cs_row_pass pass;
-} streamed_pass;
+  cs_sweep sweep;
+} streamed_sweep;
 
-// Where a pass finds an array that it reads, writes or both.
+// Where a sweep finds an array that it reads, writes or both.
 static cs_status take_port(cs_device *device, const cs_chunk *chunk, int port, cs_pointer *data) {
   cs_array in = chunk->in[port], out = chunk->out[port];
   *data = out.data.raw ? out.data : in.data;
@@ -179,8 +179,8 @@ static cs_status take_port(cs_device *device, const cs_chunk *chunk, int port, c
 }
 
 static cs_status work_on_chunk(cs_device *device, const cs_chunk *chunk, void *state) {
-  const cs_cluster_data *data = ((streamed_pass *)state)->data;
-  cs_row_pass pass = ((streamed_pass *)state)->pass;
+  const cs_cluster_data *data = ((streamed_sweep *)state)->data;
+  cs_sweep sweep = ((streamed_sweep *)state)->sweep;
   cs_pointer labels, distances;
   CS_TRY(take_port(device, chunk, PORT_LABELS, &labels));
   CS_TRY(take_port(device, chunk, PORT_DISTANCES, &distances));
@@ -190,44 +190,44 @@ static cs_status work_on_chunk(cs_device *device, const cs_chunk *chunk, void *s
                         labels.i32,
                         distances.f64,
                         chunk->in[PORT_PARENTS].data.i32};
-  if (pass.needs & CS_NEEDS_ROWS) {
+  if (sweep.needs & CS_NEEDS_ROWS) {
     CS_TRY(cs_scratch(device, data->input.type, data->dim, chunk->count, &block.points.x));
     CS_TRY(data->ops->load(device, chunk->in[PORT_X], block.points.x));
   }
-  if (uses_sketch(data, pass)) {
+  if (uses_sketch(data, sweep)) {
     CS_TRY(add_sketch(data, &block.points));
     CS_TRY(data->ops->sketch(device, &block.points));
   }
-  return pass.work(data, &block, pass.state);
+  return sweep.work(data, &block, sweep.state);
 }
 
 static cs_port port_if(int needed, cs_array array) {
   return needed ? (cs_port){.array = array, .type = array.type} : (cs_port){0};
 }
 
-static cs_status stream(const cs_cluster_data *data, cs_row_pass pass) {
-  streamed_pass state = {data, pass};
+static cs_status stream(const cs_cluster_data *data, cs_sweep sweep) {
+  streamed_sweep state = {data, sweep};
   cs_chunk_job job = {
       .items = data->rows,
-      .most_items = slice_rows(data, pass),
-      .work_bytes = point_bytes(data, uses_sketch(data, pass)) + search_bytes(data, pass),
+      .most_items = slice_rows(data, sweep),
+      .work_bytes = point_bytes(data, uses_sketch(data, sweep)) + search_bytes(data, sweep),
       .quiet = data->quiet,
-      .in = {[PORT_X] = pass.needs & CS_NEEDS_ROWS ? source_port(data) : (cs_port){.centre = NULL},
+      .in = {[PORT_X] = sweep.needs & CS_NEEDS_ROWS ? source_port(data) : (cs_port){.centre = NULL},
              [PORT_WEIGHTS] = {data->input.weights, CS_F64},
              [PORT_PARENTS] = {data->parents, CS_I32},
-             [PORT_LABELS] = port_if(pass.needs & CS_READS_LABELS, data->labels),
-             [PORT_DISTANCES] = port_if(pass.needs & CS_READS_DISTANCES, data->distances)},
-      .out = {[PORT_LABELS] = port_if(pass.needs & CS_WRITES_LABELS, data->labels),
-              [PORT_DISTANCES] = port_if(pass.needs & CS_WRITES_DISTANCES, data->distances)},
+             [PORT_LABELS] = port_if(sweep.needs & CS_READS_LABELS, data->labels),
+             [PORT_DISTANCES] = port_if(sweep.needs & CS_READS_DISTANCES, data->distances)},
+      .out = {[PORT_LABELS] = port_if(sweep.needs & CS_WRITES_LABELS, data->labels),
+              [PORT_DISTANCES] = port_if(sweep.needs & CS_WRITES_DISTANCES, data->distances)},
       .work = work_on_chunk,
       .state = &state};
   return cs_run_chunks(data->device, &job);
 }
 
-cs_status cs_run_pass(const cs_cluster_data *data, cs_row_pass pass) {
+cs_status cs_run_sweep(const cs_cluster_data *data, cs_sweep sweep) {
   CS_TRY(cs_progress(data->done));
-  if (data->streamed) return stream(data, pass);
-  int64_t slice = slice_rows(data, pass);
+  if (data->streamed) return stream(data, sweep);
+  int64_t slice = slice_rows(data, sweep);
   for (int64_t first = 0; first < data->rows; first += slice) {
     if (first > 0) {
       CS_TRY(cs_synchronize(data->device));
@@ -235,7 +235,7 @@ cs_status cs_run_pass(const cs_cluster_data *data, cs_row_pass pass) {
     }
     cs_scope scope = cs_scope_open();
     cs_row_block block = held_block(data, first, cs_min(slice, data->rows - first));
-    CS_TRY(pass.work(data, &block, pass.state));
+    CS_TRY(sweep.work(data, &block, sweep.state));
     cs_scope_close(scope);
   }
   return CS_OK;

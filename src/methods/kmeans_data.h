@@ -1,5 +1,5 @@
-// The data of a clustering, and whole passes over them. They stay on the device if they fit, and
-// otherwise each pass streams them through the chunk loop.
+// The data of a clustering, and whole sweeps over them. They stay on the device if they fit, and
+// otherwise each sweep streams them through the chunk loop.
 #ifndef CS_KMEANS_DATA_H
 #define CS_KMEANS_DATA_H
 
@@ -33,19 +33,19 @@ typedef struct {
   double *mean;  // after that; on the host
   cs_kmeans_frame frame;
   bool shifted, sketched, streamed;
-  bool quiet;         // a pass is not the whole call
+  bool quiet;         // a sweep is not the whole call
   int64_t most_bytes; // that may be in use on the device
   cs_points points;   // all of them, unless streamed
   // One for each row; if streamed, they may be on the host. Only a tree has parents.
   cs_array labels, distances, parents;
-  double done;         // the share of the call, which each pass reports
+  double done;         // the share of the call, which each sweep reports
   uint64_t key, draws; // of random numbers, and how many sets of them have been used
 } cs_cluster_data;
 
 typedef enum {
   CS_FOR_KMEANS,
   CS_FOR_TREE,
-  CS_FOR_ONE_PASS // always streamed, into `labels` that the caller sets
+  CS_FOR_ONE_SWEEP // always streamed, into `labels` that the caller sets
 } cs_data_use;
 
 cs_status cs_open_cluster_data(cs_device *device, const cs_cluster_input *input, cs_data_use use,
@@ -58,7 +58,7 @@ cs_status cs_open_cluster_sample(const cs_cluster_data *whole, cs_array x, cs_ar
 // Sets `shift`, `shifted`, `mean` and `frame` from the input.
 cs_status cs_make_frame(cs_cluster_data *data);
 
-// As cs_memory_available(), without the cost of asking the driver at every pass.
+// As cs_memory_available(), without the cost of asking the driver at every sweep.
 int64_t cs_spare_bytes(const cs_cluster_data *data);
 
 // The device memory that each row takes while it is held there.
@@ -72,7 +72,7 @@ typedef struct {
   const int32_t *parents;
 } cs_row_block;
 
-// What a pass needs, so that a stream moves nothing else.
+// What a sweep needs, so that a stream moves nothing else.
 enum {
   CS_NEEDS_ROWS = 1,
   CS_SEARCHES = 2, // it needs their sketch too
@@ -87,14 +87,14 @@ typedef struct {
   int needs;
   cs_status (*work)(const cs_cluster_data *data, const cs_row_block *block, const void *state);
   const void *state;
-} cs_row_pass;
+} cs_sweep;
 
-cs_status cs_run_pass(const cs_cluster_data *data, cs_row_pass pass);
+cs_status cs_run_sweep(const cs_cluster_data *data, cs_sweep sweep);
 
 // A tally of zeros, as scratch.
 cs_status cs_new_tally(const cs_cluster_data *data, int64_t cells, cs_tally *tally);
 
-// The passes themselves; centres may be on either side.
+// The sweeps themselves; centres may be on either side.
 
 typedef struct {
   cs_array centres;

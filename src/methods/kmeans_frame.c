@@ -1,4 +1,4 @@
-// Works out, from a survey of the data, the shifts and scales that all passes use.
+// Works out, from a survey of the data, the shifts and scales that all sweeps use.
 #include "methods/kmeans.h"
 
 #include "core/scope.h"

@@ -32,7 +32,7 @@ static cs_status label_chunk(cs_device *device, const cs_chunk *chunk, void *sta
   if (job->refused) return CS_OK;
 
   cs_cluster_data data;
-  CS_TRY(cs_open_cluster_data(device, &input, CS_FOR_ONE_PASS, &data));
+  CS_TRY(cs_open_cluster_data(device, &input, CS_FOR_ONE_SWEEP, &data));
   data.labels = chunk->out[0];
   data.quiet = chunk->count < job->x.rows;
   data.done = (double)chunk->first / (double)job->x.rows;

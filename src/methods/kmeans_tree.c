@@ -1,5 +1,5 @@
 // Hierarchical k-means. A level is one clustering in which each row keeps to the children of its
-// node, so all nodes of the level are seeded and trained in the same passes.
+// node, so all nodes of the level are seeded and trained in the same sweeps.
 #include "methods/kmeans.h"
 
 #include "core/scope.h"
@@ -92,6 +92,6 @@ static cs_status descend_block(const cs_cluster_data *data, const cs_row_block *
 
 cs_status cs_descend_tree(const cs_cluster_data *data, cs_centre_tree tree) {
   CS_TRY(cs_fetch(data->device, tree.centres, CS_F64, NULL, &tree.centres));
-  return cs_run_pass(data, (cs_row_pass){tree.branching * tree.depth,
-                                         CS_NEEDS_ROWS | CS_WRITES_LABELS, descend_block, &tree});
+  return cs_run_sweep(data, (cs_sweep){tree.branching * tree.depth,
+                                       CS_NEEDS_ROWS | CS_WRITES_LABELS, descend_block, &tree});
 }

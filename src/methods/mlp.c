@@ -140,7 +140,7 @@ cs_status cs_mlp_forward(const cs_mlp_network *network, cs_array records, const 
   }
   const mlp_layer *last = &network->layers[model->depth - 1];
   *score = (mlp_score){.value = last->value,
-                       .delta = step->pass ? last->delta : (mlp_matrix){.stride = 0},
+                       .delta = step->microbatch ? last->delta : (mlp_matrix){.stride = 0},
                        .tail = cs_mlp_matrix(records, model->inputs, 0),
                        .rows = step->rows,
                        .units = last->units,

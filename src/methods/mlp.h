@@ -25,7 +25,7 @@ typedef struct {
   const cs_mlp_model *model;
   mlp_layer *layers;
   cs_array parameters; // padded, with a column for each plane
-  int capacity;        // the most rows that a pass can take
+  int capacity;        // the most rows that a microbatch can take
 } cs_mlp_network;
 
 // Observations, on either side.

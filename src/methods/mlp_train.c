@@ -1,5 +1,5 @@
-// An epoch is a sequence of passes, run a slice at a time: the slice's table of passes goes to the
-// device, its records are gathered in their shuffled order, and a routine whose arguments never
+// An epoch is a sequence of microbatches, run a slice at a time: the slice's table of them goes to
+// the device, its records are gathered in their shuffled order, and a routine whose arguments never
 // change trains on them. Nothing comes back until the epoch ends.
 #include "methods/mlp.h"
 
@@ -10,23 +10,23 @@
 #include "core/transfer.h"
 
 // Longer graphs cost more to build than they save. A slice's records should stay in the L2 cache.
-enum { MOST_PASSES = 32, MOST_LAYER_PASSES = 256, SLICE_BYTES = 16 << 20 };
-enum { PASS_FIELDS = sizeof(mlp_pass) / sizeof(double) };
+enum { MOST_MICROBATCHES = 32, MOST_LAYER_RUNS = 256, SLICE_BYTES = 16 << 20 };
+enum { MICROBATCH_FIELDS = sizeof(mlp_microbatch) / sizeof(double) };
 
 typedef struct trainer trainer;
 
 typedef struct {
   cs_routine routine;
   const trainer *trainer;
-  int passes;
+  int microbatches;
 } slice;
 
 struct trainer {
   cs_mlp_network network;
   const cs_mlp_plan *plan;
-  cs_array records, batches, passes, losses, host_losses;
-  int64_t steps, parts; // batches in an epoch, and passes in a batch
-  int rows;             // of a pass
+  cs_array records, batches, microbatches, losses, host_losses;
+  int64_t steps, parts; // batches in an epoch, and microbatches in a batch
+  int rows;             // of a microbatch
   slice whole, last;    // of an epoch's slices, only the last may be shorter
 };
 
@@ -39,10 +39,10 @@ static void divide_epoch(trainer *t, int64_t slice_rows, int64_t record_bytes, i
   t->rows = (int)cs_ceil_div(batch, t->parts);
 
   int64_t all = t->steps * t->parts;
-  int64_t passes = cs_min(slice_rows, SLICE_BYTES / record_bytes) / t->rows;
-  passes = cs_min(passes, cs_min(MOST_PASSES, MOST_LAYER_PASSES / layers));
-  t->whole.passes = (int)cs_min(cs_max(passes, 1), all);
-  t->last.passes = (int)(all % t->whole.passes);
+  int64_t microbatches = cs_min(slice_rows, SLICE_BYTES / record_bytes) / t->rows;
+  microbatches = cs_min(microbatches, cs_min(MOST_MICROBATCHES, MOST_LAYER_RUNS / layers));
+  t->whole.microbatches = (int)cs_min(cs_max(microbatches, 1), all);
+  t->last.microbatches = (int)(all % t->whole.microbatches);
 }
 
 static double rate_at(const trainer *t, int64_t epoch, int64_t step) {
@@ -50,7 +50,7 @@ static double rate_at(const trainer *t, int64_t epoch, int64_t step) {
   return t->plan->rates[epoch] * (t->plan->cosine ? (1 + cos(CS_PI * done)) / 2 : 1);
 }
 
-static mlp_pass describe_pass(const trainer *t, int64_t epoch, int64_t index) {
+static mlp_microbatch describe_microbatch(const trainer *t, int64_t epoch, int64_t index) {
   const cs_mlp_plan *plan = t->plan;
   int64_t members = cs_length(plan->members), step = index / t->parts, part = index % t->parts;
   int64_t begin = step * members / t->steps, end = (step + 1) * members / t->steps;
@@ -58,21 +58,21 @@ static mlp_pass describe_pass(const trainer *t, int64_t epoch, int64_t index) {
   double number = (double)(plan->steps_done + epoch * t->steps + step + 1);
   double rate = rate_at(t, epoch, step);
   if (plan->settings.optimizer == MLP_ADAM) rate /= 1 - pow(plan->settings.momentum, number);
-  return (mlp_pass){.epoch = (double)(plan->epochs_done + epoch),
-                    .first = (double)first,
-                    .count = (double)cs_min(t->rows, end - first),
-                    .is_first_of_batch = part == 0,
-                    .is_last_of_batch = part == t->parts - 1,
-                    .share = 1 / (double)(end - begin),
-                    .rate = rate,
-                    .second_correction = 1 / (1 - pow(MLP_ADAM_SECOND_DECAY, number))};
+  return (mlp_microbatch){.epoch = (double)(plan->epochs_done + epoch),
+                          .first = (double)first,
+                          .count = (double)cs_min(t->rows, end - first),
+                          .is_first_of_batch = part == 0,
+                          .is_last_of_batch = part == t->parts - 1,
+                          .share = 1 / (double)(end - begin),
+                          .rate = rate,
+                          .second_correction = 1 / (1 - pow(MLP_ADAM_SECOND_DECAY, number))};
 }
 
-static cs_status run_pass(const trainer *t, int index) {
+static cs_status run_microbatch(const trainer *t, int index) {
   const cs_mlp_network *network = &t->network;
   const cs_mlp_model *model = network->model;
   mlp_step step = t->plan->settings;
-  step.pass = (const mlp_pass *)t->passes.data.raw + index;
+  step.microbatch = (const mlp_microbatch *)t->microbatches.data.raw + index;
   step.plane = network->parameters.stride;
   step.rows = t->rows;
 
@@ -92,19 +92,19 @@ static cs_status run_pass(const trainer *t, int index) {
 
 static cs_status run_slice(const void *state) {
   const slice *s = state;
-  for (int i = 0; i < s->passes; i++) CS_TRY(run_pass(s->trainer, i));
+  for (int i = 0; i < s->microbatches; i++) CS_TRY(run_microbatch(s->trainer, i));
   return CS_OK;
 }
 
-// Fills `batches` with some passes over `members`, each of `rows` places.
-static cs_status gather(const trainer *t, cs_array members, const mlp_pass *passes, int count,
-                        int rows) {
-  CS_TRY(cs_copy(t->network.engine.device, cs_cols(t->passes, 0, count),
-                 cs_host_array(passes, CS_F64, PASS_FIELDS, count)));
+// Fills `batches` with some microbatches over `members`, each of `rows` places.
+static cs_status gather(const trainer *t, cs_array members, const mlp_microbatch *microbatches,
+                        int count, int rows) {
+  CS_TRY(cs_copy(t->network.engine.device, cs_cols(t->microbatches, 0, count),
+                 cs_host_array(microbatches, CS_F64, MICROBATCH_FIELDS, count)));
   mlp_gather job = {.records = cs_mlp_matrix(t->records, 0, 0),
                     .batches = cs_mlp_matrix(t->batches, 0, 0),
                     .members = members.data.i32,
-                    .passes = t->passes.data.raw,
+                    .microbatches = t->microbatches.data.raw,
                     .key = t->plan->settings.key,
                     .member_count = cs_length(members),
                     .pass_count = count,
@@ -113,7 +113,7 @@ static cs_status gather(const trainer *t, cs_array members, const mlp_pass *pass
 }
 
 // The host stays one slice ahead of the device and no more, so that Ctrl-C has little to wait for.
-static cs_status keep_pace(cs_device *device, int64_t turn) {
+static cs_status await_previous_slice(cs_device *device, int64_t turn) {
   CS_TRY(device->ops->signal(device, CS_QUEUE_MAIN, (int)(turn % 2)));
   return turn ? device->ops->await(device, CS_QUEUE_HOST, (int)((turn - 1) % 2)) : CS_OK;
 }
@@ -131,13 +131,14 @@ static cs_status mean_loss(const trainer *t, int64_t rows, double *mean) {
 static cs_status run_epoch(trainer *t, int64_t epoch, double *loss) {
   cs_device *device = t->network.engine.device;
   int64_t all = t->steps * t->parts;
-  for (int64_t first = 0; first < all; first += t->whole.passes) {
-    slice *s = first + t->whole.passes <= all ? &t->whole : &t->last;
-    mlp_pass passes[MOST_PASSES];
-    for (int i = 0; i < s->passes; i++) passes[i] = describe_pass(t, epoch, first + i);
-    CS_TRY(gather(t, t->plan->members, passes, s->passes, t->rows));
+  for (int64_t first = 0; first < all; first += t->whole.microbatches) {
+    slice *s = first + t->whole.microbatches <= all ? &t->whole : &t->last;
+    mlp_microbatch microbatches[MOST_MICROBATCHES];
+    for (int i = 0; i < s->microbatches; i++)
+      microbatches[i] = describe_microbatch(t, epoch, first + i);
+    CS_TRY(gather(t, t->plan->members, microbatches, s->microbatches, t->rows));
     CS_TRY(cs_replay(device, &s->routine));
-    CS_TRY(keep_pace(device, first / t->whole.passes));
+    CS_TRY(await_previous_slice(device, first / t->whole.microbatches));
     CS_TRY(cs_progress(((double)epoch + (double)first / (double)all) / (double)t->plan->epochs));
   }
   return mean_loss(t, cs_length(t->plan->members), loss);
@@ -149,12 +150,12 @@ static cs_status validate(const trainer *t, double *loss) {
   for (int64_t first = 0; first < count; first += network->capacity) {
     mlp_step step = {.rows = (int)cs_min(network->capacity, count - first)};
     mlp_score score;
-    mlp_pass pass = {.first = (double)first, .count = step.rows};
-    CS_TRY(gather(t, t->plan->held_out, &pass, 1, step.rows));
+    mlp_microbatch microbatch = {.first = (double)first, .count = step.rows};
+    CS_TRY(gather(t, t->plan->held_out, &microbatch, 1, step.rows));
     CS_TRY(cs_mlp_forward(network, t->batches, &step, &score));
     score.losses = t->losses.data.f64;
     CS_TRY(network->ops->score(network->engine, &score));
-    CS_TRY(keep_pace(network->engine.device, first / network->capacity));
+    CS_TRY(await_previous_slice(network->engine.device, first / network->capacity));
     CS_TRY(cs_poll());
   }
   return mean_loss(t, count, loss);
@@ -238,9 +239,10 @@ static cs_status open_trainer(cs_mlp_engine engine, const cs_mlp_model *model, t
   int capacity = (int)cs_min(slice_rows, count);
   CS_TRY(
       cs_mlp_open(engine, model, t->parts > 1 ? MLP_PLANES : MLP_GRADIENT, capacity, &t->network));
-  int64_t places = cs_max(t->whole.passes * t->rows, cs_min(capacity, cs_length(plan->held_out)));
+  int64_t places =
+      cs_max(t->whole.microbatches * t->rows, cs_min(capacity, cs_length(plan->held_out)));
   CS_TRY(cs_scratch(device, engine.type, height, places, &t->batches));
-  CS_TRY(cs_scratch(device, CS_F64, PASS_FIELDS, t->whole.passes, &t->passes));
+  CS_TRY(cs_scratch(device, CS_F64, MICROBATCH_FIELDS, t->whole.microbatches, &t->microbatches));
   CS_TRY(cs_scratch_zeros(device, CS_F64, capacity, 1, &t->losses));
   CS_TRY(cs_host_scratch(CS_F64, capacity, 1, &t->host_losses));
 

@@ -53,6 +53,6 @@ cs_status cs_place_rows(const cs_cluster_data *data, cs_array codes, cs_placed_r
   sketched.streamed = data->streamed || !data->sketched;
   sketched.sketched = true;
   placing job = {codes, placed};
-  return cs_run_pass(&sketched,
-                     (cs_row_pass){codes.cols, CS_NEEDS_ROWS | CS_SEARCHES, place_block, &job});
+  return cs_run_sweep(&sketched,
+                      (cs_sweep){codes.cols, CS_NEEDS_ROWS | CS_SEARCHES, place_block, &job});
 }

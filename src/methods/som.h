@@ -1,4 +1,4 @@
-// The passes over the data that a self-organising map is made of. The training is in R/som.R.
+// The sweeps over the data that a self-organising map is made of. The training is in R/som.R.
 // `codes` are doubles on the device, a column for each unit, less the data's `shift`.
 #ifndef CS_METHODS_SOM_H
 #define CS_METHODS_SOM_H

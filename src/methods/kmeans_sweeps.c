@@ -1,4 +1,4 @@
-// The passes of kmeans_data.h: each runs one of the back end's operations over all rows.
+// The sweeps of kmeans_data.h: each runs one of the back end's operations over all rows.
 #include "methods/kmeans_data.h"
 
 #include "core/scope.h"
@@ -79,24 +79,24 @@ static cs_status search_block(const cs_cluster_data *data, const cs_row_block *b
   return find_nearest(data, block, job, job->nearest + block->points.run.first);
 }
 
-static cs_status run_assignment(const cs_cluster_data *data, cs_assignment job, cs_row_pass pass) {
+static cs_status run_assignment(const cs_cluster_data *data, cs_assignment job, cs_sweep sweep) {
   cs_scope scope = cs_scope_open();
   CS_TRY(cs_fetch(data->device, job.centres, CS_F64, NULL, &job.centres));
-  pass.centres = job.branching ? job.branching : job.centres.cols;
-  pass.needs |= CS_NEEDS_ROWS | (job.branching ? 0 : CS_SEARCHES);
-  pass.state = &job;
-  CS_TRY(cs_run_pass(data, pass));
+  sweep.centres = job.branching ? job.branching : job.centres.cols;
+  sweep.needs |= CS_NEEDS_ROWS | (job.branching ? 0 : CS_SEARCHES);
+  sweep.state = &job;
+  CS_TRY(cs_run_sweep(data, sweep));
   cs_scope_close(scope);
   return CS_OK;
 }
 
 cs_status cs_assign(const cs_cluster_data *data, cs_assignment job) {
   int needs = CS_WRITES_LABELS | (job.sums.words && !job.fresh ? CS_READS_LABELS : 0);
-  return run_assignment(data, job, (cs_row_pass){.needs = needs, .work = assign_block});
+  return run_assignment(data, job, (cs_sweep){.needs = needs, .work = assign_block});
 }
 
 cs_status cs_search(const cs_cluster_data *data, cs_assignment job) {
-  return run_assignment(data, job, (cs_row_pass){.work = search_block});
+  return run_assignment(data, job, (cs_sweep){.work = search_block});
 }
 
 typedef struct {
@@ -106,9 +106,9 @@ typedef struct {
 
 static cs_status measure_block(const cs_cluster_data *data, const cs_row_block *block,
                                const void *state) {
-  const measuring *pass = state;
-  cs_measurement job = pass->job;
-  job.labels = pass->by_label ? block->labels : NULL;
+  const measuring *sweep = state;
+  cs_measurement job = sweep->job;
+  job.labels = sweep->by_label ? block->labels : NULL;
   job.distances = block->distances;
   return data->ops->measure(data->device, &block->points, &job);
 }
@@ -120,17 +120,17 @@ cs_status cs_measure(const cs_cluster_data *data, cs_measure_mode mode, cs_array
     return data->pieces->sweep(data->pieces->state, CS_PIECES_MEASURE, centres, (cs_array){0},
                                cs_host_array(totals, CS_F64, k, 1));
   cs_scope scope = cs_scope_open();
-  measuring pass = {{.mode = mode}, by_label};
-  CS_TRY(cs_fetch(data->device, centres, CS_F64, NULL, &pass.job.centres));
-  if (totals) CS_TRY(cs_new_tally(data, k, &pass.job.tally));
+  measuring sweep = {{.mode = mode}, by_label};
+  CS_TRY(cs_fetch(data->device, centres, CS_F64, NULL, &sweep.job.centres));
+  if (totals) CS_TRY(cs_new_tally(data, k, &sweep.job.tally));
   int needs = CS_NEEDS_ROWS | (by_label ? CS_READS_LABELS : 0) |
               (mode != CS_MEASURE_SET ? CS_READS_DISTANCES : 0) |
               (mode != CS_MEASURE_GAIN ? CS_WRITES_DISTANCES : 0);
-  CS_TRY(cs_run_pass(data, (cs_row_pass){by_label ? 1 : k, needs, measure_block, &pass}));
+  CS_TRY(cs_run_sweep(data, (cs_sweep){by_label ? 1 : k, needs, measure_block, &sweep}));
   if (totals) {
     cs_array on_device;
     CS_TRY(cs_scratch(data->device, CS_F64, k, 1, &on_device));
-    CS_TRY(data->ops->total(data->device, pass.job.tally, on_device.data.f64));
+    CS_TRY(data->ops->total(data->device, sweep.job.tally, on_device.data.f64));
     CS_TRY(cs_copy(data->device, cs_host_array(totals, CS_F64, k, 1), on_device));
     for (int64_t j = 0; j < k; j++) totals[j] /= data->frame.square_unit;
   }
@@ -169,9 +169,9 @@ cs_status cs_draw_rows(cs_cluster_data *data, cs_draw_mode mode, int64_t buckets
   CS_TRY(cs_scratch_zeros(data->device, CS_I64, buckets, 1, &draw.bids));
   CS_TRY(cs_scratch_zeros(data->device, CS_F64, CS_DETAILS, buckets, &draw.details));
   int needs = CS_READS_DISTANCES | (mode == CS_DRAW_BY_LABEL ? CS_READS_LABELS : 0);
-  CS_TRY(cs_run_pass(data, (cs_row_pass){4, needs, bid_block, &draw}));
+  CS_TRY(cs_run_sweep(data, (cs_sweep){4, needs, bid_block, &draw}));
   CS_TRY(
-      cs_run_pass(data, (cs_row_pass){1, CS_NEEDS_ROWS | CS_READS_DISTANCES, gather_block, &draw}));
+      cs_run_sweep(data, (cs_sweep){1, CS_NEEDS_ROWS | CS_READS_DISTANCES, gather_block, &draw}));
   CS_TRY(cs_copy(data->device, drawn->details, draw.details));
   cs_scope_close(scope);
   return CS_OK;
