@@ -94,8 +94,10 @@ radius_schedule <- function(radius, epochs) {
 }
 
 # A small map needs its units free to fit the data, and a large one needs stiffness not to crumple.
+# A square has fewer units at one step than a hexagon, so each must pull harder.
 default_radius <- function(grid) {
   last <- min(0.45 + sqrt(prod(grid$size)) / 40, 1.1)
+  if (grid$topology == "rectangular") last <- 1.08 * last
   c(max(last, 0.3 * max(grid$size)), last)
 }
 

@@ -23,7 +23,8 @@
 #' @param epochs A whole number of passes over the data.
 #' @param radius `NULL`, or the radius in the first and the last epoch; one number serves for both.
 #'   A smaller last radius fits the rows more closely, and a larger one gives a smoother map. By
-#'   default it falls from 0.3 times the longer side to `min(0.45 + sqrt(units) / 40, 1.1)`.
+#'   default it falls from 0.3 times the longer side to `min(0.45 + sqrt(units) / 40, 1.1)`, or 8%
+#'   more for squares.
 #' @param init `NULL`, or a matrix or data frame with a starting code for each unit. To refine a
 #'   map, give its `codes` and a small `radius`.
 #' @param weights `NULL`, or a number for each row that is not negative. A row of weight 2 counts as
@@ -52,7 +53,7 @@ gpu_som <- function(x, ...) UseMethod("gpu_som", dispatch_object(x, ...))
 #' @rdname gpu_som
 #' @export
 gpu_som.default <- function(x, grid = c(10, 10), topology = c("hexagonal", "rectangular"),
-                            toroidal = FALSE, epochs = 30, radius = NULL, init = NULL,
+                            toroidal = FALSE, epochs = 25, radius = NULL, init = NULL,
                             weights = NULL, precision = NULL, na.action = na.fail, cl = NULL, ...) {
   check_dots_empty(...)
   grid <- check_grid(grid, check_choice(topology), check_flag(toroidal))

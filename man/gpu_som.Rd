@@ -13,7 +13,7 @@ gpu_som(x, ...)
   grid = c(10, 10),
   topology = c("hexagonal", "rectangular"),
   toroidal = FALSE,
-  epochs = 30,
+  epochs = 25,
   radius = NULL,
   init = NULL,
   weights = NULL,
@@ -42,7 +42,8 @@ rows.}
 
 \item{radius}{\code{NULL}, or the radius in the first and the last epoch; one number serves for both.
 A smaller last radius fits the rows more closely, and a larger one gives a smoother map. By
-default it falls from 0.3 times the longer side to \code{min(0.45 + sqrt(units) / 40, 1.1)}.}
+default it falls from 0.3 times the longer side to \code{min(0.45 + sqrt(units) / 40, 1.1)}, or 8\%
+more for squares.}
 
 \item{init}{\code{NULL}, or a matrix or data frame with a starting code for each unit. To refine a
 map, give its \code{codes} and a small \code{radius}.}
