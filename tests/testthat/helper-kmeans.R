@@ -44,3 +44,6 @@ random_mixture <- function(k, d, covariance) {
     covariances = covariances
   ))
 }
+
+# What gpu_kmeans() gives, less the call, so that fits by different routes compare.
+kmeans_result <- function(...) replace(gpu_kmeans(...), "call", NULL)

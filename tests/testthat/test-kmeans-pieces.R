@@ -8,7 +8,7 @@ test_on_devices("pieces give what the whole does", {
     x <- blobs(500, d, 4, spread = 1) + 1000
     pieces <- in_pieces(x, c(0, 1, 200, 200, 500))
     weights <- sample(0:2, 500, TRUE)
-    expect_equal(gpu_kmeans(pieces, x[1:5, ]), gpu_kmeans(x, x[1:5, ]), tolerance = 1e-9)
+    expect_equal(kmeans_result(pieces, x[1:5, ]), kmeans_result(x, x[1:5, ]), tolerance = 1e-9)
     run <- function(data) gpu_kmeans(data, x[1:5, ], 50, 1, "single", weights, tol = 0.01)
     expect_equal(run(pieces), run(x), tolerance = 1e-9)
   }
@@ -73,12 +73,12 @@ for (kind in cluster_kinds) {
     cl <- local_cluster(kind, device)
     x <- blobs(400, 5, 4, spread = 0.5)
     weights <- runif(400)
-    run <- function(data, ...) gpu_kmeans(data, x[1:4, ], weights = weights, ...)
+    run <- function(data, ...) kmeans_result(data, x[1:4, ], weights = weights, ...)
     expect_equal(run(x, cl = cl), run(x))
     expect_equal(run(gpu_array(x, "single"), cl = cl), run(gpu_array(x, "single")))
     pieces <- in_pieces(x, c(50, 300, 400))
     expect_equal(run(pieces, cl = cl), run(x))
-    seeded <- function(...) withr::with_seed(1, gpu_kmeans(..., centers = 4))
+    seeded <- function(...) withr::with_seed(1, kmeans_result(..., centers = 4))
     expect_equal(seeded(x, cl = cl), seeded(pieces))
   })
 }

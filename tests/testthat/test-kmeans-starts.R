@@ -81,7 +81,7 @@ test_on_devices("a callback sees each iteration, and may stop the run", {
 
   # It may use the package itself, and its errors pass through.
   nested <- function(step) gpu_kmeans(step$centers, 1)
-  expect_identical(gpu_kmeans(x, x[1:9, ], callback = nested), gpu_kmeans(x, x[1:9, ]))
+  expect_identical(kmeans_result(x, x[1:9, ], callback = nested), kmeans_result(x, x[1:9, ]))
   expect_error(gpu_kmeans(x, 2, callback = function(step) stop("mine")), "mine")
   expect_message(stopping_short(gpu_kmeans(x, 2, 1, trace = 1)), "Iteration 1: sum of squares")
 })
