@@ -16,6 +16,23 @@ split_arguments <- function(arguments, is_state) {
   )
 }
 
+# The same. Arguments that are not lists are told apart in a quarter of the time, if they are like the
+# latest.
+split_like_latest <- function(cache, arguments, is_state) {
+  key <- list(lapply(arguments, attributes), lengths(arguments), lapply(arguments, typeof))
+  split <- if (identical(key, cache$key)) cache$split
+  if (is.null(split)) {
+    split <- split_arguments(arguments, is_state)
+    if (!any(vapply(arguments, is.list, NA))) {
+      cache$key <- key
+      cache$split <- split[names(split) != "items"]
+    }
+  } else {
+    split$items <- arguments
+  }
+  split
+}
+
 with_items <- function(arguments, items, is_state) {
   taken <- 0
   take <- function(item) items[[taken <<- taken + 1]]
@@ -63,7 +80,7 @@ new_recording <- function(record, code, arguments, split, is_state) {
 
 # `cache` is an environment. The result has the `recording` and its `inputs`.
 find_recording <- function(cache, record, code, arguments, is_state) {
-  split <- split_arguments(arguments, is_state)
+  split <- split_like_latest(cache, arguments, is_state)
   found <- NULL
   for (recording in cache$recordings) {
     if (!identical(recording$outline, split$outline)) next

@@ -83,7 +83,9 @@ free_names <- function(code, env, local = character()) {
     }
   }
   visit(code)
-  found[1:2] <- lapply(found[1:2], function(names) unique(names[!startsWith(names, "..")]))
+  dots <- "^[.][.]([.]|[0-9]+)$"
+  found$has_dots <- any(grepl(dots, found$values))
+  found[1:2] <- lapply(found[1:2], function(names) unique(names[!grepl(dots, names)]))
   found
 }
 
@@ -150,7 +152,9 @@ watch_outside <- function(roots) {
     functions <- setdiff(c(free$functions, method_names(named, env)), syntax_names)
     modes <- rep(c("any", "function"), c(length(free$values), length(functions)))
     if (length(modes)) add_place(list(env = env, names = c(free$values, functions), modes = modes))
-    for (name in free$qualified) visit(tryCatch(eval(name), error = function(e) NULL), env)
+    for (other in c(free$qualified, if (free$has_dots) quote(list(...)))) {
+      visit(tryCatch(eval(other, env), error = function(e) NULL), env)
+    }
   }
   is_new <- function(x) {
     watch$is_volatile <<- watch$is_volatile || length(seen) > most_watched_functions

@@ -113,6 +113,9 @@ test_on_devices("a change to what a step reads from outside takes effect", {
     expect_close(compiled(x), f(x))
   }
 
+  through_dots <- (function(...) gpu_compile(function(x) lapply(list(x), ...)[[1]]))(function(x) x * a)
+  for (a in 1:2) expect_close(through_dots(x), c(1, 2) * a)
+
   hidden <- gpu_compile(function(x) x * get(paste0("a", "")) * getOption("cudastat.test.factor", 1))
   expect_close(hidden(x), c(2, 4))
   a <- 3
