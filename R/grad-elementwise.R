@@ -40,7 +40,8 @@ elementwise_shares <- function(adjoint, args, result, wanted) {
   operands <- args$operands
   like <- results[[which.max(lengths(adjoints) > 0)]]
   each <- args[["each"]] %||% 1
-  programs <- derivative_programs(args[["f"]] %||% args$name, args[["flags"]], operands, wanted, adjoints)
+  f <- args[["f"]] %||% args$name
+  programs <- derivative_programs(f, args[["flags"]], operands, wanted, adjoints)
   if (each > 1) {
     is_read <- seq_along(operands) %in% unlist(lapply(programs, `[[`, "reads"))
     operands[is_read] <- lapply(operands[is_read], spread_out, each, length(like))
@@ -72,11 +73,9 @@ derivative_programs <- function(f, flags, operands, wanted, adjoints) {
   if (is.character(f)) {
     program <- cached_program(list(f, types, flags), compile_known(list(f, operands, flags)))
   }
-  # An input that is NA here is read, and any other is compiled in. That spares `x^2` its power.
-  bases <- program$operands[2, program$ops == "^"]
-  exponents <- program$values[bases[program$ops[bases] == "input"]]
+  exponents <- program$operands[2, program$ops == "^"]
   known <- rep(NA_real_, length(operands))
-  for (k in exponents) {
+  for (k in program$values[exponents[program$ops[exponents] == "input"]]) {
     if (is_host_number(operands[[k]]) && operands[[k]] %in% 0:5) known[k] <- operands[[k]]
   }
   seeds <- vapply(adjoints, function(x) if (is.null(x)) 0 else if (identical(x, 1)) 1 else NA, 0)
@@ -85,12 +84,13 @@ derivative_programs <- function(f, flags, operands, wanted, adjoints) {
   lapply(programs, function(one) if (!is.null(one)) replace(one, "numbers", list(program$numbers)))
 }
 
+# `known` has a number for each operand and `seeds` for each adjoint. One that is NA is read, and any
+# other is compiled in, which spares `x^2` its power.
 differentiate_program <- function(program, wanted, known, seeds) {
   graph <- new_graph("f")
-  inputs <- lapply(seq_along(c(known, seeds)), function(k) {
-    value <- c(known, seeds)[[k]]
-    if (is.na(value)) term(add_node(graph, "input", NULL, k), "double") else constant_term(graph, value)
-  })
+  fixed <- unname(c(known, seeds))
+  inputs <- input_terms(graph, seq_along(fixed), rep("double", length(fixed)))
+  inputs[!is.na(fixed)] <- lapply(fixed[!is.na(fixed)], constant_term, graph = graph)
   nodes <- integer(length(program$ops))
   for (i in seq_along(nodes)) {
     operands <- program$operands[, i]
@@ -130,8 +130,8 @@ program_of_slope <- function(slope, graph) {
   program
 }
 
-# The adjoint of `count` elements, from the `share` of `like`, which repeats each of them `each` times
-# and recycles them.
+# The adjoint of `count` elements that were repeated `each` times and recycled to `length`, from the
+# `share` of those copies, in the precision of `like`.
 sum_of_repeats <- function(share, like, count, each = 1, length = base::length(like)) {
   if (count == length && each == 1) {
     return(share)
@@ -149,7 +149,8 @@ sum_of_repeats <- function(share, like, count, each = 1, length = base::length(l
   if (padded == count) {
     return(share)
   }
-  reduce_slices(share, "sum", if (each == 1) c(count, cycles, 1, 1, 1) else c(1, each, count, cycles, 1))
+  extents <- if (each == 1) c(count, cycles, 1, 1, 1) else c(1, each, count, cycles, 1)
+  reduce_slices(share, "sum", extents)
 }
 
 # In the precision of `like`. They take no memory until they are read.

@@ -16,10 +16,8 @@ multiply_factors <- function(a, b, precision) {
 }
 
 product_shares <- function(adjoint, args, result, wanted) {
-  # Where `na.rm` leaves out a row, its missing values must not meet that row's adjoint of 0.
-  if (args$skips_missing) {
-    args[c("y", "x")[wanted]] <- lapply(args[c("y", "x")[wanted]], missing_as_zero, result)
-  }
+  others <- c("y", "x")[wanted]
+  args[others] <- lapply(args[others], missing_as_zero, result, args$skips_missing)
   a <- as_factor(args$x, args$transpose_x, args$x_is_row)
   b <- as_factor(args$y, args$transpose_y, args$y_is_row)
   g <- as_factor(in_full(adjoint, result, dim(result)))
@@ -36,8 +34,10 @@ product_shares <- function(adjoint, args, result, wanted) {
   )
 }
 
-missing_as_zero <- function(x, like) {
-  if (!is_recorded(x) && !anyNA(x)) {
+# The missing values of a row that is left out must not meet its adjoint of 0. In a stand-in, that
+# costs a pass at each replay, so it is done only if a later reduction `skips_missing`.
+missing_as_zero <- function(x, like, skips_missing) {
+  if (!(if (is_recorded(x)) skips_missing else anyNA(x))) {
     return(x)
   }
   like <- zeros_like(like, length(x))
@@ -80,7 +80,8 @@ solve_triangle <- function(r, x, precision, transpose = FALSE, lower = FALSE) {
 symmetric_product_shares <- function(adjoint, args, result, wanted) {
   g <- as_factor(plus_transpose(in_full(adjoint, result, dim(result))))
   x <- as_factor(args$x)
-  list(if (args$outer) multiply_factors(g, x, args$precision) else multiply_factors(x, g, args$precision))
+  sides <- if (args$outer) list(g, x) else list(x, g)
+  list(multiply_factors(sides[[1]], sides[[2]], args$precision))
 }
 
 # With U(x) for the upper triangle with its diagonal halved, the factor R changes by

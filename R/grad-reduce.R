@@ -91,10 +91,12 @@ product_of_others <- function(x, parts) {
   by_formula(
     quote({
       other_zeros <- zeros - (x == 0)
-      factor <- if (other_zeros == 0) 1 else if (other_zeros == 1) zero - (if (x == 0) x else 0) else 0
+      other_zero <- if (x == 0) zero - x else zero
+      factor <- if (other_zeros == 0) 1 else if (other_zeros == 1) other_zero else 0
       .times(factor, if (x == 0) rest else rest / x)
     }), x,
-    x = x, zeros = over_part(quote(x == 0), "sum"), zero = over_part(quote(if (x == 0) x else 0), "sum"),
+    x = x, zeros = over_part(quote(x == 0), "sum"),
+    zero = over_part(quote(if (x == 0) x else 0), "sum"),
     rest = over_part(quote(if (x == 0) 1 else x), "prod")
   )
 }
@@ -123,7 +125,8 @@ running_product_share <- function(adjoint, x, result) {
   ahead <- function(x, by, fill = 0) shifted(x, n, by, "fill", fill)
   factors <- ahead(x, 1)
   for (by in 2^(seq_len(ceiling(log2(n))) - 1)) {
-    adjoint <- by_formula(quote(g + .times(a, b)), x, g = adjoint, a = factors, b = ahead(adjoint, by))
+    later <- ahead(adjoint, by)
+    adjoint <- by_formula(quote(g + .times(a, b)), x, g = adjoint, a = factors, b = later)
     factors <- by_formula(quote(.times(a, b)), x, a = factors, b = ahead(factors, by))
   }
   by_formula(quote(.times(a, b)), x, a = adjoint, b = ahead(result, -1, fill = 1))

@@ -14,7 +14,7 @@ add_partial_adjoint <- function(so_far, part, x) {
   if (is_fixed && length(x) <= max(4 * count, 1024)) {
     source <- scatter(filled(NA_integer_, length(x)), part$axes, part$strides, seq_len(count))
     if (length(values) > 1) values <- take(values, source)
-    share <- by_formula(quote(if (is.na(source)) 0 else values), x, source = source, values = values)
+    share <- by_formula(quote(if (is.na(source)) 0 else g), x, source = source, g = values)
     return(add_share(so_far, share, x))
   }
   whole <- in_full(so_far %||% 0, x)
@@ -101,8 +101,8 @@ scatter_shares <- function(adjoint, args, result, wanted) {
       # Of several elements that go to one place, the last stays.
       own <- gpu_array(seq_len(count))
       written <- scatter(filled(0L, length(result)), axes, args$strides, own)
-      stays <- gather(written, axes, args$strides) == own
-      share <- by_formula(quote(if (is.na(stays) | !stays) 0 else g), share, stays = stays, g = share)
+      lost <- gather(written, axes, args$strides) != own
+      share <- by_formula(quote(if (is.na(lost) | lost) 0 else g), share, lost = lost, g = share)
     }
     sum_of_repeats(share, share, length(args$value))
   }
@@ -144,8 +144,8 @@ folded_shift_share <- function(adjoint, extents, by, boundary) {
   } else if (abs(by) <= 4) {
     Reduce(`+`, lapply(-sign(by) * seq_len(abs(by) - 1), move), adjoint)
   } else {
-    is_beyond <- along(from_end < abs(by))
-    outside <- by_formula(quote(if (is_beyond) g else 0), adjoint, is_beyond = is_beyond, g = adjoint)
+    is_past <- along(from_end < abs(by))
+    outside <- by_formula(quote(if (is_past) g else 0), adjoint, is_past = is_past, g = adjoint)
     slices <- c(extents, 1, 1)
     spread_slices(reduce_slices(outside, "sum", slices), slices)
   }

@@ -33,7 +33,8 @@ gradient_rule <- function(name) {
 # `operands` names the entry's arguments that are arrays, or lists of arrays, with a derivative.
 # `shares(adjoint, args, result, wanted)` gives a list of what each of those arrays adds to its own
 # adjoint: NULL for nothing, a whole adjoint, or a partial_adjoint(). It may skip any that is not
-# `wanted`. Where `result` is a list, so is `adjoint`, with NULL for an unused array.
+# `wanted`. Where `result` is a list, so is `adjoint`, with NULL for an unused array. `args` gains
+# `skips_missing`: does a later reduction have `na.rm`?
 new_rule <- function(operands, shares) list(operands = operands, shares = shares)
 
 # The gradients of `value` by the stand-ins `sources`, from the `entries` of the tape between them.
@@ -121,7 +122,9 @@ add_share <- function(so_far, share, x) {
 is_host_number <- function(x) length(x) == 1 && !is_gpu_array(x)
 
 # Unlike precision_of(), it also answers for a plain stand-in.
-stored_precision <- function(x) if (identical(attr(x, "precision"), "single")) "single" else "double"
+stored_precision <- function(x) {
+  if (identical(attr(x, "precision"), "single")) "single" else "double"
+}
 
 # A share that leaves the arithmetic of `x` in its precision.
 in_precision_of <- function(share, x) {

@@ -19,7 +19,8 @@
 #'
 #' * Comparisons, rounding and whatever gives integers have the derivative 0.
 #' * The branch that `ifelse()` does not take adds 0, even where it is `NaN`. So does an element
-#'   that `na.rm` leaves out.
+#'   that `na.rm` leaves out. But if a matrix with `NA` is an argument of `f` and a factor of a
+#'   product, only `na.rm` keeps that `NA` out of the gradient.
 #' * Elements that tie for `max()` or `min()` share its derivative equally. In `pmax()` and `pmin()`
 #'   the first takes all of it, and in `cummax()` and `cummin()` the last. `abs()` has 0 at 0.
 #' * `chol()` and the triangular routines read one triangle, so the other gets 0.

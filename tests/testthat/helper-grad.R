@@ -20,7 +20,9 @@ on_device_leaves <- function(theta, precision = NULL) {
   if (is.list(theta)) lapply(theta, on_device_leaves, precision) else gpu_array(theta, precision)
 }
 
-flat_numbers <- function(x) if (is.list(x)) unlist(lapply(unname(x), flat_numbers)) else as.vector(x)
+flat_numbers <- function(x) {
+  if (is.list(x)) unlist(lapply(unname(x), flat_numbers)) else as.vector(x)
+}
 
 # gpu_grad(f) has the value of `f`, and its finite differences.
 expect_gradient <- function(f, theta, ..., tolerance = 1e-7, step = 1e-3, label = substitute(f)) {
@@ -30,8 +32,8 @@ expect_gradient <- function(f, theta, ..., tolerance = 1e-7, step = 1e-3, label 
     as.vector(f(on_device_leaves(theta), ...)), finite_differences(f, theta, ..., step = step)
   )
   error <- if (length(actual) == length(expected)) {
-    c(abs(actual[1] - expected[1]) / max(1, abs(expected[1])),
-      abs(actual - expected)[-1] / max(1, abs(expected[-1])))
+    errors <- abs(actual - expected)
+    c(errors[1] / max(1, abs(expected[1])), errors[-1] / max(1, abs(expected[-1])))
   } else {
     Inf
   }

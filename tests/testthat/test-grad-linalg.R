@@ -13,6 +13,7 @@ test_on_devices("rows that na.rm leaves out do not spoil the gradient of a produ
   x <- gpu_array(replace(matrix(rnorm(12), 4), 6, NA))
   expect_gradient(function(beta) sum((x %*% beta)^2, na.rm = TRUE), rnorm(3))
   expect_gradient(function(beta, x) mean(exp(x %*% beta), na.rm = TRUE), rnorm(3), x)
+  expect_gradient(function(beta) sum(ifelse(1:4 != 2, sin(x %*% beta), 0)), rnorm(3))
 })
 
 test_on_devices("Cholesky factors and triangular systems have gradients", {

@@ -17,9 +17,8 @@ random_operations <- alist(
 random_program <- function(lines) {
   variable <- function(i) as.name(paste0("v", i))
   statements <- lapply(2 + seq_len(lines), function(i) {
-    operands <- sample(list(variable(i - 1), variable(sample(i - 1, 1))))
-    code <- do.call(substitute, list(sample(random_operations, 1)[[1]], setNames(operands, c("a", "b"))))
-    call("<-", variable(i), code)
+    operands <- setNames(sample(list(variable(i - 1), variable(sample(i - 1, 1)))), c("a", "b"))
+    call("<-", variable(i), do.call(substitute, list(sample(random_operations, 1)[[1]], operands)))
   })
   body <- bquote(splice = TRUE, {
     v1 <- theta$m

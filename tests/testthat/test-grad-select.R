@@ -8,7 +8,7 @@ test_on_devices("subscripts have gradients, in which repeats add up", {
     head(x, 3), diag(x[1:3])
   )
   expect_gradient(function(x) sum(x[c(1, NA, 9, 1)], na.rm = TRUE), rnorm(3))
-  expect_gradient(function(x, i) sum(x[i]^2), rnorm(4), c(4, 1, 4))
+  expect_gradient(function(x, i) sum(x[i]^2), rnorm(4), c(4, 1.9, 4.5))
   expect_gradient(function(x) sum(rep(x, 3)) + sum(rev(x)) + sum(x[-1]) + sum(x[c(1, 1)]), rnorm(3))
 })
 
@@ -56,9 +56,9 @@ test_on_devices("an assignment passes its gradient to whatever stays", {
 test_on_devices("a shift's gradient is its transpose, at every boundary and distance", {
   x <- matrix(rnorm(28), 7)
   weights <- rnorm(28)
-  for (boundary in list("nearest", "reflect", "mirror", "wrap", 3)) {
+  for (boundary in list("nearest", "reflect", "mirror", "wrap", -3)) {
     for (by in list(c(1, 0), c(-2, 3), c(6, -1), c(-7, 4), c(17, -9), c(0, 0))) {
-      places <- as.vector(gpu_shift(row(x) + 7L * (col(x) - 1L), by, if (is.numeric(boundary)) 0L else boundary))
+      places <- as.vector(gpu_shift(matrix(1:28, 7), by, boundary))
       expected <- matrix(vapply(1:28, function(i) sum(weights[places == i]), 0), 7)
       expect_close(gpu_grad(function(x) sum(gpu_shift(x, by, boundary) * weights))(x), expected)
     }

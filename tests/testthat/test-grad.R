@@ -18,7 +18,8 @@ test_on_devices("a gradient has the form of theta, and the value", {
   expect_identical(square(c(a = 1L, b = 2L)), structure(c(a = 2, b = 4), value = 5))
   m <- matrix(1:4 / 2, 2, dimnames = list(c("p", "q"), NULL))
   expect_identical(square(m), structure(2 * m, value = 7.5))
-  expect_identical(square(array(1:2, 2, list(1:2))), structure(array(c(2, 4), 2, list(1:2)), value = 5))
+  line <- array(1:2, 2, list(c("p", "q")))
+  expect_identical(square(line), structure(2 * line, value = 5))
   gradient <- square(gpu_array(m))
   expect_on_device(gradient)
   expect_identical(as.matrix(gradient), structure(2 * m, value = 7.5))
@@ -135,7 +136,7 @@ test_on_devices("a value that clings to theta needs no new recording", {
 })
 
 test_on_devices("draws move with their location and scale, and others are refused", {
-  f <- function(theta) sum(gpu_rnorm(5, theta[1], theta[2])^2 + gpu_rexp(5, theta[2]) * gpu_rpois(5, 3))
+  f <- function(x) sum(gpu_rnorm(5, x[1], x[2])^2 + gpu_rexp(5, x[2]) * gpu_rpois(5, 3))
   seeded <- function(g) function(theta) withr::with_seed(2, g(theta))
   expect_close(c(seeded(gpu_grad(f))(c(1, 2))), finite_differences(seeded(f), c(1, 2)), 1e-8)
   expect_error(gpu_grad(function(x) sum(gpu_rgamma(3, x)))(2), "gamma distribution")
@@ -153,5 +154,12 @@ test_on_devices("what has no gradient is refused by name", {
   expect_error(gpu_grad(function(x) sum(trigamma(x)))(1), "`trigamma`")
   expect_equal(c(gpu_grad(function(x, k) x * trigamma(k))(1, 2)), trigamma(2))
   expect_error(gpu_grad(function(x) if (x > 0) x else -x)(1), "ifelse")
-  expect_error(cudastat:::refuse_gradient(list(name = "square_svd")), "`square svd` has no gradient")
+})
+
+test_on_devices("an operation without a rule is refused only where theta reaches it", {
+  rule <- cudastat:::gradient_rule
+  withr::defer(assignInNamespace("gradient_rule", rule, "cudastat"))
+  assignInNamespace("gradient_rule", function(name) if (name != "scan") rule(name), "cudastat")
+  expect_error(gpu_grad(function(x) sum(cumsum(x)))(c(1, 2)), "`scan` has no gradient")
+  expect_equal(c(gpu_grad(function(x, w) sum(x * cumsum(w)))(c(1, 2), c(3, 4))), c(3, 7))
 })
