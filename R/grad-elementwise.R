@@ -84,8 +84,8 @@ derivative_programs <- function(f, flags, operands, wanted, adjoints) {
   lapply(programs, function(one) if (!is.null(one)) replace(one, "numbers", list(program$numbers)))
 }
 
-# `known` has a number for each operand and `seeds` for each adjoint. One that is NA is read, and any
-# other is compiled in, which spares `x^2` its power.
+# `known` has a number for each operand and `seeds` for each adjoint. One that is NA is read, and
+# any other is compiled in, which spares `x^2` its power.
 differentiate_program <- function(program, wanted, known, seeds) {
   graph <- new_graph("f")
   fixed <- unname(c(known, seeds))

@@ -41,11 +41,11 @@ new_rule <- function(operands, shares) list(operands = operands, shares = shares
 # One that `value` does not depend on is 0.
 gradients_on_tape <- function(entries, value, sources) {
   adjoints <- new.env(parent = emptyenv())
-  adjoint_of <- function(x) if (is_recorded(x)) adjoints[[tape_key(x)]]
-  if (is_recorded(value)) adjoints[[tape_key(value)]] <- 1
+  adjoints_of <- function(keys) unname(mget(keys, adjoints, ifnotfound = list(NULL)))
+  if (tape_key(value) != no_key) adjoints[[tape_key(value)]] <- 1
   skips_missing <- FALSE
   for (entry in rev(dependent_entries(entries, sources))) {
-    received <- lapply(as_arrays(entry$result), adjoint_of)
+    received <- adjoints_of(entry$result_keys)
     if (all(lengths(received) == 0)) next
     if (is.null(entry$rule)) refuse_gradient(entry)
     skips_missing <- skips_missing || isTRUE(entry$args[["na_rm"]])
@@ -54,14 +54,22 @@ gradients_on_tape <- function(entries, value, sources) {
       c(entry$args, skips_missing = skips_missing), entry$result, entry$wanted
     )
     for (k in which(entry$wanted & lengths(shares) > 0)) {
-      x <- entry$operands[[k]]
-      adjoints[[tape_key(x)]] <- add_share(adjoint_of(x), shares[[k]], x)
+      key <- entry$keys[k]
+      adjoints[[key]] <- add_share(adjoints[[key]], shares[[k]], entry$operands[[k]])
     }
   }
-  lapply(sources, function(x) adjoint_of(x) %||% 0)
+  lapply(adjoints_of(tape_keys(sources)), `%||%`, 0)
 }
 
-tape_key <- function(x) sprintf("%.0f", recorded_id(x) %||% -1)
+no_key <- "none"
+
+# Only a stand-in for reals has an adjoint.
+tape_key <- function(x) {
+  id <- if (is.double(x) && length(x) > 0) recorded_id(x)
+  if (is.null(id)) no_key else sprintf("%.0f", id)
+}
+
+tape_keys <- function(arrays) vapply(arrays, tape_key, "", USE.NAMES = FALSE)
 
 as_arrays <- function(x) if (is.list(x)) x else list(x)
 
@@ -70,25 +78,27 @@ arrays_within <- function(x) {
 }
 
 # The entries that make reals from anything that depends on `sources`. Each gains its `rule`, its
-# `operands`, and which of those are `wanted`, as they depend on `sources`.
+# `operands` with their `keys`, which of those are `wanted` as they depend on `sources`, and its
+# `result_keys`.
 dependent_entries <- function(entries, sources) {
   dependent <- new.env(parent = emptyenv())
-  is_real <- function(x) is.double(x) && length(x) > 0 && is_recorded(x)
-  depends <- function(x) is_real(x) && !is.null(dependent[[tape_key(x)]])
-  for (x in Filter(is_real, sources)) dependent[[tape_key(x)]] <- TRUE
+  depend <- function(keys) lengths(mget(keys, dependent, ifnotfound = list(NULL)), FALSE) > 0
+  for (key in tape_keys(sources)) dependent[[key]] <- TRUE
   entries <- lapply(entries, function(entry) {
     rule <- gradient_rule(entry$name)
     operands <- arrays_within(if (is.null(rule)) entry$args else entry$args[rule$operands])
-    wanted <- vapply(operands, depends, NA)
+    keys <- tape_keys(operands)
+    wanted <- depend(keys)
     if (!any(wanted)) {
       return(NULL)
     }
     # Counts are not reals, but their distribution does change smoothly.
     if (entry$name == "draw") refuse_gradient(entry)
+    result_keys <- tape_keys(as_arrays(entry$result))
     # A result that has only new attributes shares its operand's adjoint.
-    made <- Filter(function(x) is_real(x) && !depends(x), as_arrays(entry$result))
-    for (x in made) dependent[[tape_key(x)]] <- TRUE
-    if (length(made)) c(entry, list(rule = rule, operands = operands, wanted = wanted))
+    made <- result_keys[result_keys != no_key & !depend(result_keys)]
+    for (key in made) dependent[[key]] <- TRUE
+    if (length(made)) c(entry, mget(c("rule", "operands", "keys", "wanted", "result_keys")))
   })
   entries[lengths(entries) > 0]
 }

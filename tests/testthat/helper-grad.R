@@ -49,7 +49,7 @@ weighted_total <- function(x) sum(x * cos(seq_along(x)))
 # The same check for each of the expressions in `...`, which give arrays from `x`.
 expect_gradients <- function(x, ..., tolerance = 1e-7) {
   for (code in as.list(substitute(list(...)))[-1]) {
-    f <- as.function(c(alist(x = ), call("weighted_total", code)), parent.frame())
+    f <- as.function(c(formals(identity), call("weighted_total", code)), parent.frame())
     expect_gradient(f, x, tolerance = tolerance, label = code)
   }
 }

@@ -27,7 +27,7 @@ random_program <- function(lines) {
     weighted_total(.(variable(lines + 2))) + sum(.(variable(lines + 1)) * v2)
   })
   data <- list(mask = gpu_array(matrix(runif(12) < 0.5, 3)), ramp = 10 * sample(12))
-  as.function(c(alist(theta = ), body), list2env(data, parent = parent.frame()))
+  as.function(c(formals(function(theta) NULL), body), list2env(data, parent = parent.frame()))
 }
 
 test_on_devices("random programs are the same recorded, and have their finite differences", {
@@ -39,7 +39,9 @@ test_on_devices("random programs are the same recorded, and have their finite di
     seeded <- function(g) function(theta) withr::with_seed(seed, g(theta))
     arrays <- on_device_leaves(theta)
     plain <- seeded(f)(arrays)
-    gradient <- seeded(gpu_grad(f))(arrays)
+    gradient_at <- seeded(gpu_grad(f))
+    gradient_at(lapply(arrays, cos)) # so that what is checked is a second replay
+    gradient <- gradient_at(arrays)
     expect_equal(seeded(gpu_compile(f))(arrays), plain, tolerance = 1e-12, info = seed)
     expect_equal(attr(gradient, "value"), plain, tolerance = 1e-12, info = seed)
     expected <- finite_differences(seeded(f), theta, step = 1e-4)

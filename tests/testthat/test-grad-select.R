@@ -30,7 +30,9 @@ test_on_devices("small parts of a long array add up in place", {
   x <- replace(runif(3000), 7, 2)
   expected <- numeric(3000)
   expected[c(5:7, 9, 2000)] <- c(2 * x[5:7] + c(1, x[2000], 1), 1, x[6])
-  expect_close(c(gpu_grad(f)(x)), expected)
+  gradient <- gpu_grad(f)
+  gradient(rev(x))
+  expect_close(c(gradient(x)), expected)
 })
 
 test_on_devices("an assignment passes its gradient to whatever stays", {
