@@ -37,7 +37,8 @@ margin or by group; \code{cumsum()} and its kin; matrix products, \code{chol()},
 \itemize{
 \item Comparisons, rounding and whatever gives integers have the derivative 0.
 \item The branch that \code{ifelse()} does not take adds 0, even where it is \code{NaN}. So does an element
-that \code{na.rm} leaves out.
+that \code{na.rm} leaves out. But if a matrix with \code{NA} is an argument of \code{f} and a factor of a
+product, only \code{na.rm} keeps that \code{NA} out of the gradient.
 \item Elements that tie for \code{max()} or \code{min()} share its derivative equally. In \code{pmax()} and \code{pmin()}
 the first takes all of it, and in \code{cummax()} and \code{cummin()} the last. \code{abs()} has 0 at 0.
 \item \code{chol()} and the triangular routines read one triangle, so the other gets 0.
