@@ -4,7 +4,7 @@
 # Each epoch weighs every pair of units.
 most_units <- 2^16
 
-check_grid <- function(size, topology, toroidal) {
+check_map_grid <- function(size, topology, toroidal) {
   size <- on_host(decoded(size))
   whole <- is.numeric(size) && length(size) == 2 && isTRUE(all(size >= 1 & size %% 1 == 0))
   if (!whole || prod(size) > most_units) {

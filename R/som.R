@@ -56,7 +56,7 @@ gpu_som.default <- function(x, grid = c(10, 10), topology = c("hexagonal", "rect
                             toroidal = FALSE, epochs = 25, radius = NULL, init = NULL,
                             weights = NULL, precision = NULL, na.action = na.fail, cl = NULL, ...) {
   check_dots_empty(...)
-  grid <- check_grid(grid, check_choice(topology), check_flag(toroidal))
+  grid <- check_map_grid(grid, check_choice(topology), check_flag(toroidal))
   epochs <- check_count(epochs, max = 1e6)
   radius <- check_radius(radius %||% default_radius(grid))
   count_workers(cl)
