@@ -433,6 +433,9 @@ cs_status cs_pending_value(cs_device *device, const cs_expression *expression,
   value->pending = new_pending(expression, operands);
   if (!value->pending) return cs_fail(CS_ERROR_MEMORY, "The host is out of memory.");
   value->pending->type = arithmetic;
+  // A program's fusion sees all uses, and drops a store that turns out not to be needed.
+  value->pending->keep =
+      cs_is_recorder(device) && value->pending->cost - value->pending->operations >= COSTLY;
   for (int i = 0; i < expression->input_count; i++) {
     cs_value *x = operands[i].value;
     if (x && x->pending && !can_fuse(value, operands[i])) CS_TRY(cs_pending_store(x));
