@@ -27,7 +27,7 @@
 #' @rawNamespace export(apply, proportions, prop.table)
 #' @export
 gpu_logsumexp <- function(x, margin = NULL) {
-  if (!is_gpu_array(x) || !is_numbers(x)) x <- gpu_array(x)
+  if (!is_device_operand(x) || !is_numbers(x)) x <- gpu_array(x)
   if (is.null(margin)) {
     return(as_plain_result(reduce_margin(x, "logsumexp")))
   }
@@ -65,9 +65,13 @@ apply <- mask("apply", "X", function(X, MARGIN, FUN, ..., simplify, .f = match.f
   is_taken <- !is.null(margin) && is_numbers(X) && length(X) > 0 &&
     (name != "var" || length(dim(X)) - length(margin) != 2)
   values <- if (is_taken) summarise_by(X, name, margin_parts(X, margin), ...)
+  if (is.null(values) && is_recorded(X)) {
+    return(recorded_apply(X, margin_numbers(X, MARGIN), function(slice) .f(slice, ...), simplify))
+  }
   if (is.null(values)) {
     return(base::apply(host_copy(X), MARGIN, .f, ..., simplify = simplify))
   }
+  values <- placed_like(values, X)
   each <- summary_template(name, ...)
   if (length(each) > 1) {
     with_shape(values, c(length(each), dim(X)[margin]), stacked_dimnames(names(each), X, margin))
@@ -118,6 +122,7 @@ largest_columns <- function(m, ties) {
   }
   places <- reduce_margin(m, if (ties == "last") "last.max" else "which.max", 1)
   if (ties == "random") {
+    if (is_recorded(m)) refuse_random_ties()
     # R counts values as tied within 1e-5 of the largest size, and ties can chain once.
     size <- reduce_margin(ifelse(is.finite(m), abs(m), 0), "max", 1)
     near <- m >= reduce_margin(m, "max", 1) - 2.1e-5 * size

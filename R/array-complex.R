@@ -54,7 +54,7 @@ is_complex_operand <- function(x) is_bare_numbers(x) || is_bare_complex(x)
 complex_precision <- function(operands) {
   precision <- "double"
   for (x in operands) {
-    if (!is_gpu_array(x) || is.integer(x) || is.logical(x)) next
+    if (!is_device_operand(x) || is.integer(x) || is.logical(x)) next
     precision <- attr(x, "precision")
     if (!identical(precision, "single")) {
       return("double")
@@ -125,7 +125,7 @@ operate_on_complex <- function(name, operands) {
 by_parts <- function(z, f) {
   re <- f(Re(z), Re)
   im <- f(Im(z), Im)
-  if (is_gpu_array(re)) {
+  if (is_gpu_array(re) || is_gpu_array(im)) {
     apply_complex("join", list(re, im))
   } else {
     `attributes<-`(complex(real = re, imaginary = im), attributes(re))

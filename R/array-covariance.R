@@ -22,7 +22,7 @@ covariance <- function(x, y, use, method, correlate) {
   data <- lapply(data, function(part) part - spread(column_means(part), part, 2))
   products <- crossprod(data[[1]], if (length(data) > 1) data[[2]])
   result <- if (correlate) correlation(products, data) else products / (nrow(data[[1]]) - 1)
-  if (is.matrix(x) || is.matrix(y)) result else as.vector(result)
+  if (is.matrix(x) || is.matrix(y)) placed_like(result, x, y) else as.vector(result)
 }
 
 # The columns of `x` and `y` as device matrices of reals, with the rows that `use` keeps.
@@ -34,7 +34,8 @@ covariance_data <- function(x, y, use) {
   }
   data <- c(list(upload(x, "x")), if (!is.null(y)) list(upload(y, "y")))
   if (nrow(data[[1]]) != nrow(data[[length(data)]])) abort("incompatible dimensions")
-  if (use == "everything" || !any(vapply(data, anyNA, NA))) {
+  has_na <- function(part) is_rare_case(anyNA(part), "take incomplete rows with this `use`.")
+  if (use == "everything" || !any(vapply(data, has_na, NA))) {
     return(data)
   }
   if (use == "all.obs") abort("missing observations in cov/cor")
@@ -46,7 +47,9 @@ covariance_data <- function(x, y, use) {
 # Correlations, from the products of the centred `data`.
 correlation <- function(products, data) {
   norms <- lapply(data, column_norms)
-  if (any(unlist(norms) == 0, na.rm = TRUE)) warn("the standard deviation is zero")
+  if (any(unlist(Filter(Negate(is_recorded), norms)) == 0, na.rm = TRUE)) {
+    warn("the standard deviation is zero")
+  }
   norms <- lapply(norms, function(norm) replace(norm, norm == 0, NA))
   left <- gpu_array(norms[[1]], precision_of(data[[1]]))
   result <- pmax(pmin(products / outer(left, norms[[length(norms)]]), 1), -1)
@@ -56,12 +59,21 @@ correlation <- function(products, data) {
 
 # Of all the elements, in fused passes that store nothing.
 variance <- function(x, na.rm) {
-  count <- length(x) - if (na.rm) sum(is.na(x)) else 0
-  centre <- mean(x, na.rm = na.rm)
-  squares <- sum((x - centre)^2, na.rm = na.rm) - sum(x - centre, na.rm = na.rm)^2 / count
-  estimate <- ifelse(is.finite(centre), pmax(squares, 0) / (count - 1), NaN)
   if (is_recorded(x)) {
-    return(ifelse(count < 2 | !na.rm & anyNA(x), NA_real_, estimate))
+    return(recorded_variance(x, na.rm))
   }
-  if (count < 2 || is.na(estimate) && !na.rm && anyNA(x)) NA_real_ else estimate
+  count <- length(x) - if (na.rm) sum(is.na(x)) else 0
+  if (count < 2) {
+    return(NA_real_)
+  }
+  centre <- mean(x, na.rm = na.rm)
+  if (!is.finite(centre)) {
+    return(if (!na.rm && anyNA(x)) NA_real_ else NaN)
+  }
+  max(0, centred_squares(x, centre, count, na.rm)) / (count - 1)
+}
+
+# The second sum takes out the rounding of the `centre`.
+centred_squares <- function(x, centre, count, na.rm) {
+  sum((x - centre)^2, na.rm = na.rm) - sum(x - centre, na.rm = na.rm)^2 / count
 }

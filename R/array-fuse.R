@@ -39,7 +39,7 @@ compile_reals <- function(f, ...) compile_function(f, rep("double", length(forma
 
 apply_fused <- function(program, operands) {
   if (!.Call(ffi_recycle_evenly, list(operands = operands))) check_map_operands(operands)
-  elementwise(program, operands) %||% {
+  as_device_result(elementwise(program, operands)) %||% {
     operands <- lapply(operands, decoded)
     check_map_operands(operands)
     elementwise(program, lapply(operands, as_plain))

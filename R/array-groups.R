@@ -42,7 +42,7 @@ rowsum.gpu_array <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   sums <- reduce_groups(x, "sum", groups, check_flag(na.rm))
   if (!is.double(x)) sums <- stored_as(sums, "integer")
   labels <- list(as.character(groups$values), if (is.matrix(x)) colnames(x))
-  with_shape(sums, c(groups$count, NCOL(x)), labels)
+  placed_like(with_shape(sums, c(groups$count, NCOL(x)), labels), x)
 }
 
 tapply <- mask("tapply", c("X", "INDEX"), function(X, INDEX, FUN, ..., default, simplify,
@@ -53,7 +53,7 @@ tapply <- mask("tapply", c("X", "INDEX"), function(X, INDEX, FUN, ..., default, 
     is_bare_numbers(X) && are_groupings(index, length(X)) && is_bare_numbers(default) &&
     length(default) == 1
   result <- if (is_taken) summarise_groups(gpu_array(X), index, name, default, ...)
-  result %||% base::tapply(
+  placed_like(result, X, INDEX) %||% base::tapply(
     host_copy(X), lapply(index, host_copy), .f, ...,
     default = default, simplify = simplify
   )

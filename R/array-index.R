@@ -25,6 +25,8 @@ index_on_host <- function(operator, x, subscripts, ...) {
 selected_names <- function(names, axis) {
   if (is.null(names)) {
     NULL
+  } else if (is_recorded(axis$index)) {
+    refuse_recorded_names(axis$index)
   } else if (is_gpu_array(axis$index) && axis$count > 1000) {
     .Call(ffi_selected_names, list(names = names, index = axis$index))
   } else {
@@ -113,6 +115,9 @@ element_place <- function(x, subscripts) {
   if (!is_numbers(x) || !isTRUE(exact)) {
     return(index_on_host(`[[`, x, subscripts, exact = exact))
   }
+  if (is_recorded_element(subscripts)) {
+    return(recorded_element(x, subscripts))
+  }
   if (length(subscripts) == 1 && identical(subscripts[[1]], NA)) subscripts[[1]] <- NA_integer_
   peek(x, list(number_axis(element_place(x, subscripts), length(x), bounded = TRUE)))
 }
@@ -130,6 +135,10 @@ assign_array <- function(x, subscripts, value) {
   if (!is_numbers(x) || !is_bare_numbers(value)) {
     return(index_on_host(`[<-`, x, subscripts, value = host_copy(value)))
   }
+  masked <- if (is_recording()) recorded_mask_assignment(x, subscripts, value)
+  if (!is.null(masked)) {
+    return(masked)
+  }
   if (length(subscripts) > 1) {
     axes <- array_axes(x, subscripts)
     check_replacement(axes, value, abort)
@@ -141,10 +150,6 @@ assign_array <- function(x, subscripts, value) {
     i <- subscripts[[1]]
     if (is.character(i) && !(is.matrix(i) && ncol(i) == length(dim(x)))) {
       return(assign_by_name(x, i, value))
-    }
-    masked <- if (is_recording()) recorded_mask_assignment(x, i, value)
-    if (!is.null(masked)) {
-      return(masked)
     }
     axis <- vector_axis(x, i)
     plain_index <- if (!is_gpu_array(axis$index)) axis$index
@@ -160,7 +165,8 @@ check_replacement <- function(axes, value, complain) {
   has_na <- function(axis) {
     index <- axis$index
     if (is_recorded(index)) {
-      record_check(!is.na(index), "NAs are not allowed in subscripted assignments")
+      is_known <- !is.null(known_fact(index, "largest place"))
+      if (!is_known) record_check(!is.na(index), "NAs are not allowed in subscripted assignments")
       return(FALSE)
     }
     if (is_gpu_array(index) && length(index)) survey_columns(index)$bad_row > 0 else anyNA(index)
@@ -205,6 +211,9 @@ assign_by_name <- function(x, i, value) {
   }
   if (length(value) == 0) abort("replacement has length zero")
   if (length(value) > 1) abort("more elements supplied than there are to replace")
+  if (is_recorded_element(subscripts)) {
+    return(assign_array(x, subscripts, value))
+  }
   may_add <- length(subscripts) == 1 && !is.symbol(subscripts[[1]]) &&
     (is.character(subscripts[[1]]) || isTRUE(subscripts[[1]] > length(x)))
   place <- if (may_add) subscripts[[1]] else element_place(x, subscripts)

@@ -55,7 +55,8 @@ gpu_map <- function(f, ...) {
   types <- vapply(operands[!is_flag], typeof, "")
   results <- result_functions(f)
   program <- compile_function(f, types, operands[is_flag], label = label, results = results)
-  as_results(elementwise(program, operands[!is_flag], named = named[!is_flag]), results)
+  values <- elementwise(program, operands[!is_flag], named = named[!is_flag])
+  as_results(as_device_result(values), results)
 }
 
 check_map_operands <- function(operands) {

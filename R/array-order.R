@@ -28,7 +28,8 @@ order <- mask("order", "...", function(..., na.last, decreasing, method) {
   if (!is.logical(decreasing) || anyNA(decreasing) || !length(decreasing) %in% c(1, length(keys))) {
     refuse(decreasing, "decreasing", "TRUE or FALSE, once or for each vector")
   }
-  plain_if_single(order_by(lapply(keys, with_shape), na.last, rep_len(decreasing, length(keys))))
+  places <- order_by(lapply(keys, with_shape), na.last, rep_len(decreasing, length(keys)))
+  as_places(plain_if_single(placed_like(places, ...)), length(places))
 })
 
 check_na_last <- function(na.last) {
@@ -38,6 +39,9 @@ check_na_last <- function(na.last) {
 
 # Stable sorts by each key in turn, from the last.
 order_by <- function(keys, na.last, decreasing) {
+  if (!isTRUE(na.last) && any_recorded(keys)) {
+    return(recorded_order(keys, na.last, decreasing))
+  }
   places <- if (is.na(na.last) && length(keys) > 1) {
     true_places(!Reduce(`|`, lapply(keys, is.na)))
   }
@@ -64,8 +68,8 @@ is_step <- function(x, compare) compare(take_run(x, length(x) - 1), take_run(x, 
 
 # The elements in order, without names.
 sorted_values <- function(x, na.last = NA, decreasing = FALSE) {
-  .Call(ffi_sort, list(x = x, decreasing = decreasing)) %||%
-    take(x, order_by(list(with_shape(x)), na.last, decreasing))
+  sorted <- if (!is_recorded(x)) .Call(ffi_sort, list(x = x, decreasing = decreasing))
+  sorted %||% take(x, order_by(list(with_shape(x)), na.last, decreasing))
 }
 
 #' @export
@@ -99,11 +103,10 @@ place_of_extreme <- function(x, name) {
   if (!is_numbers(x)) {
     return(masked_function(name)(host_copy(x)))
   }
-  place <- as_plain_result(reduce_margin(x, name, na.rm = TRUE))
-  if (is_recorded(place) && length(x) > 0) {
-    record_check(!is.na(place), "`", name, "()` has no result, as every element is missing.")
-    return(place)
+  if (is_recorded(x)) {
+    return(recorded_place_of_extreme(x, name))
   }
+  place <- as_plain(reduce_margin(x, name, na.rm = TRUE))
   place <- place[!is.na(place)]
   `names<-`(place, if (length(place)) names(x)[place])
 }
@@ -122,6 +125,9 @@ running <- function(x, kind, in_base) {
 
 # Running sums of integers are NA from the first that overflows.
 integer_sums <- function(sums) {
+  if (is_recorded(sums)) {
+    return(recorded_integer_sums(sums))
+  }
   over <- true_places(abs(sums) > .Machine$integer.max)
   if (length(over)) {
     warn("integer overflow in 'cumsum'; use 'cumsum(gpu_array(., \"double\"))'")
@@ -147,7 +153,8 @@ diff.gpu_array <- function(x, lag = 1, differences = 1, ...) {
   check_dots_empty(...)
   lag <- check_count(lag)
   if (as.double(lag) * check_count(differences) >= (if (is.matrix(x)) nrow(x) else length(x))) {
-    return(diff(as_plain(x), lag, differences)) # empty, in a form that depends on the version of R
+    # It is empty, in a form that depends on the version of R.
+    return(diff(plain_blank(x), lag, differences))
   }
   for (i in seq_len(differences)) {
     rows <- if (is.matrix(x)) nrow(x) else length(x)

@@ -34,6 +34,7 @@ corner <- function(x, counts) {
 
 #' @export
 print.gpu_array <- function(x, ..., n = NULL) {
+  if (is_recorded(x)) refuse_read(list(x))
   if (!is_numbers(x) && is.null(complex_pairs(x))) {
     print(as_plain(x), ...)
     return(invisible(x))
@@ -60,6 +61,7 @@ setMethod("show", "gpu_array", function(object) print.gpu_array(object))
 
 #' @exportS3Method utils::str gpu_array
 str.gpu_array <- function(object, ..., give.head = TRUE) {
+  if (is_recorded(object)) refuse_read(list(object))
   if (!is_numbers(object)) {
     return(utils::str(as_plain(object), ..., give.head = give.head))
   }

@@ -45,6 +45,9 @@ median.gpu_array <- function(x, na.rm = FALSE, ...) {
   if (!is_numbers(x)) {
     return(median(host_copy(x), na.rm, ...))
   }
+  if (is_recorded(x) && length(x) > 0) {
+    return(recorded_statistic(x, "median", check_flag(na.rm)))
+  }
   count <- count_present(x)
   if (count == 0 || !check_flag(na.rm) && count < length(x)) {
     return(as.vector(NA, typeof(x)))
@@ -57,9 +60,13 @@ median.gpu_array <- function(x, na.rm = FALSE, ...) {
 quantile.gpu_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
                                digits = 7, ...) {
   check_dots_empty(...)
-  probs <- on_host(probs)
+  if (is_gpu_array(probs)) probs <- as_plain(probs)
   in_r <- function(x) quantile(x, probs, na.rm, names, type, digits)
-  count <- if (is_numbers(x) && isTRUE(type == 7)) count_present(x) else 0
+  is_taken <- is_numbers(x) && length(x) > 0 && isTRUE(type == 7)
+  if (is_taken && is_recorded(x)) {
+    return(recorded_quantiles(x, probs, check_flag(na.rm), template = in_r(0)))
+  }
+  count <- if (is_taken) count_present(x) else 0
   if (count == 0) {
     return(in_r(host_copy(x)))
   }
@@ -84,6 +91,9 @@ IQR <- mask("IQR", "x", function(x, na.rm, type) {
 # mean(x, trim), or NULL where only base R can say.
 trimmed_mean <- function(x, trim, na.rm) {
   is_taken <- is_numbers(x) && is_number(trim) && trim > 0 && trim < 0.5
+  if (is_taken && is_recorded(x) && length(x) > 0) {
+    return(recorded_trimmed_mean(x, trim, na.rm))
+  }
   count <- if (is_taken) count_present(x) else 0
   if (count == 0) {
     return(NULL)
@@ -91,8 +101,13 @@ trimmed_mean <- function(x, trim, na.rm) {
   if (count < length(x) && !na.rm) {
     return(NA_real_)
   }
+  middle_mean(x, count, trim)
+}
+
+# `count` values of `x` are not missing.
+middle_mean <- function(x, count, trim) {
   left_out <- floor(count * trim)
-  mean(take_run(sorted_values(with_shape(x)), count - 2 * left_out, left_out + 1))
+  mean(take_run(sorted_values(with_shape(x), na.last = TRUE), count - 2 * left_out, left_out + 1))
 }
 
 #' @method summary gpu_array
@@ -137,10 +152,10 @@ findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.c
     given <- list(x, vec, rightmost.closed, all.inside, left.open)
     return(call_on_host(quote(base::findInterval), given))
   }
+  operands <- list(x, vec)
   vec <- with_shape(vec)
-  if (if (n == 1) anyNA(vec) else !isTRUE(all(is_step(vec, `<=`)))) {
-    abort("'vec' must be sorted non-decreasingly and not contain NAs")
-  }
+  is_sorted <- if (n == 1) !anyNA(vec) else all(is_step(vec, `<=`))
+  record_check(is_sorted & !is.na(is_sorted), "'vec' must be sorted non-decreasingly and not contain NAs")
   found <- count_below(x, vec, check_flag(left.open))
   if (check_flag(all.inside)) {
     found <- found + (found == 0L) - (found == n)
@@ -149,13 +164,17 @@ findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.c
     reached <- count_below(x, take_run(vec, 1, if (left.open) 1 else n), !left.open)
     found <- if (left.open) found + (found == 0L & reached) else found - (found == n & !reached)
   }
-  plain_if_single(found)
+  placed_like(plain_if_single(found), operands[[1]], operands[[2]])
 })
 
 rank <- mask("rank", "x", function(x, na.last, ties.method) {
   ties <- check_choice(ties.method, c("average", "first", "last", "random", "max", "min"))
   is_known <- is.logical(na.last) && length(na.last) == 1 || identical(na.last, "keep")
-  count <- if (is_numbers(x) && is_known && length(x) < 2^31) count_present(x) else 0
+  is_taken <- is_numbers(x) && is_known && length(x) > 0 && length(x) < 2^31
+  if (is_taken && is_recorded(x)) {
+    return(recorded_rank(x, ties))
+  }
+  count <- if (is_taken) count_present(x) else 0
   if (count == 0) {
     return(base::rank(host_copy(x), na.last, ties))
   }

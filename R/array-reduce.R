@@ -63,6 +63,9 @@ group_sizes <- function(groups) reduce_groups(groups$codes, "count", groups)
 
 # Whole numbers, as integers if they all fit.
 as_integers <- function(x) {
+  if (is_recorded(x)) {
+    return(recorded_integers(x))
+  }
   if (largest_size(x) > .Machine$integer.max) x else stored_as(x, "integer")
 }
 

@@ -91,7 +91,7 @@ subscript_axis <- function(i, extent, names, bounded) {
     abort("invalid subscript type '", typeof(i), "'")
   }
   if (is_recorded(i)) {
-    return(recorded_axis(i, extent))
+    return(index_axis(check_recorded_subscript(i, extent), extent))
   }
   if (is_gpu_array(i) && length(i) > 1) {
     survey <- survey_columns(with_shape(i))
@@ -168,6 +168,9 @@ vector_axis <- function(x, i) {
 }
 
 matrix_places <- function(i, dim, dimnames) {
+  if (is_recorded(i)) {
+    return(recorded_matrix_places(i, dim))
+  }
   if (is_gpu_array(i) && nrow(i) > 1) {
     survey <- survey_columns(i)
     if (all(survey$min >= 1 & survey$max < dim + 1)) {

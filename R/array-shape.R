@@ -144,7 +144,7 @@ take_diagonal <- function(x, nrow, ncol, names, arguments = nargs()) {
     return(do.call(base::diag, c(list(host_copy(x)), sizes)))
   }
   if (!is.matrix(x)) {
-    return(diagonal_matrix(x, sizes, check_flag(names)))
+    return(placed_like(diagonal_matrix(x, sizes, check_flag(names)), x))
   }
   if (length(sizes)) abort("'nrow' or 'ncol' cannot be specified when 'x' is a matrix")
   labels <- lapply(dimnames(x), `[`, seq_len(min(dim(x))))

@@ -26,7 +26,7 @@
 #' range(laplacian)
 #' @export
 gpu_shift <- function(x, by, boundary = "nearest") {
-  if (!is_gpu_array(x) || !is_numbers(x)) x <- gpu_array(x)
+  if (!is_device_operand(x) || !is_numbers(x)) x <- gpu_array(x)
   counts <- dim(x) %||% length(x)
   if (is.object(by)) by <- as_plain(as_numbers(by))
   if (!is.numeric(by) || length(by) != length(counts) || !all(is.finite(by) & by == trunc(by))) {

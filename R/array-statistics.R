@@ -22,7 +22,11 @@ NULL
 
 # `values`, laid along the dimensions `margin` of `x` and repeated along the others.
 spread <- function(values, x, margin) {
-  values <- gpu_array(values, if (!is_gpu_array(values) && is.double(values)) precision_of(x))
+  values <- if (is_plain_stand_in(x)) {
+    as_recorded(values, is_plain = TRUE)
+  } else {
+    gpu_array(values, if (!is_device_operand(values) && is.double(values)) precision_of(x))
+  }
   size <- prod(dim(x)[margin])
   if (length(values) == 0) values <- take(values, NA_integer_)
   if (size %% length(values) != 0) {
@@ -68,7 +72,10 @@ check_statistics <- function(stats, extents) {
 
 # `x`, which is `X` or `Y`, on the device. R's outer product of integers is real.
 outer_operand <- function(x, X, Y, FUN) {
-  if (!is_gpu_array(x)) x <- gpu_array(x, if (is.double(x)) check_precision(NULL, X, Y))
+  if (is_recording() && !is_device_operand(X) && !is_device_operand(Y)) {
+    return(as_recorded(if (identical(FUN, "*")) x * 1 else x))
+  }
+  if (!is_device_operand(x)) x <- gpu_array(x, if (is.double(x)) check_precision(NULL, X, Y))
   if (identical(FUN, "*") && !is.double(x)) gpu_array(x, check_precision(NULL, X, Y)) else x
 }
 

@@ -10,9 +10,8 @@ summary_name <- function(.f, ...) {
   if (is.null(the$summaries)) {
     found_from <- function(home) mget(summary_names, home, inherits = TRUE)
     the$summaries <- c(found_from(asNamespace("stats")), found_from(topenv()))
-    recording <- recording_versions[names(recording_versions) %in% summary_names]
-    the$summaries <- c(the$summaries, lapply(recording, structure, is_prepared = TRUE))
   }
+  .f <- attr(.f, "original") %||% .f # see bind_prepared()
   # Packages such as Matrix make S4 generics of some.
   name <- if (inherits(.f, "standardGeneric")) intersect(.f@generic, summary_names)
   for (i in seq_along(the$summaries)) {
@@ -74,9 +73,8 @@ statistic_by <- function(x, name, parts, na.rm = FALSE) {
     which.min = ,
     which.max = {
       places <- parts$reduce(x, name, TRUE)
-      is_found <- !is.na(places) | parts$sizes() == 0
-      if (is_recorded(places)) record_check(is_found, "`", name, "()` met only missing values.")
-      if (is_recorded(places) || all(is_found)) places
+      is_empty <- is.na(places) & parts$sizes() > 0
+      if (!is_rare_case(is_empty, "give the list that `", name, "` makes if a part is all NA.")) places
     },
     parts$reduce(x, name, na.rm)
   )
@@ -84,7 +82,10 @@ statistic_by <- function(x, name, parts, na.rm = FALSE) {
 
 extreme_by <- function(x, name, parts, na.rm) {
   values <- parts$reduce(x, name, na.rm)
-  is_suspect <- na.rm && !is_recorded(values) && any(is.infinite(values))
+  if (is_recorded(values)) {
+    return(if (is.double(x)) values else recorded_integers(values, na.rm))
+  }
+  is_suspect <- na.rm && any(is.infinite(values))
   if (is_suspect && any(parts$reduce(x, "count", TRUE) == 0 & parts$sizes() > 0)) {
     get(name)(numeric()) # for R's warning
     return(values)
@@ -95,7 +96,7 @@ extreme_by <- function(x, name, parts, na.rm) {
 variance_by <- function(x, parts, na.rm) {
   count <- sizes <- parts$sizes()
   centre <- parts$reduce(x, "mean", FALSE)
-  if (is_recorded(centre) || anyNA(centre)) {
+  if (could_be(anyNA(centre))) {
     count <- parts$reduce(x, "count", TRUE)
     centre <- parts$reduce(x, "mean", TRUE)
   }
@@ -114,7 +115,8 @@ median_by <- function(x, parts, na.rm) {
   is_known <- count > 0 & (na.rm | count == parts$sizes())
   middle <- parts$at_ranks(rbind((count + 1) %/% 2, count %/% 2 + 1))
   row <- function(i) gather(middle, list(run_axis(length(count), i, 2)))
-  keeps_type <- !is.double(x) && !any(is_known & count %% 2 == 0)
+  counts <- if (is_recorded(x) && !na.rm) parts$sizes() else count * is_known
+  keeps_type <- !is.double(x) && !any(counts > 0 & counts %% 2 == 0)
   low <- row(1)
   high <- row(2)
   ifelse(is_known, if (keeps_type) low else ifelse(low == high, low, low / 2 + high / 2), NA)
@@ -122,7 +124,8 @@ median_by <- function(x, parts, na.rm) {
 
 quantiles_by <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, .parts) {
   count <- .parts$reduce(x, "count", TRUE)
-  if (any(count < .parts$sizes() & (!na.rm | count == 0))) {
+  is_unusable <- count < .parts$sizes() & (!na.rm | count == 0)
+  if (is_rare_case(is_unusable, "take quantiles of missing values. Use `na.rm = TRUE`.")) {
     return(NULL)
   }
   index <- 1 + outer(gpu_array(as.vector(probs), "double"), pmax(count - 1, 0))

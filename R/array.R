@@ -30,7 +30,7 @@ gpu_array <- function(x, precision = NULL) {
   x <- as_numbers(x, unit = NA)
   if (!is.null(precision)) precision <- check_precision(precision)
   if (is.complex(x)) {
-    return(complex_array(x, precision %||% complex_precision(list(x))))
+    return(as_device_result(complex_array(x, precision %||% complex_precision(list(x)))))
   }
   if (!is_numbers(x)) refuse(x, "x", "numeric, integer or logical")
   if (is_plain_stand_in(x)) {
@@ -149,7 +149,9 @@ as.integer.gpu_array <- function(x, ...) plain_vector(x, "integer", is_asked_for
 as.logical.gpu_array <- function(x, ...) plain_vector(x, "logical", is_asked_for())
 
 #' @export
-as.list.gpu_array <- function(x, ...) as.list(as_plain(x, is_asked_for()), ...)
+as.list.gpu_array <- function(x, ...) {
+  if (is_recorded(x)) recorded_list(x) else as.list(as_plain(x, is_asked_for()), ...)
+}
 
 #' @export
 as.matrix.gpu_array <- function(x, ...) {
@@ -157,14 +159,16 @@ as.matrix.gpu_array <- function(x, ...) {
     caller <- parent.frame()
     do.call(return, list(largest_columns(x, caller$ties.method)), envir = caller)
   }
-  if (is_recorded(x)) {
+  if (is_recorded(x) && is_numbers(x)) {
     return(as_plain_result(as_columns(x, "x")))
   }
   as.matrix(as_plain(x, is_asked_for()), ...)
 }
 
 #' @export
-as.array.gpu_array <- function(x, ...) as.array(as_plain(x, is_asked_for()), ...)
+as.array.gpu_array <- function(x, ...) {
+  if (is_recorded(x) && is_numbers(x)) recorded_array(x) else as.array(as_plain(x, is_asked_for()), ...)
+}
 
 #' @export
 as.data.frame.gpu_array <- function(x, row.names = NULL, optional = FALSE, ...,

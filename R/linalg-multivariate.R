@@ -55,14 +55,14 @@ mahalanobis <- mask("mahalanobis", c("x", "center", "cov"), function(x, center, 
   x <- as_columns(x, "x")
   if (!isFALSE(center)) x <- sweep(x, 2, center)
   if (!check_flag(inverted)) cov <- solve(cov, ...)
-  rowSums(x %*% cov * x)
+  placed_like(rowSums(x %*% cov * x), x)
 })
 
 norm <- mask("norm", "x", function(x, type, defaulted = missing(type)) {
   # R takes a vector for this type alone, and gives its Euclidean length.
   if (is.null(dim(x)) && is_numbers(x) && length(x) > 0 && identical(type, "2")) {
     size <- frobenius_norm(if (is.double(x)) x else gpu_array(x, "double"))
-    if (is.finite(size)) {
+    if (could_be(is.finite(size))) {
       return(size)
     }
   }
@@ -83,6 +83,9 @@ norm <- mask("norm", "x", function(x, type, defaulted = missing(type)) {
 
 # In one pass, unless the squares overflow or vanish.
 frobenius_norm <- function(x) {
+  if (is_recorded(x)) {
+    return(recorded_frobenius_norm(x))
+  }
   size <- sqrt(sum(x^2))
   if (is.na(size) || (size < Inf && size > if (precision_of(x) == "single") 1e-12 else 1e-140)) {
     return(size)

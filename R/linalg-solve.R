@@ -34,6 +34,7 @@ chol.gpu_array <- function(x, pivot = FALSE, ...) {
   check_dots_empty(...)
   x <- as_nonempty_square(x, "x")
   r <- .Call(ffi_cholesky, list(x = x, precision = check_precision(NULL, x)))
+  if (is_recorded(r)) check_recorded_factor(r)
   if (!is_gpu_array(r)) {
     finite <- survey_columns(x)$bad_row == 0
     abort(
@@ -56,12 +57,6 @@ chol2inv <- mask("chol2inv", "x", function(x, size) {
     r = x, size = size, precision = check_precision(NULL, x)
   )))
 })
-
-# The engine makes this check itself, unless a step is being recorded.
-check_recorded_triangle <- function(r, size) {
-  diagonal <- gather(r, list(run_axis(size, step = nrow(r) + 1)))
-  record_check(diagonal != 0, "The matrix is singular: a diagonal element is zero.")
-}
 
 backsolve <- mask("backsolve", c("r", "x"), function(r, x, k, upper.tri, transpose,
                                                      size = if (!missing(k)) k) {
@@ -127,14 +122,12 @@ determinant.gpu_array <- function(x, logarithm = TRUE, ...) {
   factors <- if (nrow(x) == 0) {
     1
   } else {
-    .Call(ffi_determinant_factors, list(a = x, precision = check_precision(NULL, x)))
-  }
-  if (is.null(factors)) {
-    return(determinant(host_copy(x), logarithm))
+    as.vector(.Call(ffi_determinant_factors, list(a = x, precision = check_precision(NULL, x))))
   }
   # What follows an exact zero may be NaN.
-  if (any(factors == 0, na.rm = TRUE)) factors <- 0
+  is_singular <- any(factors == 0, na.rm = TRUE)
+  if (could_be(is_singular)) factors <- ifelse(rep(is_singular, length(factors)), 0, factors)
   modulus <- if (logarithm) sum(log(abs(factors))) else prod(abs(factors))
-  sign <- if (sum(factors < 0, na.rm = TRUE) %% 2 == 1) -1L else 1L
+  sign <- 1L - 2L * (sum(factors < 0, na.rm = TRUE) %% 2L)
   structure(list(modulus = structure(modulus, logarithm = logarithm), sign = sign), class = "det")
 }

@@ -21,12 +21,12 @@ gpu_rmvnorm <- function(n, mean = 0, sigma = diag(length(mean)), precision = NUL
   mean <- decoded(mean)
   if (!is_numbers(mean) || length(mean) == 0) refuse(mean, "mean", "numeric")
   precision <- check_precision(precision %||% common_precision(list(mean, sigma)))
-  sigma <- as.matrix(as_plain(as_data_matrix(sigma)))
-  root <- covariance_root(sigma)
+  sigma <- as_data_matrix(sigma)
+  root <- if (is_recorded(sigma)) recorded_covariance_root(sigma) else covariance_root(as_plain(sigma))
   if (!length(mean) %in% c(1, ncol(root))) {
     abort(sprintf("`mean` has length %.0f, and `sigma` %.0f columns.", length(mean), ncol(root)))
   }
-  if (!all(is.finite(mean))) abort("`mean` must be finite.")
+  record_check(is.finite(mean), "`mean` must be finite.")
   names <- (if (length(mean) == ncol(root)) names(mean)) %||% colnames(sigma)
   draws <- gpu_rnorm(dim = c(n, nrow(root)), precision = precision) %*% gpu_array(root, precision)
   draws <- draws + broadcast(gpu_array(mean, precision), n, dim(draws))

@@ -34,8 +34,9 @@ gpu_sample <- function(x, size, replace = FALSE, prob = NULL, dim = NULL, precis
     if (!is.null(dim)) dim(chosen) <- dim
     return(chosen)
   }
-  if (!counted) chosen <- with_shape(gpu_array(x), names = names(x))[chosen]
-  gpu_array(with_shape(chosen, dim, names = if (is.null(dim)) names(chosen)), precision)
+  if (!counted) chosen <- with_shape(gpu_array(x), names = names(x))[as_places(chosen, items)]
+  chosen <- gpu_array(with_shape(chosen, dim, names = if (is.null(dim)) names(chosen)), precision)
+  if (counted && is.integer(chosen)) as_places(chosen, items) else chosen
 }
 
 # The weights as a device vector of doubles, scaled so that their sum cannot overflow.
@@ -45,7 +46,8 @@ sampling_weights <- function(prob, items) {
   }
   if (!is_numbers(prob)) refuse(prob, "prob", "a numeric vector")
   if (length(prob) != items) abort("`prob` has ", length(prob), " weights for ", items, " items.")
-  prob <- check_weights(with_shape(gpu_array(prob, "double")), "prob")
+  prob <- with_shape(gpu_array(prob, "double"))
+  prob <- if (is_recorded(prob)) recorded_weights(prob) else check_weights(prob, "prob")
   gpu_array(prob / max(prob))
 }
 
@@ -58,6 +60,10 @@ sample_places <- function(items, size, replace, weights) {
     return(draw_variates("weighted_index", size, list(cumsum(weights)), counts = TRUE))
   }
   available <- if (is.null(weights)) items else sum(weights > 0)
+  if (is_recorded(available)) {
+    record_check(size <= available, "Too few items have a weight above zero.")
+    available <- items
+  }
   if (size > available) {
     abort(
       sprintf("Cannot draw %.0f of %.0f items", size, available),
@@ -75,10 +81,12 @@ sample_places <- function(items, size, replace, weights) {
 
 # Takes time and memory in proportion to `size`, however many items there are.
 first_distinct_places <- function(items, size) {
-  places <- integer()
-  while (length(places) < size) {
-    more <- draw_variates("index", size - length(places), list(items), counts = TRUE)
-    places <- unique(c(places, as.vector(more)))
+  # Fewer than one draw in 64 is a repeat, so a second round has a chance of under 1e-20.
+  draw <- function() draw_variates("index", size + size %/% 16 + 40, list(items), counts = TRUE)
+  if (is_recording()) {
+    return(recorded_first_distinct(draw(), size))
   }
-  gpu_array(places)
+  places <- integer()
+  while (length(places) < size) places <- unique(c(places, as.vector(draw())))
+  gpu_array(places[seq_len(size)])
 }

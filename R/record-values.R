@@ -64,6 +64,11 @@ record_outputs <- function(x) {
       list(parts = lapply(unname(unclass(x)), template_of), attributes = attributes(x))
     } else if (!is_recorded(x)) {
       list(constant = without_recorded_attributes(x), attributes = attributes(x))
+    } else if (is.complex(x)) {
+      list(
+        pairs = template_of(complex_pairs(as_device_array(x))), is_plain = is_plain_stand_in(x),
+        attributes = own_attributes(x)
+      )
     } else if (length(x) == 0) {
       list(constant = with_attributes(vector(typeof(x)), like = without_recorded_attributes(x)))
     } else {
@@ -83,6 +88,12 @@ record_outputs <- function(x) {
 }
 
 filled_in <- function(template, outputs) {
+  if (!is.null(template$pairs)) {
+    pairs <- filled_in(template$pairs, outputs)
+    like <- `attributes<-`(raw(length(pairs) / 2), lapply(template$attributes, filled_in, outputs))
+    z <- complex_array(pairs, like = like)
+    return(if (template$is_plain) as_plain(z) else z)
+  }
   x <- if (!is.null(template$output)) {
     if (template$is_plain) as_plain(outputs[[template$output]]) else outputs[[template$output]]
   } else if (!is.null(template$parts)) {

@@ -18,8 +18,14 @@ recorded_id <- function(x) stand_in_facts(x)$id
 # Does `x` stand for what would be a plain R vector, were the step not recorded?
 is_plain_stand_in <- function(x) !is.null(the$recording) && isTRUE(stand_in_facts(x)$is_plain)
 
+# Is `x` a device array, or would it be one?
+is_device_operand <- function(x) is_gpu_array(x) && !is_plain_stand_in(x)
+
 # A new stand-in with the elements and attributes of `x`, which need not be one.
-as_recorded <- function(x, is_plain = !is_gpu_array(x) || is_plain_stand_in(x)) {
+as_recorded <- function(x, is_plain = !is_device_operand(x)) {
+  if (is.complex(x)) {
+    return(complex_array(as_recorded(complex_pairs(complex_array(x)), is_plain), like = x))
+  }
   .Call(ffi_alias, list(x = x, is_plain = is_plain))
 }
 
@@ -37,21 +43,41 @@ record_results <- function(role, values = list()) {
 }
 
 # Adds one logical that ends a run unless it is TRUE, with `message` as the error. It gives its place.
-record_flag <- function(ok, message) {
+record_flag <- function(ok, message, kind = "argument") {
   record_results("flag", list(ok))
-  length(the$recording$messages <- c(the$recording$messages, message))
+  length(the$recording$messages <- c(the$recording$messages, setNames(message, kind)))
 }
 
 # Has each replay fail unless `ok`, whose missing elements do not count, is all true.
-record_check <- function(ok, ...) {
+record_check <- function(ok, ..., kind = "argument") {
   if (!is_recorded(ok)) {
-    if (!all(ok, na.rm = TRUE)) abort(...)
+    if (!all(ok, na.rm = TRUE)) abort(..., kind = kind)
   } else {
     ok <- if (length(ok) == 1) ok | is.na(ok) else all(ok, na.rm = TRUE)
-    record_flag(ok, paste0(..., at_recorded_line()))
+    record_flag(ok, paste0(..., at_recorded_line()), kind)
   }
   invisible()
 }
+
+# For code that skips work unless `test` holds. A recording must do the work.
+could_be <- function(test) is_recorded(test) || test
+
+# For code that handles a rare case, any of `test`, on the host. A replay that meets it fails.
+is_rare_case <- function(test, ...) {
+  if (!is_recorded(test)) {
+    return(any(test))
+  }
+  record_check(!test, "A recorded step cannot ", ..., kind = "recording")
+  FALSE
+}
+
+# What is known of a stand-in's elements, which saves a check at each replay.
+note_fact <- function(x, name, value) {
+  if (is_recorded(x)) the$recording[[paste(name, recorded_id(x))]] <- value
+  x
+}
+
+known_fact <- function(x, name) if (is_recorded(x)) the$recording[[paste(name, recorded_id(x))]]
 
 # Evaluates `code` with the recorder on. It gives a list of the `value`; or of `reads`, the ids of
 # the inputs on which a value depends that R has asked for, and the `refusal` of that.
@@ -109,17 +135,19 @@ refuse_long_step <- function(unused) {
   )))
 }
 
-refuse_read <- function(args) {
+refuse_read <- function(args, way_out = usual_way_out) {
   ask_mode("refuse", "read")
   refusal <- paste0(
     "R needs the values of a recorded array, which are not known until the step runs.",
-    at_recorded_line(),
-    "\nIn place of a branch, use `ifelse()`, or `until` to end a loop. In place of a shape that ",
-    "depends on the data, as from `x[test]` or `which()`, keep every element and use ",
-    "`ifelse(test, x, 0)`. See `?gpu_compile` for what can be recorded."
+    at_recorded_line(), "\n", way_out, " See `?gpu_compile` for what can be recorded."
   )
   invokeRestart("stop_recording", list(reads = inputs_behind(recorded_ids(args)), refusal = refusal))
 }
+
+usual_way_out <- paste(
+  "In place of a branch, use `ifelse()`, or `until` to end a loop. In place of a shape that depends",
+  "on the data, as from `x[test]` or `which()`, keep every element and use `ifelse(test, x, 0)`."
+)
 
 # The ids from which those are computed, with NA if one is a draw.
 inputs_behind <- function(ids) {
@@ -144,7 +172,8 @@ run_program <- function(recording, inputs, steps = 1, every = 1) {
     program = recording$program, shapes = recording$shapes, inputs = inputs, steps = steps,
     every = every, stop_flag = recording$stop_flag %||% 0, keeps_logicals = recording$keeps_logicals
   ))
-  if (run$failed_flag > 0) abort(recording$messages[run$failed_flag])
+  failure <- recording$messages[run$failed_flag]
+  if (run$failed_flag > 0) abort(failure, kind = names(failure))
   if (!is.null(run$keys_used)) {
     restore_generator(seed)
     .Call(ffi_skip_keys, list(count = run$keys_used))

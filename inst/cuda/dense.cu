@@ -49,3 +49,32 @@ KERNEL column_norms(const real *__restrict__ a, int64_t stride, int64_t rows, do
   sum = block_reduce(sum, plus_op());
   if (threadIdx.x == 0) norms[blockIdx.x] = sum;
 }
+
+// One block factorises a matrix in shared memory, by outer products. Rows are scaled only at the
+// end, so step k writes nothing that it reads from another thread. Its n barriers bound it.
+KERNEL __launch_bounds__(TILE_THREADS)
+    small_cholesky(real *r, int64_t r_stride, const real *a, int64_t a_stride, int n) {
+  constexpr int LARGEST_SMALL = 64;
+  __shared__ real upper[LARGEST_SMALL][LARGEST_SMALL + 1]; // [column][row]
+  int lane = threadIdx.x % TILE, first = threadIdx.x / TILE;
+  for (int j = first; j < n; j += COLUMNS_AT_ONCE)
+    for (int i = lane; i <= j; i += TILE) upper[j][i] = a[i + j * a_stride];
+  __syncthreads();
+  for (int k = 0; k < n - 1; k++) {
+    real scale = 1 / REAL_MATH(sqrt)(upper[k][k]);
+    for (int j = k + 1 + first; j < n; j += COLUMNS_AT_ONCE)
+      for (int i = k + 1 + lane; i <= j; i += TILE)
+        upper[j][i] -= (upper[i][k] * scale) * (upper[j][k] * scale);
+    __syncthreads();
+  }
+  for (int i = lane; i < n; i += TILE) {
+    real root = REAL_MATH(sqrt)(upper[i][i]);
+    for (int j = first; j < n; j += COLUMNS_AT_ONCE)
+      r[i + j * r_stride] = i < j ? upper[j][i] / root : i == j ? root : 0;
+  }
+}
+
+// One thread turns a library's report of failure into a NaN in its result.
+KERNEL mark_failure(real *result, const int *info) {
+  if (*info != 0) *result = (real)cs_na_real();
+}

@@ -5,8 +5,7 @@
 #include "core/complex.h"
 
 typedef struct {
-  // `from` is real if it is half as long as `to`. Every extent within the rank is above 1. It is
-  // NULL on the CPU, where R's own transform serves.
+  // `from` is real if it is half as long as `to`. Every extent within the rank is above 1.
   cs_status (*transform)(cs_device *device, cs_array to, cs_array from, cs_fft_shape shape,
                          bool inverse);
 } cs_fft_ops;

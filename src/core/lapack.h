@@ -7,7 +7,8 @@
 
 typedef struct {
   // r'r = a, from the upper triangle of `a`, which may be `r`. `minor` is the order of the first
-  // leading minor that is not positive, or 0. A NaN may pass unnoticed.
+  // leading minor that is not positive, or 0. A NaN may pass unnoticed. If `minor` is NULL nothing
+  // waits, and a failure leaves an element of the diagonal that is not positive.
   cs_status (*potrf)(cs_device *device, cs_array r, cs_array a, int64_t *minor);
   // LU in place, of a matrix that is not wide. `swaps` are LAPACK's, CS_I32 on the host.
   cs_status (*getrf)(cs_device *device, cs_array a, cs_array swaps);

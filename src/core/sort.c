@@ -1,6 +1,7 @@
 #include "core/sort.h"
 
 #include "core/host.h"
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 
@@ -13,14 +14,26 @@ static cs_status sort_keys(cs_device *device, const cs_keyed *sides, uint64_t va
     if ((varying >> shift) % CS_DIGITS == 0) continue;
     CS_TRY(CS_OPS(device, sort)->pass(device, sides[1 - *side], sides[*side], shift));
     *side = 1 - *side;
-    CS_TRY(cs_poll());
+    if (!device->is_capturing) CS_TRY(cs_poll());
   }
   return CS_OK;
+}
+
+static cs_status run_order(cs_device *device, const cs_command *command) {
+  return cs_order(device, command->arrays[0], command->arrays[1], command->options[0] != 0);
+}
+
+// A graph cannot skip the digits in which no keys differ, which only a long sort gains from.
+static cs_status record_order(cs_array places, cs_array x, bool decreasing) {
+  bool waits = cs_length(x) > 1 << 20;
+  return cs_record(
+      &(cs_command){run_order, {places, x}, .writes = 1, .waits = waits, .options = {decreasing}});
 }
 
 cs_status cs_order(cs_device *device, cs_array places, cs_array x, bool decreasing) {
   int64_t length = cs_length(x);
   if (length == 0) return CS_OK;
+  if (cs_is_recorder(device)) return record_order(places, x, decreasing);
   cs_scope scope = cs_scope_open();
   cs_keyed sides[2] = {{.places = places}};
   for (int i = 0; i < 2; i++) CS_TRY(cs_scratch(device, key_type(x), length, 1, &sides[i].keys));

@@ -1,14 +1,24 @@
 #include "core/sparse.h"
 
 #include "core/blas.h"
+#include "core/recorder.h"
 #include "core/scope.h"
 
 // A sparse entry costs about as much as this many dense operations.
 #define FLOPS_PER_ENTRY 64.0
 
+static cs_status run_multiply(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  return cs_sparse_multiply(device, &(cs_sparse){x[0].rows, x[1].rows, x[2], x[3], x[4]}, x[0],
+                            x[1]);
+}
+
 cs_status cs_sparse_multiply(cs_device *device, const cs_sparse *a, cs_array to, cs_array from) {
   if (cs_length(to) == 0) return CS_OK;
   if (a->values.rows == 0) return device->ops->zero(device, to);
+  if (cs_is_recorder(device))
+    return cs_record(
+        &(cs_command){run_multiply, {to, from, a->starts, a->columns, a->values}, .writes = 1});
   double per_column = FLOPS_PER_ENTRY * (double)(a->values.rows + a->rows);
   int64_t step = 1 + (int64_t)fmin(cs_slice_work(device, to.type) / per_column, 32767);
   step = cs_round_up(step, 4); // before CUDA 13.1, cuSPARSE needs a slice aligned to 16 bytes

@@ -25,7 +25,8 @@ static cs_status potrf(cs_device *device, cs_array r, cs_array a, int64_t *minor
   CS_TRY(cs_as_double(device, r, &wide));
   int n = (int)wide.rows, stride = (int)wide.stride, info;
   F77_CALL(dpotrf)("U", &n, wide.data.f64, &stride, &info FCONE);
-  *minor = info;
+  if (minor) *minor = info;
+  if (!minor && info != 0) wide.data.f64[0] = NAN;
   return cs_write_back_and_close(device, scope, r, wide);
 }
 

@@ -69,14 +69,40 @@ static cs_status finish(cs_device *device, const solver_call *call, int *info) {
   call.type, call.device_work.data.raw, call.device_bytes, call.host_work.data.raw,                \
       call.host_bytes, call.info.data.i32
 
+static cs_status find(cs_device *device, const char *name, cs_type type, cs_function *function) {
+  return cs_cuda_function(device, function, "dense.cu", name, "-DCS_BITS=%d", cs_type_bits(type));
+}
+
+// One launch, where cuSOLVER and the passes around it take half a dozen.
+static cs_status small_cholesky(cs_device *device, cs_array r, cs_array a) {
+  cs_function function;
+  int n = (int)r.rows;
+  CS_TRY(find(device, "small_cholesky", r.type, &function));
+  return CS_LAUNCH(device, function, cs_grid_of(1, 256, 0), &r.data, &r.stride, &a.data, &a.stride,
+                   &n);
+}
+
+// As finish(), but a failure stays on the device, as a NaN in `r`.
+static cs_status finish_on_device(cs_device *device, const solver_call *call, cs_array r) {
+  cs_function function;
+  CS_TRY(find(device, "mark_failure", r.type, &function));
+  CS_TRY(CS_LAUNCH(device, function, cs_grid_of(1, 1, 0), &r.data, &call->info.data));
+  if (call->host_bytes > 0) CS_TRY(cs_end_slice(device));
+  cs_scope_close(call->scope);
+  return CS_OK;
+}
+
 // cuSOLVER's lower factorisation is much the faster, and worth two transposing passes.
 static cs_status potrf(cs_device *device, cs_array r, cs_array a, int64_t *minor) {
+  enum { LARGEST_SMALL = 64 }; // as in dense.cu
+  if (!minor && r.rows <= LARGEST_SMALL) return small_cholesky(device, r, a);
   solver_call call;
   int info = 0;
   CS_TRY(begin(device, r.type, &call));
   CS_TRY(cs_triangle(device, r, a, CS_MIRROR_UPPER));
   RUN(potrf, (CUBLAS_FILL_MODE_LOWER, r.rows, MATRIX(r)), WORK);
   CS_TRY(cs_triangle(device, r, r, CS_LOWER_TO_UPPER));
+  if (!minor) return finish_on_device(device, &call, r);
   CS_TRY(finish(device, &call, &info));
   *minor = info;
   return CS_OK;
@@ -139,10 +165,6 @@ static cs_status solve_rows(cs_device *device, cs_array to, cs_array from, cs_ar
   cs_grid grid = cs_grid_of(cs_min(blocks, cs_ceil_div(to.rows, THREADS)), THREADS, 0);
   return CS_LAUNCH(device, function, grid, &to.data, &to.stride, &from.data, &from.stride, &to.rows,
                    &cols, &r.data, &r.stride);
-}
-
-static cs_status find(cs_device *device, const char *name, cs_type type, cs_function *function) {
-  return cs_cuda_function(device, function, "dense.cu", name, "-DCS_BITS=%d", cs_type_bits(type));
 }
 
 static cs_status permute_rows(cs_device *device, cs_array to, cs_array from, cs_array order) {

@@ -23,7 +23,9 @@ static cs_status make_keys(cs_device *device, cs_keyed to, cs_array x, bool decr
   int is_integer = x.type == CS_I32, down = decreasing;
   CS_TRY(CS_LAUNCH(device, function, cs_grid_over(device, to.keys.rows, THREADS), &to.keys.data,
                    &to.places.data, &x.data, &to.keys.rows, &is_integer, &down, &bits.data));
-  return cs_copy(device, cs_host_array(facts, CS_I64, 2, 1), bits);
+  // Work that is replayed from a workspace may not wait, so it assumes the worst.
+  *facts = (cs_key_facts){.varying = UINT64_MAX, .lossy = 1};
+  return device->workspace ? CS_OK : cs_copy(device, cs_host_array(facts, CS_I64, 2, 1), bits);
 }
 
 static cs_status read_keys(cs_device *device, cs_array to, cs_keyed from, bool decreasing) {

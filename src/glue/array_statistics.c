@@ -1,4 +1,5 @@
 // Entries for running totals, order, ranks and distances.
+#include "core/command.h"
 #include "core/dist.h"
 #include "core/ranks.h"
 #include "core/scan.h"
@@ -49,6 +50,11 @@ CS_ENTRY(sort) {
   return done ? cs_wrap(sorted, TYPEOF(cs_arg(args, "x")) == LGLSXP, R_NilValue) : R_NilValue;
 }
 
+static cs_status run_select(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  return CS_OPS(device, ranks)->select(device, x[0], x[1], x[2]);
+}
+
 // See values_at_ranks() in R/array-ranks.R.
 CS_ENTRY(select_ranks) {
   cs_array x = packed_x(args), ranks = cs_arg_on_device(args, "ranks", CS_F64);
@@ -58,8 +64,13 @@ CS_ENTRY(select_ranks) {
   cs_value *values;
   cs_check(cs_scratch_value(device, x.type, ranks.rows * x.cols, &values));
   cs_array to = cs_reshape(values->array, ranks.rows, x.cols);
-  cs_check(CS_OPS(device, ranks)->select(device, to, x, ranks));
+  cs_check(cs_submit(device, &(cs_command){run_select, {to, x, ranks}, .writes = 1}));
   return cs_wrap(values, TYPEOF(cs_arg(args, "x")) == LGLSXP, R_NilValue);
+}
+
+static cs_status run_search(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  return CS_OPS(device, ranks)->search(device, x[0], x[1], x[2], command->options[0] != 0);
 }
 
 CS_ENTRY(search) {
@@ -69,7 +80,8 @@ CS_ENTRY(search) {
   cs_value *counts;
   cs_check(cs_scratch_value(device, CS_I32, cs_length(x), &counts));
   bool strictly = cs_arg_flag(args, "strictly");
-  cs_check(CS_OPS(device, ranks)->search(device, counts->array, x, breaks, strictly));
+  cs_command command = {run_search, {counts->array, x, breaks}, .writes = 1, .options = {strictly}};
+  cs_check(cs_submit(device, &command));
   return cs_wrap(counts, false, R_NilValue);
 }
 

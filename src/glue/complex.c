@@ -1,6 +1,7 @@
 // Entries for complex arrays and their transforms. Each that makes an array takes its `precision`
 // and the list of its `attributes`.
 #include "core/fft.h"
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 #include "glue/altrep.h"
@@ -11,6 +12,10 @@
 static cs_array pairs_of(SEXP x) {
   cs_value *pairs = cs_pairs_held(x);
   if (pairs && pairs->device == cs_current()) return pairs->array;
+  if (pairs && cs_recorder_in_use() && pairs->device == cs_current()->target) {
+    cs_check(cs_record_constant(pairs, &pairs));
+    return pairs->array;
+  }
   return cs_host_array(DATAPTR_RO(x), CS_F64, 2 * Rf_xlength(x), 1);
 }
 
@@ -23,15 +28,34 @@ static cs_array reals_of(SEXP args, const char *name, cs_type type) {
   return array;
 }
 
-static cs_complex_operand operand_of(SEXP args, const char *name, cs_type type) {
+// A command has its operands in the arrays after the result. For each, three options say whether it
+// is complex, and give its parts if it is one plain number. The last option is the operation.
+static void add_operand(SEXP args, int i, cs_command *command) {
+  const char *name = i == 0 ? "a" : "b";
   SEXP x = cs_arg(args, name);
+  double *is = command->options + 3L * i;
   if (Rf_xlength(x) == 1 && !cs_pairs_held(x) && !cs_value_held(x)) {
     Rcomplex number = Rf_asComplex(x);
-    return (cs_complex_operand){.re = number.r, .im = number.i};
+    is[1] = number.r, is[2] = number.i;
+  } else {
+    is[0] = TYPEOF(x) == CPLXSXP;
+    command->arrays[1 + i] = reals_of(args, name, command->arrays[0].type);
   }
-  return (cs_complex_operand){.data = reals_of(args, name, type).data.raw,
-                              .length = Rf_xlength(x),
-                              .is_complex = TYPEOF(x) == CPLXSXP};
+}
+
+static cs_complex_operand operand_of(const cs_command *command, int i) {
+  cs_array x = command->arrays[1 + i];
+  const double *is = command->options + 3L * i;
+  return (cs_complex_operand){x.data.raw, cs_length(x) / (is[0] != 0 ? 2 : 1), is[1], is[2],
+                              is[0] != 0};
+}
+
+static cs_status run_apply(cs_device *device, const cs_command *command) {
+  cs_complex_op op = (cs_complex_op)command->options[6];
+  cs_complex_operands operands = {operand_of(command, 0), operand_of(command, 1)};
+  cs_array to = command->arrays[0];
+  int64_t length = cs_length(to) / (cs_gives_reals(op) ? 1 : 2);
+  return CS_OPS(device, complex)->apply(device, op, &operands, length, to);
 }
 
 static cs_value *new_reals(SEXP args, int64_t length) {
@@ -51,10 +75,9 @@ CS_ENTRY(complex_apply) {
   int64_t length = a == 0 || b == 0 ? 0 : cs_max(a, b);
   cs_value *result = new_reals(args, cs_gives_reals(op) ? length : 2 * length);
   if (length > 0) {
-    cs_device *device = result->device;
-    cs_complex_operands operands = {operand_of(args, "a", result->array.type),
-                                    operand_of(args, "b", result->array.type)};
-    cs_check(CS_OPS(device, complex)->apply(device, op, &operands, length, result->array));
+    cs_command command = {run_apply, {result->array}, .writes = 1, .options[6] = op};
+    for (int i = 0; i < 2; i++) add_operand(args, i, &command);
+    cs_check(cs_submit(result->device, &command));
   }
   return cs_gives_reals(op) ? cs_wrap(result, false, R_NilValue)
                             : cs_wrap_complex(result, cs_arg(args, "attributes"));
@@ -96,10 +119,17 @@ CS_ENTRY(complex_download) {
   return plain;
 }
 
-// Transforms each block of `extents` in `x`. It gives NULL where the back end leaves that to R.
+// A command's options are the extents, the batch, and whether it is the inverse.
+static cs_status run_transform(cs_device *device, const cs_command *command) {
+  const double *is = command->options;
+  cs_fft_shape shape = {{(int64_t)is[0], (int64_t)is[1], (int64_t)is[2]}, (int64_t)is[3]};
+  return CS_OPS(device, fft)
+      ->transform(device, command->arrays[0], command->arrays[1], shape, is[4] != 0);
+}
+
+// Transforms each block of `extents` in `x`. A graph cannot hold it, since cuFFT's plan may be
+// dropped before the graph is.
 CS_ENTRY(fft) {
-  cs_device *device = cs_current();
-  if (!CS_OPS(device, fft)->transform) return R_NilValue;
   cs_array extents = cs_arg_on_host(args, "extents", CS_I64);
   cs_require_agreement(extents.rows >= 1 && extents.rows <= CS_MAX_FFT_RANK);
   cs_fft_shape shape = {{1, 1, 1}, 1};
@@ -111,8 +141,12 @@ CS_ENTRY(fft) {
   shape.batch = length / cs_fft_length(shape);
   cs_require_agreement(length > 0 && length == cs_fft_length(shape));
   cs_value *result = new_reals(args, 2 * length);
-  cs_check(CS_OPS(device, fft)
-               ->transform(device, result->array, reals_of(args, "x", result->array.type), shape,
-                           cs_arg_flag(args, "inverse")));
+  cs_command command = {run_transform,
+                        {result->array, reals_of(args, "x", result->array.type)},
+                        .writes = 1,
+                        .waits = true,
+                        .options = {[3] = (double)shape.batch, cs_arg_flag(args, "inverse")}};
+  for (int i = 0; i < CS_MAX_FFT_RANK; i++) command.options[i] = (double)shape.extents[i];
+  cs_check(cs_submit(result->device, &command));
   return cs_wrap_complex(result, cs_arg(args, "attributes"));
 }

@@ -2,7 +2,6 @@
 // has matched the shapes.
 #include "glue/linalg.h"
 
-#include "core/command.h"
 #include "core/lapack.h"
 #include "core/scope.h"
 #include "core/transfer.h"
@@ -78,14 +77,6 @@ CS_ENTRY(symmetric_product) {
   return result;
 }
 
-static cs_status run_cholesky(cs_device *device, const cs_command *command) {
-  int64_t minor;
-  CS_TRY(cs_cholesky(device, command->arrays[0], command->arrays[1], &minor));
-  if (minor == 0) return CS_OK;
-  return cs_fail(CS_ERROR_NUMERIC, "The leading minor of order %d is not positive definite.",
-                 (int)minor);
-}
-
 // The factor, or the order of the minor that stopped it.
 CS_ENTRY(cholesky) {
   cs_type type = cs_arg_precision(args, "precision");
@@ -93,19 +84,9 @@ CS_ENTRY(cholesky) {
   cs_require_shape(a.rows == a.cols);
   SEXP result = PROTECT(cs_new_gpu_matrix(type, a.rows, a.rows, &r));
   int64_t minor = 0;
-  cs_device *device = cs_current();
-  cs_check(cs_is_recorder(device)
-               ? cs_submit(device, &(cs_command){run_cholesky, {r, a}, .writes = 1, .waits = true})
-               : cs_cholesky(device, r, a, &minor));
+  cs_check(cs_cholesky(cs_current(), r, a, &minor));
   UNPROTECT(1);
   return minor > 0 ? Rf_ScalarInteger((int)minor) : result;
-}
-
-// The place of the first zero, from 1, or 0.
-static int first_zero(cs_array diagonal) {
-  for (int i = 0; i < diagonal.cols; i++)
-    if (diagonal.data.f64[i] == 0) return i + 1;
-  return 0;
 }
 
 // The leading `size` rows and columns of the triangular matrix `r`, which must not be singular.
@@ -116,7 +97,7 @@ static cs_array invertible_triangle(SEXP args) {
   r = cs_block(r, 0, 0, size, size);
   if (cs_recorder_in_use()) return r; // R code has recorded a check
   cs_check(cs_read_diagonal(cs_current(), r, &diagonal));
-  int zero = first_zero(diagonal);
+  int zero = cs_first_zero(diagonal);
   if (zero)
     cs_abort(CS_ERROR_NUMERIC, "The matrix is singular: diagonal element %d is zero.", zero);
   return r;
@@ -143,50 +124,31 @@ CS_ENTRY(cholesky_inverse) {
   return result;
 }
 
-// Is the matrix finite?
-static bool factor_lu(SEXP args, cs_lu *lu) {
+static cs_array square_a(SEXP args) {
   cs_array a = cs_arg_array(args, "a");
   cs_require_shape(a.rows == a.cols && a.rows > 0);
-  cs_check(cs_lu_factor(cs_current(), a, cs_arg_precision(args, "precision"), lu));
-  return isfinite(lu->norm);
-}
-
-static void check_invertible(const cs_lu *lu, double tol) {
-  int zero = first_zero(lu->diagonal);
-  if (zero) cs_abort(CS_ERROR_NUMERIC, "The system is exactly singular: U[%d,%d] = 0.", zero, zero);
-  double rcond = 1;
-  if (tol > 0) cs_check(cs_lu_rcond(cs_current(), lu, &rcond));
-  if (!(rcond >= tol))
-    cs_abort(CS_ERROR_NUMERIC,
-             "The system is computationally singular: reciprocal condition number = %g.", rcond);
+  return a;
 }
 
 // A NULL `b` is the identity. The result is NULL if `a` is not finite.
 CS_ENTRY(solve) {
-  cs_lu lu;
-  if (!factor_lu(args, &lu)) return R_NilValue;
-  check_invertible(&lu, cs_arg_double(args, "tol"));
-  cs_type type = lu.factors.type;
-  cs_array b = cs_arg_on_device(args, "b", type), x;
-  if (cs_arg(args, "b") == R_NilValue) {
-    cs_check(cs_scratch(cs_current(), type, lu.factors.rows, lu.factors.rows, &b));
-    cs_check(cs_set_identity(cs_current(), b));
-  }
-  cs_require_shape(b.rows == lu.factors.rows);
-  SEXP result = PROTECT(cs_new_gpu_matrix(type, b.rows, b.cols, &x));
-  cs_check(cs_lu_solve(cs_current(), &lu, x, b));
+  cs_type type = cs_arg_precision(args, "precision");
+  cs_array a = square_a(args), b = cs_arg_on_device(args, "b", type), x;
+  bool inverts = cs_arg(args, "b") == R_NilValue, is_finite;
+  cs_require_shape(inverts || b.rows == a.rows);
+  SEXP result = PROTECT(cs_new_gpu_matrix(type, a.rows, inverts ? a.rows : b.cols, &x));
+  cs_check(cs_solve(cs_current(), x, a, b, cs_arg_double(args, "tol"), &is_finite));
   UNPROTECT(1);
-  return result;
+  return is_finite ? result : R_NilValue;
 }
 
-// Numbers whose product is the determinant, or NULL if `a` is not finite.
+// Numbers whose product is the determinant: plain, unless a step is being recorded.
 CS_ENTRY(determinant_factors) {
-  cs_lu lu;
-  if (!factor_lu(args, &lu)) return R_NilValue;
-  cs_array factors;
-  SEXP result = cs_new_vector(REALSXP, lu.factors.rows, &factors);
-  for (int i = 0; i < factors.rows; i++)
-    factors.data.f64[i] = lu.diagonal.data.f64[i] * (lu.swaps.data.i32[i] == i + 1 ? 1 : -1);
+  cs_array a = square_a(args), factors;
+  SEXP result = PROTECT(cs_recorder_in_use() ? cs_new_gpu_vector(CS_F64, a.rows, &factors)
+                                             : cs_new_vector(REALSXP, a.rows, &factors));
+  cs_check(cs_determinant_factors(cs_current(), factors, a, cs_arg_precision(args, "precision")));
+  UNPROTECT(1);
   return result;
 }
 

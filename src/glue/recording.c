@@ -7,31 +7,11 @@
 #include "glue/altrep.h"
 #include "glue/arguments.h"
 #include "glue/array.h"
+#include "glue/complex_altrep.h"
 #include "glue/results.h"
 
 // Entries whose every call on the device is a command, so that the recorder can take it.
-static const char *const recordable[] = {"alias",
-                                         "bind",
-                                         "cholesky",
-                                         "cholesky_inverse",
-                                         "convert",
-                                         "draw",
-                                         "elementwise",
-                                         "gather",
-                                         "operate",
-                                         "product",
-                                         "reshape",
-                                         "reduce_groups",
-                                         "reduce_slices",
-                                         "restore",
-                                         "scan",
-                                         "scatter",
-                                         "shift",
-                                         "transpose",
-                                         "symmetric_product",
-                                         "triangular_solve",
-                                         "upload",
-                                         NULL};
+static const char *const recordable[] = {"alias", "bind", "cholesky", "cholesky_inverse", "complex_apply", "complex_array", "complex_pairs", "convert", "determinant_factors", "draw", "elementwise", "fft", "gather", "kernel_multiply", "operate", "order", "product", "reduce_groups", "reduce_slices", "reshape", "restore", "scan", "scatter", "search", "select_ranks", "shift", "solve", "sparse_product", "symmetric_product", "transpose", "triangular_solve", "upload", NULL};
 
 // Those that read no elements, or are the recording's own.
 static const char *const harmless[] = {"card_of",
@@ -55,7 +35,7 @@ static int taped, most_taped;
 static void push(SEXP list, SEXP x) { SETCDR(list, Rf_cons(x, CDR(list))); }
 
 static cs_value *stand_in_held(SEXP x) {
-  cs_value *value = cs_value_held(x);
+  cs_value *value = TYPEOF(x) == CPLXSXP ? cs_pairs_held(x) : cs_value_held(x);
   return value && cs_is_recorder(value->device) ? value : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "glue/sparse.h"
 
+#include "glue/altrep.h"
 #include "glue/linalg.h"
 
 static bool are_valid_indices(cs_array starts, cs_array columns, int64_t cols) {
@@ -18,7 +19,7 @@ cs_sparse cs_sparse_of(SEXP parts, cs_type type) {
   a.rows = a.starts.rows - 1;
   cs_require_shape(a.rows >= 0 && a.starts.cols == 1 && a.columns.cols == 1 && a.values.cols == 1 &&
                    a.columns.rows == a.values.rows);
-  if (cs_arg_array(parts, "starts").on_host || cs_arg_array(parts, "columns").on_host)
+  if (!cs_value_held(cs_arg(parts, "starts")) || !cs_value_held(cs_arg(parts, "columns")))
     cs_require_shape(are_valid_indices(cs_arg_on_host(parts, "starts", CS_I32),
                                        cs_arg_on_host(parts, "columns", CS_I32), a.cols));
   return a;

@@ -1,6 +1,7 @@
 #include "methods/cholesky.h"
 
 #include "core/lapack.h"
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 
@@ -9,7 +10,7 @@ static cs_status factor_whole(cs_device *device, cs_array r, cs_array a, int64_t
   cs_scope scope = cs_scope_open();
   cs_array diagonal;
   CS_TRY(CS_OPS(device, lapack)->potrf(device, r, a, minor));
-  if (*minor > 0) return CS_OK;
+  if (!minor || *minor > 0) return CS_OK;
   CS_TRY(cs_read_diagonal(device, r, &diagonal));
   for (int64_t i = r.rows; i-- > 0;)
     if (!(diagonal.data.f64[i] > 0 && isfinite(diagonal.data.f64[i]))) *minor = i + 1;
@@ -17,10 +18,15 @@ static cs_status factor_whole(cs_device *device, cs_array r, cs_array a, int64_t
   return CS_OK;
 }
 
+static cs_status run_cholesky(cs_device *device, const cs_command *command) {
+  return cs_cholesky(device, command->arrays[0], command->arrays[1], NULL);
+}
+
 cs_status cs_cholesky(cs_device *device, cs_array r, cs_array a, int64_t *minor) {
   int64_t n = r.rows, half = cs_half(n), rest = n - half;
-  *minor = 0;
+  if (minor) *minor = 0;
   if (n == 0) return CS_OK;
+  if (cs_is_recorder(device)) return cs_record(&(cs_command){run_cholesky, {r, a}, .writes = 1});
   if (pow((double)n, 3) / 3 <= cs_slice_work(device, r.type))
     return factor_whole(device, r, a, minor);
 
@@ -28,12 +34,12 @@ cs_status cs_cholesky(cs_device *device, cs_array r, cs_array a, int64_t *minor)
   cs_array top = cs_block(r, 0, 0, half, half), corner = cs_block(r, 0, half, half, rest);
   cs_array bottom = cs_block(r, half, half, rest, rest);
   CS_TRY(cs_cholesky(device, top, top, minor));
-  if (*minor > 0) return CS_OK;
+  if (minor && *minor > 0) return CS_OK;
   CS_TRY(cs_trsm(device, (cs_triangular_system){.a = top, .b = corner, .transpose = true}));
   CS_TRY(cs_syrk(device, (cs_rank_update){.a = corner, .c = bottom, .alpha = -1, .beta = 1}));
   CS_TRY(cs_end_slice(device));
   CS_TRY(cs_cholesky(device, bottom, bottom, minor));
-  if (*minor > 0) *minor += half;
+  if (minor && *minor > 0) *minor += half;
   return device->ops->zero(device, cs_block(r, half, 0, rest, half));
 }
 

@@ -3,6 +3,7 @@
 #include "core/blas.h"
 #include "core/host.h"
 #include "core/memory.h"
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 
@@ -122,7 +123,38 @@ static cs_status multiply_in_sweeps(cs_device *device, cs_pairs pairs, cs_array 
   return CS_OK;
 }
 
+// A command's options describe the kernel, with its `ends` as the bytes of the last four. Its pass
+// only carries the formula.
+static cs_status run_multiply(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  const double *is = command->options;
+  cs_pairs pairs = {.x = x[1], .y = x[2], .v = x[3], .width = x[3].cols, .quiet = true};
+  pairs.kernel = (cs_kernel){(cs_shape)is[0], is[1], (int)is[2], .dots = (unsigned)is[3],
+                             .formula = command->pass ? &command->pass->expression : NULL};
+  memcpy(pairs.kernel.ends, is + 4, sizeof pairs.kernel.ends);
+  return cs_kernel_multiply(device, pairs, x[0]);
+}
+
+static cs_status record_multiply(cs_pairs pairs, cs_array out) {
+  const cs_kernel *k = &pairs.kernel;
+  cs_command command = {run_multiply,
+                        {out, pairs.x, pairs.y, pairs.v},
+                        .writes = 1,
+                        .waits = true,
+                        .options = {k->shape, k->scale, k->groups, k->dots}};
+  _Static_assert(sizeof k->ends == 4 * sizeof(double), "The ends must fill four options.");
+  memcpy(command.options + 4, k->ends, sizeof k->ends);
+  cs_pass pass = {0};
+  if (k->formula) {
+    pass.expression = *k->formula;
+    for (int i = 0; i < k->groups; i++) pass.inputs[i] = (cs_pass_input){pairs.x, .each = 1};
+    command.pass = &pass;
+  }
+  return cs_record(&command);
+}
+
 cs_status cs_kernel_multiply(cs_device *device, cs_pairs pairs, cs_array out) {
+  if (cs_is_recorder(device)) return record_multiply(pairs, out);
   cs_scope scope = cs_scope_open();
   pairs.reduction = CS_REDUCE_SUM;
   bool many = out.cols > 2 * (int64_t)CS_MAX_VECTORS;

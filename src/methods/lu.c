@@ -1,10 +1,19 @@
 #include "methods/lu.h"
 
 #include "core/lapack.h"
+#include "core/recorder.h"
 #include "core/scope.h"
 #include "core/transfer.h"
 
 #include <R_ext/Lapack.h>
+
+typedef struct {
+  cs_array factors;  // on the device
+  cs_array swaps;    // on the host: step i exchanged rows i and swaps[i] - 1
+  cs_array order;    // on the device: row i of the factors comes from row order[i] of the matrix
+  cs_array diagonal; // of U, on the host
+  double norm;       // the matrix's 1-norm; if that is not finite, nothing else is set
+} lu_factors;
 
 // The order, on the device, in which the exchanges leave `rows` rows.
 static cs_status order_after(cs_device *device, cs_array swaps, int64_t rows, cs_array *order) {
@@ -67,7 +76,8 @@ static cs_status one_norm(cs_device *device, cs_array a, double *norm) {
   return CS_OK;
 }
 
-cs_status cs_lu_factor(cs_device *device, cs_array a, cs_type type, cs_lu *lu) {
+// Factorises a scratch copy of `a`. A singular matrix is no failure.
+static cs_status factor_copy(cs_device *device, cs_array a, cs_type type, lu_factors *lu) {
   CS_TRY(cs_clone(device, a, type, &lu->factors));
   CS_TRY(one_norm(device, lu->factors, &lu->norm));
   if (!isfinite(lu->norm)) return CS_OK;
@@ -86,14 +96,9 @@ static cs_status substitute(cs_device *device, cs_array factors, cs_array x, boo
   return CS_OK;
 }
 
-cs_status cs_lu_solve(cs_device *device, const cs_lu *lu, cs_array x, cs_array b) {
-  if (cs_length(x) == 0) return CS_OK;
-  CS_TRY(CS_OPS(device, lapack)->permute_rows(device, x, b, lu->order));
-  return substitute(device, lu->factors, x, false);
-}
-
-// LAPACK's estimator runs on the host, and asks for a few solves with one vector each.
-cs_status cs_lu_rcond(cs_device *device, const cs_lu *lu, double *rcond) {
+// The reciprocal of the condition number in the 1-norm. LAPACK's estimator runs on the host, and
+// asks for a few solves with one vector each.
+static cs_status estimate_rcond(cs_device *device, const lu_factors *lu, double *rcond) {
   cs_scope scope = cs_scope_open();
   int n = (int)lu->factors.rows, request = 0;
   cs_array work, x, signs, on_device;
@@ -112,4 +117,80 @@ cs_status cs_lu_rcond(cs_device *device, const cs_lu *lu, double *rcond) {
   *rcond = inverse_norm > 0 ? 1 / inverse_norm / lu->norm : 0;
   cs_scope_close(scope);
   return CS_OK;
+}
+
+int cs_first_zero(cs_array diagonal) {
+  for (int i = 0; i < diagonal.cols; i++)
+    if (diagonal.data.f64[i] == 0) return i + 1;
+  return 0;
+}
+
+static cs_status check_invertible(cs_device *device, const lu_factors *lu, double tol) {
+  int zero = cs_first_zero(lu->diagonal);
+  if (zero)
+    return cs_fail(CS_ERROR_NUMERIC, "The system is exactly singular: U[%d,%d] = 0.", zero, zero);
+  double rcond = 1;
+  if (tol > 0) CS_TRY(estimate_rcond(device, lu, &rcond));
+  if (rcond >= tol) return CS_OK;
+  return cs_fail(CS_ERROR_NUMERIC,
+                 "The system is computationally singular: reciprocal condition number = %g.",
+                 rcond);
+}
+
+static cs_status run_solve(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  bool is_finite;
+  CS_TRY(cs_solve(device, x[0], x[1], x[2], command->options[0], &is_finite));
+  return is_finite ? CS_OK
+                   : cs_fail(CS_ERROR_NUMERIC, "The system has a value that is not finite.");
+}
+
+cs_status cs_solve(cs_device *device, cs_array x, cs_array a, cs_array b, double tol,
+                   bool *is_finite) {
+  *is_finite = true;
+  if (cs_is_recorder(device)) {
+    if (cs_length(x) == 0) return CS_OK;
+    CS_TRY(cs_fetch(device, a, x.type, NULL, &a));
+    return cs_record(
+        &(cs_command){run_solve, {x, a, b}, .writes = 1, .waits = true, .options = {tol}});
+  }
+  lu_factors lu;
+  CS_TRY(factor_copy(device, a, x.type, &lu));
+  *is_finite = isfinite(lu.norm);
+  if (!*is_finite) return CS_OK;
+  CS_TRY(check_invertible(device, &lu, tol));
+  if (cs_length(x) == 0) return CS_OK;
+  if (b.rows == 0) {
+    CS_TRY(cs_scratch(device, x.type, a.rows, a.rows, &b));
+    CS_TRY(cs_set_identity(device, b));
+  }
+  CS_TRY(CS_OPS(device, lapack)->permute_rows(device, x, b, lu.order));
+  return substitute(device, lu.factors, x, false);
+}
+
+// R's own LAPACK decides what comes of values that are not finite.
+static cs_status factor_on_host(cs_device *device, cs_array a, lu_factors *lu) {
+  CS_TRY(cs_host_scratch(CS_F64, a.rows, a.cols, &lu->factors));
+  CS_TRY(cs_host_scratch(CS_I32, a.rows, 1, &lu->swaps));
+  CS_TRY(cs_copy(device, lu->factors, a));
+  CS_TRY(cs_cpu_lapack.getrf(cs_cpu_device(), lu->factors, lu->swaps));
+  return cs_read_diagonal(cs_cpu_device(), lu->factors, &lu->diagonal);
+}
+
+static cs_status run_determinant(cs_device *device, const cs_command *command) {
+  const cs_array *x = command->arrays;
+  return cs_determinant_factors(device, x[0], x[1], x[1].type);
+}
+
+cs_status cs_determinant_factors(cs_device *device, cs_array to, cs_array a, cs_type type) {
+  if (cs_is_recorder(device)) {
+    CS_TRY(cs_fetch(device, a, type, NULL, &a));
+    return cs_record(&(cs_command){run_determinant, {to, a}, .writes = 1, .waits = true});
+  }
+  lu_factors lu;
+  CS_TRY(factor_copy(device, a, type, &lu));
+  if (!isfinite(lu.norm)) CS_TRY(factor_on_host(device, a, &lu));
+  for (int i = 0; i < a.rows; i++)
+    if (lu.swaps.data.i32[i] != i + 1) lu.diagonal.data.f64[i] *= -1;
+  return cs_copy(device, to, cs_reshape(lu.diagonal, a.rows, 1));
 }

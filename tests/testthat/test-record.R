@@ -19,7 +19,7 @@ test_on_devices("Cholesky and triangular solves are recorded, with their errors"
     list(backsolve(r, backsolve(r, crossprod(x, y), transpose = TRUE)), chol2inv(r), sum(log(diag(r))))
   }
   compiled <- expect_compiles_to_same(regress, x, rnorm(12), tolerance = 1e-10)
-  expect_error(compiled(x * 0, rnorm(12)), "minor of order 1 is not positive")
+  expect_error(compiled(x * 0, rnorm(12)), "not positive definite", class = "cudastat_error_numeric")
   expect_no_error(compiled(x, rnorm(12)))
   expect_error(gpu_compile(backsolve)(gpu_array(diag(c(1, 0))), c(1, 1)), "singular")
 })
