@@ -5,8 +5,8 @@
 #' [R's own][cudastat-masks].
 #'
 #' The GPU uses cuFFT, in the array's precision. The first transform of a shape makes a plan, which
-#' takes longer than the transform, and the latest 16 plans are kept. The CPU works in
-#' double. Lengths with only small prime factors, as from [nextn()], are fastest on both, and an
+#' takes longer than the transform, and the latest 16 plans are kept. The CPU uses R's own
+#' transform. Lengths with only small prime factors, as from [nextn()], are fastest on both, and an
 #' open convolution or a filter is padded to one.
 #'
 #' @return A `gpu_array` if an argument is one. It is complex, except for the convolution of reals.
@@ -57,7 +57,19 @@ transform_blocks <- function(z, extents, inverse) {
   .Call(ffi_fft, list(
     x = z, extents = as.double(extents), inverse = inverse, precision = precision,
     attributes = complex_attributes(list(z), precision)
-  ))
+  )) %||% complex_array(transform_in_r(as.vector(z), extents, inverse), precision, like = z)
+}
+
+transform_in_r <- function(z, extents, inverse) {
+  if (length(z) == prod(extents)) {
+    dim(z) <- extents
+    return(stats::fft(z, inverse))
+  }
+  dim(z) <- c(prod(extents), length(z) / prod(extents))
+  if (length(extents) == 1) {
+    return(stats::mvfft(z, inverse))
+  }
+  base::apply(z, 2, transform_in_r, extents, inverse)
 }
 
 convolve <- mask("convolve", c("x", "y"), function(x, y, conj, type) {

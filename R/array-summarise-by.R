@@ -11,7 +11,7 @@ summary_name <- function(.f, ...) {
     found_from <- function(home) mget(summary_names, home, inherits = TRUE)
     the$summaries <- c(found_from(asNamespace("stats")), found_from(topenv()))
   }
-  .f <- attr(.f, "original") %||% .f # see bind_prepared()
+  .f <- unprepared(.f)
   # Packages such as Matrix make S4 generics of some.
   name <- if (inherits(.f, "standardGeneric")) intersect(.f@generic, summary_names)
   for (i in seq_along(the$summaries)) {

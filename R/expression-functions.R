@@ -71,6 +71,7 @@ is_known <- function(name, internal = FALSE) {
 
 # The name under which the compiler knows `f` itself, as in gpu_map(exp, x), or NULL.
 known_function_name <- function(f) {
+  f <- unprepared(f)
   if (is_users_function(f)) {
     return(NULL)
   }

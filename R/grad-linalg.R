@@ -1,4 +1,4 @@
-# The gradients of products, Cholesky factors and triangular systems. A routine that reads one
+# The gradients of products, Cholesky factors, systems and determinants. A routine that reads one
 # triangle of a matrix gives the other the gradient 0.
 
 # A factor of a product. A vector is a column, unless it `is_row`.
@@ -110,4 +110,35 @@ triangular_solve_shares <- function(adjoint, args, result, wanted) {
     leading_block_share(triangle_of(outer, args$lower, scale = -1), args$r)
   }
   list(if (wanted[1]) of_r(), leading_block_share(of_x, args$x))
+}
+
+# a^-T b, where a NULL `b` is the identity.
+solve_transposed <- function(a, b, precision) {
+  .Call(ffi_solve, list(a = t(a), b = b, tol = 0, precision = precision))
+}
+
+solve_shares <- function(adjoint, args, result, wanted) {
+  of_b <- solve_transposed(args$a, in_full(adjoint, result, dim(result)), args$precision)
+  of_a <- function() -multiply_factors(as_factor(of_b), as_factor(result, TRUE), args$precision)
+  list(if (wanted[1]) of_a(), of_b)
+}
+
+# Only the product of the factors is used, so each factor times its adjoint is the same number: the
+# adjoint of the determinant's logarithm.
+determinant_shares <- function(adjoint, args, result, wanted) {
+  list(solve_transposed(args$a, NULL, args$precision) * mean(adjoint * result))
+}
+
+sparse_product_shares <- function(adjoint, args, result, wanted) {
+  list(.Call(ffi_sparse_product, list(
+    a = args$transposed, x = in_full(adjoint, result, dim(result)), precision = args$precision,
+    transposed = args$a
+  )))
+}
+
+kernel_product_shares <- function(adjoint, args, result, wanted) {
+  list(.Call(ffi_kernel_multiply, list(
+    v = in_full(adjoint, result, dim(result)), x = args$y, y = args$x, plan = args$plan,
+    precision = args$precision
+  )))
 }

@@ -131,3 +131,22 @@ running_product_share <- function(adjoint, x, result) {
   }
   by_formula(quote(.times(a, b)), x, a = adjoint, b = ahead(result, -1, fill = 1))
 }
+
+# The value at a rank is shared equally by the elements of its column that equal it.
+rank_selection_shares <- function(adjoint, args, result, wanted) {
+  x <- args$x
+  extents <- c(1, NROW(x), NCOL(x), 1, 1)
+  count <- NROW(args$ranks)
+  adjoint <- in_full(adjoint, result)
+  share <- 0
+  for (k in seq_len(count)) {
+    of_rank <- function(values) spread_slices(gather(values, list(run_axis(NCOL(x), k, count))), extents)
+    is_chosen <- by_formula(quote(!is.na(x) & x == value), x, x = x, value = of_rank(result))
+    share <- by_formula(
+      quote(share + if (is_chosen) g / ties else 0), x,
+      share = share, is_chosen = is_chosen, g = of_rank(adjoint),
+      ties = spread_slices(reduce_slices(is_chosen, "sum", extents, TRUE), extents)
+    )
+  }
+  list(share)
+}

@@ -8,6 +8,7 @@
 gradient_rule <- function(name) {
   switch(name,
     alias = ,
+    complex_array = ,
     convert = ,
     reshape = ,
     restore = ,
@@ -26,7 +27,14 @@ gradient_rule <- function(name) {
     symmetric_product = new_rule("x", symmetric_product_shares),
     cholesky = new_rule("x", cholesky_shares),
     cholesky_inverse = new_rule("r", cholesky_inverse_shares),
-    triangular_solve = new_rule(c("r", "x"), triangular_solve_shares)
+    triangular_solve = new_rule(c("r", "x"), triangular_solve_shares),
+    solve = new_rule(c("a", "b"), solve_shares),
+    determinant_factors = new_rule("a", determinant_shares),
+    sparse_product = new_rule("x", sparse_product_shares),
+    kernel_multiply = new_rule("v", kernel_product_shares),
+    select_ranks = new_rule("x", rank_selection_shares),
+    complex_apply = new_rule(c("a", "b"), complex_shares),
+    fft = new_rule("x", transform_shares)
   )
 }
 

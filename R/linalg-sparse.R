@@ -155,6 +155,7 @@ sparse_times_dense <- function(a, transpose_a, x, transpose_x, shape, precision)
     x <- t(gpu_array(x, precision))
   }
   .Call(ffi_sparse_product, list(
-    a = if (transpose_a) a@columns else a@rows, x = x, precision = precision
+    a = if (transpose_a) a@columns else a@rows, x = x, precision = precision,
+    transposed = if (transpose_a) a@rows else a@columns # for the gradient
   ))
 }

@@ -31,6 +31,9 @@ bind_prepared <- function(name, env) {
   }
 }
 
+# R's own function, for one of the `recording_versions`.
+unprepared <- function(f) attr(f, "original", exact = TRUE) %||% f
+
 as_block <- function(code) if (is_call_to(code, "{")) code else call("{", code)
 
 with_line_notes <- function(code) {

@@ -53,7 +53,7 @@ joined_as <- function(values, f) {
   as_plain_result(with_attributes(joined, like))
 }
 
-simplified <- function(values, simplify) {
+simplified_list <- function(values, simplify) {
   if (isFALSE(simplify) || length(values) == 0) {
     return(values)
   }
@@ -94,7 +94,7 @@ recording_versions <- c(
     # nolint start: object_name_linter.
     sapply = function(X, FUN, ..., simplify = TRUE, USE.NAMES = TRUE) {
       f <- match.fun(FUN)
-      simplified(sapply(X, f, ..., simplify = FALSE, USE.NAMES = USE.NAMES), simplify)
+      simplified_list(sapply(X, f, ..., simplify = FALSE, USE.NAMES = USE.NAMES), simplify)
     },
     vapply = function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
       f <- match.fun(FUN)
@@ -103,11 +103,11 @@ recording_versions <- c(
     },
     mapply = function(FUN, ..., SIMPLIFY = TRUE) {
       f <- match.fun(FUN)
-      simplified(mapply(f, ..., SIMPLIFY = FALSE), SIMPLIFY)
+      simplified_list(mapply(f, ..., SIMPLIFY = FALSE), SIMPLIFY)
     },
     # nolint end
     replicate = function(n, expr, simplify = "array") {
-      simplified(lapply(integer(n), eval.parent(substitute(function(...) expr))), simplify)
+      simplified_list(lapply(integer(n), eval.parent(substitute(function(...) expr))), simplify)
     },
     Reduce = function(f, x, init, right = FALSE, accumulate = FALSE, simplify = TRUE) {
       f <- match.fun(f)
@@ -118,7 +118,7 @@ recording_versions <- c(
       boxed <- function(a, b) list(f(a[[1]], b[[1]]))
       x <- lapply(x, list)
       values <- if (missing(init)) Reduce(boxed, x, , right, TRUE) else Reduce(boxed, x, list(init), right, TRUE)
-      simplified(values, simplify && all(lengths(values) == 1))
+      simplified_list(values, simplify && all(lengths(values) == 1))
     },
     ifelse = function(test, yes, no) {
       is_choice <- is.logical(test) && length(test) == 1 && !is.object(test) && !is.na(test)

@@ -1,5 +1,6 @@
-// Transforms in double, by Stockham's autosort algorithm with a pass for each prime factor of each
-// extent. As in R's own, a factor p costs p operations for each element.
+// Transforms for recorded steps, which cannot call R's. They are in double, by Stockham's autosort
+// algorithm, with a pass for each prime factor of each extent.
+// As in R's own, a factor p costs p operations for each element.
 #include "core/fft.h"
 
 #include "core/scope.h"

@@ -13,7 +13,7 @@ static SEXP first_attribute(SEXP models, SEXP name, R_xlen_t length) {
 }
 
 // Arithmetic keeps attributes of the user's own, such as those of scale().
-static void copy_other_attributes(SEXP result, SEXP models) {
+static SEXP with_other_attributes(SEXP result, SEXP models) {
   SEXP name = Rf_install("precision");
   SEXP precision = PROTECT(Rf_getAttrib(result, name));
   SEXP classes = PROTECT(Rf_getAttrib(result, R_ClassSymbol));
@@ -23,13 +23,14 @@ static void copy_other_attributes(SEXP result, SEXP models) {
   Rf_setAttrib(result, name, precision);
   Rf_setAttrib(result, R_ClassSymbol, classes);
   UNPROTECT(2);
+  return Rf_asS4(result, TRUE, 0); // a plain model has cleared the bit
 }
 
 SEXP cs_wrap_like(cs_value *value, bool logical, SEXP models, bool keep_all) {
   R_xlen_t length = value->array.rows;
   SEXP dim = first_attribute(models, R_DimSymbol, length);
   SEXP result = PROTECT(cs_wrap(value, logical, dim));
-  if (keep_all) copy_other_attributes(result, models);
+  result = PROTECT(keep_all ? with_other_attributes(result, models) : result);
   SEXP name = dim == R_NilValue ? R_NamesSymbol : R_DimNamesSymbol;
   for (int i = 0; i < Rf_length(models); i++) {
     SEXP x = VECTOR_ELT(models, i), labels = Rf_getAttrib(x, name);
@@ -38,6 +39,6 @@ SEXP cs_wrap_like(cs_value *value, bool logical, SEXP models, bool keep_all) {
     Rf_setAttrib(result, name, labels);
     break;
   }
-  UNPROTECT(1);
+  UNPROTECT(2);
   return result;
 }

@@ -128,8 +128,9 @@ static cs_status run_transform(cs_device *device, const cs_command *command) {
 }
 
 // Transforms each block of `extents` in `x`. A graph cannot hold it, since cuFFT's plan may be
-// dropped before the graph is.
+// dropped before the graph is. The CPU gives NULL outside a recording, since R's own is faster.
 CS_ENTRY(fft) {
+  if (cs_is_cpu(cs_current())) return R_NilValue;
   cs_array extents = cs_arg_on_host(args, "extents", CS_I64);
   cs_require_agreement(extents.rows >= 1 && extents.rows <= CS_MAX_FFT_RANK);
   cs_fft_shape shape = {{1, 1, 1}, 1};

@@ -4,7 +4,7 @@ test_on_devices("subscripts have gradients, in which repeats add up", {
     setNames(rnorm(8), letters[1:8]),
     x[3], x[["c"]], x[2:5], x[-1], x[c(8, 1, 3)], x[c(1, 1, 2, 1)], x[c(TRUE, FALSE)], x[index],
     x[c("b", "b")], rev(x), rep(x, 2), rep(x, each = 3), rep(unname(x), 2, each = 2),
-    rep(x, 1:8), rep_len(x, 11), rep_len(x, 3), diff(x), unname(x)[which.max(x)],
+    rep(x, 1:8), rep_len(x, 11), rep_len(x, 3), diff(x), unname(x)[which.max(unname(x))],
     head(x, 3), diag(x[1:3])
   )
   expect_gradient(function(x) sum(x[c(1, NA, 9, 1)], na.rm = TRUE), rnorm(3))

@@ -7,7 +7,7 @@ test_on_devices("systems and determinants are recorded", {
     list(solve(s), solve(s, v[1:4]), solve(s, t(fixed)), solve(crossprod(fixed) + diag(4), m[1, ])),
     list(determinant(s), determinant(m[1:4, ], FALSE), det(s), det(s * 0), det(s[1, 1, drop = FALSE])),
     list(mahalanobis(m, v[1:4], s), mahalanobis(fixed, v[1:4], s), forwardsolve(t(chol(s)), 1:4)),
-    list(tcrossprod(m), crossprod(fixed, m), v %*% w, fixed %*% s)
+    list(tcrossprod(m), crossprod(fixed, m), v %*% w, fixed %*% s, (fixed + m) %*% 1:4)
   ))
   expect_table_records(alist(det(m[1:4, ])), c("integer", "missing"))
   expect_table_fails(kind = "numeric", alist(
@@ -35,7 +35,7 @@ test_on_devices("sparse and kernel products are recorded", {
     list(sparse %*% m, sparse %*% v[1:7], crossprod(sparse, sparse %*% m), tcrossprod(v[1:7], sparse)),
     list(gaussian %*% m, mixed %*% v[1:7], crossprod(m, gaussian), t(mixed) %*% m[1:5, ])
   ))
-  expect_table_records(alist(of_matrix %*% m), "double")
+  expect_table_records(alist(crossprod(m, Matrix::t(of_matrix))), "double")
   step <- function(x) x - 0.01 * crossprod(sparse, sparse %*% x)
   for (cols in 1:2) expect_iterates_as_in_r(step, gpu_array(fixed[, 1:cols, drop = FALSE]), 20)
 })

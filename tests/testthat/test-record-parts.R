@@ -4,7 +4,7 @@ groups <- rep(c("b", "a", "c"), c(5, 4, 3))
 
 test_on_devices("apply() is recorded", {
   expect_table_records(alist(
-    lapply(c(sum, min, mean, prod, range, sd, median, which.max, length), apply, X = m, MARGIN = 2),
+    Map(function(f) apply(m, 2, f), c(sum, min, mean, prod, range, sd, median, which.max, length)),
     list(apply(a, c(3, 1), max), apply(m > 0, 1, any), apply(m, 2, quantile, c(0.1, 0.5))),
     list(apply(m, 2, function(x) sum(x^2)), apply(m, 1, cumsum), apply(m, 2, rev, simplify = FALSE)),
     list(rowSums(a, dims = 2), colMeans(m), max.col(m, "first"), max.col(m, "last"))
@@ -16,7 +16,7 @@ test_on_devices("apply() is recorded", {
 
 test_on_devices("fixed groups are recorded, and recorded codes are counted", {
   expect_table_records(alist(
-    lapply(c(sum, max, prod, var, median, which.min), tapply, X = v, INDEX = groups),
+    Map(function(f) tapply(v, groups, f), c(sum, max, prod, var, median, which.min)),
     list(rowsum(v, groups), rowsum(m, groups[3:9], reorder = FALSE), tabulate(i, 5)),
     tapply(v, list(groups, rep(1:2, c(10, 2))), sum, default = 0)
   ))
