@@ -70,7 +70,8 @@ record_outputs <- function(x) {
         attributes = own_attributes(x)
       )
     } else if (length(x) == 0) {
-      list(constant = with_attributes(vector(typeof(x)), like = without_recorded_attributes(x)))
+      empty <- plain_blank(without_recorded_attributes(x))
+      list(constant = if (is_plain_stand_in(x)) empty else gpu_array(empty, precision_of(x)))
     } else {
       record_results("output", list(x))
       shapes[[length(shapes) + 1]] <<- list(
@@ -78,7 +79,8 @@ record_outputs <- function(x) {
         names = if (length(dim(x)) != 1) names(x)
       )
       others <- attributes(x)[!names(attributes(x)) %in% array_attributes]
-      list(output = length(shapes), is_plain = is_plain_stand_in(x), attributes = others)
+      if (!is_gpu_array(x)) others$class <- oldClass(x)
+      list(output = length(shapes), is_plain = !is_device_operand(x), attributes = others)
     }
     node$attributes <- lapply(node$attributes, template_of)
     node

@@ -42,6 +42,9 @@ joined_as <- function(values, f) {
   if (!has_recorded(values)) {
     return(f(values))
   }
+  if (all(vapply(values, is.list, NA)) && is.list(f(map_items(values, length)))) {
+    return(f(values))
+  }
   blank <- function(item) if (is_bare_numbers(item)) plain_blank(item) else item
   like <- f(map_items(values, blank))
   if (is.list(like) && identical(lengths(like), lengths(values))) {

@@ -9,12 +9,13 @@ test_on_devices("shapes and conversions are recorded", {
     list(utils::head(m, 2), utils::tail(v, 3), unname(named), setNames(v, month.abb)),
     list(diag(s), diag(v), diag(v[1], 3), `diag<-`(s, v[1:4]), `diag<-`(diag(4), v[1:4])),
     list(as.array(named), as.array(m), as.matrix(named), as.vector(m), as.list(named), c(m)),
-    list(as.integer(v), as.logical(v), is.vector(v), class(m)),
+    list(as.integer(v), as.logical(v), is.vector(v), class(m), v[0], m[0, ], cumsum(v[0])),
     list(matrix(v, 3), matrix(v, 3, byrow = TRUE), array(v, c(2, 3, 4)), `dim<-`(v, 3:4)),
     list(c(0, v), c(plain, v), c(v, plain), append(1:3, v, 1), cbind(plain, v), rbind(1, m)),
     list(gpu_array(v), gpu_array(v, "single"), gpu_shift(m, c(1, 1)), diff(v), diff(m, 2), diff(v[1])),
     list(kronecker(s, m), kronecker(diag(2), s), v %o% w, outer(named, 1:3), outer(plain, v, "-"))
   ))
+  expect_table_records(alist(structure(v, class = "mine", scale = w)), "plain")
   expect_table_records(kinds = c("single", "plain integer"), alist(
     list(c(plain, v), c(v, plain), outer(plain, v), outer(v, w), diag(v), matrix(v, 3))
   ))
@@ -43,6 +44,7 @@ test_on_devices("R's functions that join results are recorded", {
     Reduce(function(x, k) x * k, 1:2, v, accumulate = TRUE),
     list(do.call(rbind, list(v, w)), do.call(cbind, lapply(1:2, `*`, v)), unlist(list(a = named, 1))),
     list(mapply(function(k, l) v[k] * l, 1:3, 3:1), replicate(2, v + gpu_runif(12))),
+    list(sapply(1:2, function(k) list(v[k])), sapply(1:2, function(k) v[1:k])),
     list(with(as.list(named), a * b), ifelse(TRUE, v[1], 0), ifelse(fixed > 0, m, 0))
   ))
 })
@@ -50,7 +52,7 @@ test_on_devices("R's functions that join results are recorded", {
 test_on_devices("what has a shape from the data, or exists only on the host, is refused", {
   expect_table_fails(kinds = c("plain", "double"), alist(
     v[v > 0], m[m[, 1] > 0, ], which(v > 0), unique(v), duplicated(v), table(i), split(v, i),
-    rowsum(v, i), tapply(v, i, sum), tabulate(i), factor(i), summary(v), format(v), dist(m),
+    rowsum(v, i), tapply(v, i, sum), tabulate(i), factor(i), summary(v), format(v), utils::str(v), dist(m),
     all.equal(v, w), as.data.frame(m), ts(v), quantile(v, type = 1), cor(v, w, method = "kendall"),
     eigen(s), svd(m), qr(m), prcomp(m), norm(m, "2"), chol(s, pivot = TRUE), gpu_cg(s, v[1:4]),
     max.col(m), rank(v, ties.method = "random"), rep(v, i), sum(fft(v)), fft(v)^2, qgamma(p, 2),
