@@ -71,9 +71,9 @@ gradients_on_tape <- function(entries, value, sources) {
 
 no_key <- "none"
 
-# Only a stand-in for reals has an adjoint.
+# Only a stand-in for reals, or for pairs of them, has an adjoint.
 tape_key <- function(x) {
-  id <- if (is.double(x) && length(x) > 0) recorded_id(x)
+  id <- if ((is.double(x) || is.complex(x)) && length(x) > 0) recorded_id(x)
   if (is.null(id)) no_key else sprintf("%.0f", id)
 }
 

@@ -11,7 +11,39 @@
 #include "glue/results.h"
 
 // Entries whose every call on the device is a command, so that the recorder can take it.
-static const char *const recordable[] = {"alias", "bind", "cholesky", "cholesky_inverse", "complex_apply", "complex_array", "complex_pairs", "convert", "determinant_factors", "draw", "elementwise", "fft", "gather", "kernel_multiply", "operate", "order", "product", "reduce_groups", "reduce_slices", "reshape", "restore", "scan", "scatter", "search", "select_ranks", "shift", "solve", "sparse_product", "symmetric_product", "transpose", "triangular_solve", "upload", NULL};
+static const char *const recordable[] = {"alias",
+                                         "bind",
+                                         "cholesky",
+                                         "cholesky_inverse",
+                                         "complex_apply",
+                                         "complex_array",
+                                         "complex_pairs",
+                                         "convert",
+                                         "determinant_factors",
+                                         "draw",
+                                         "elementwise",
+                                         "fft",
+                                         "gather",
+                                         "kernel_multiply",
+                                         "operate",
+                                         "order",
+                                         "product",
+                                         "reduce_groups",
+                                         "reduce_slices",
+                                         "reshape",
+                                         "restore",
+                                         "scan",
+                                         "scatter",
+                                         "search",
+                                         "select_ranks",
+                                         "shift",
+                                         "solve",
+                                         "sparse_product",
+                                         "symmetric_product",
+                                         "transpose",
+                                         "triangular_solve",
+                                         "upload",
+                                         NULL};
 
 // Those that read no elements, or are the recording's own.
 static const char *const harmless[] = {"card_of",

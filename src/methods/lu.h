@@ -1,12 +1,13 @@
-// Systems and determinants, by LU with partial pivoting. The matrix `a` is square, not empty, and on
-// either side.
+// Systems and determinants, by LU with partial pivoting. The matrix `a` is square, not empty, and
+// on either side.
 #ifndef CS_LU_H
 #define CS_LU_H
 
 #include "core/blas.h"
 
-// x = a^-1 b, on the device, where a `b` with no rows is the identity. It fails if the reciprocal of
-// the condition number is below `tol`. Unless `a` `is_finite`, `x` is not set; a replay then fails.
+// x = a^-1 b, on the device, where a `b` with no rows is the identity. It fails if the reciprocal
+// of the condition number is below `tol`. Unless `a` `is_finite`, `x` is not set; a replay then
+// fails.
 cs_status cs_solve(cs_device *device, cs_array x, cs_array a, cs_array b, double tol,
                    bool *is_finite);
 
