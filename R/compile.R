@@ -5,19 +5,34 @@
 #' R code between the operations, and with neighbouring operations joined.
 #'
 #' @section What can be recorded:
-#' Whatever stays on the device: arithmetic and the distribution functions, `ifelse()`, `pmin()`,
-#' subscripts and assignments to them, `gpu_shift()`, `c()` and `cbind()`, sums and other
-#' reductions, matrix products, `chol()` and triangular solves, and the generators such as
-#' [gpu_rnorm()]. The step may use R's `for` loops and call functions of your own. Single numbers,
-#' such as `sum(x)`, stay on the device too.
+#' Whatever stays on the device, and gives a result whose shape does not depend on the data:
+#' * arithmetic, real and complex; the distribution functions, `ifelse()`, `pmin()` and [gpu_map()];
+#' * subscripts and assignments to them, `rep()`, `t()`, `diag()`, `c()`, `cbind()`, `matrix()`,
+#'   `outer()`, `sweep()` and [gpu_shift()];
+#' * sums and other reductions, `cumsum()`, `var()`, `cor()`, `scale()`, `norm()`, `which.max()`,
+#'   `apply()`, and `tabulate()` with `nbins`; `rowsum()` and `tapply()` with plain groups;
+#' * `sort()`, `order()`, `rank()`, `median()`, `quantile()` and `findInterval()`;
+#' * products with dense, sparse and kernel matrices, `chol()`, `backsolve()`, `solve()`, `det()`,
+#'   `mahalanobis()`, `fft()` and `convolve()`;
+#' * the generators, such as [gpu_rnorm()], [gpu_rmvnorm()] and [gpu_sample()].
+#'
+#' The step may use R's `for` loops, `sapply()` and its kin, and functions of your own. Single
+#' numbers, such as `sum(x)`, stay on the device too. On the GPU, a short step is replayed more slowly
+#' if it has `solve()`, `det()`, a kernel product or a transform. `qr()`, `eigen()`, `svd()` and
+#' [gpu_cg()] cannot be recorded.
 #'
 #' While it is recorded, an array has a shape and no values. So it is an error to branch on it, to
-#' print it, or to make a shape that depends on it, as `x[x > 0]` does. Use `ifelse()` for those. A
-#' recorded subscript must lie between 1 and the extent, which each call checks. Where a plain
-#' argument sets a size or chooses a branch, the function is recorded for each of its values.
+#' print it, or to make a shape or names that depend on it, as `x[x > 0]` does. Use `ifelse()` and
+#' `unname()` for those; `x[x > 0] <- 0` is allowed. Where a plain argument sets a size or chooses a
+#' branch, the function is recorded for each of its values.
+#'
+#' Each call checks what would change a result's shape or type, and stops with an error: a recorded
+#' subscript that is not from 1 to the extent, a missing value that `sort()`, `rank()` or `cov()`
+#' would have to handle, or a sum of integers that is too large for one. A recorded covariance for
+#' `gpu_rmvnorm()` must be positive definite.
 #'
 #' The generators give fresh draws at each call, and after [set.seed()] the same ones as in `f`.
-#' R's own, such as `rnorm()`, are refused.
+#' R's own, such as `rnorm()`, are refused, and so are the random ties of `max.col()` and `rank()`.
 #'
 #' A change to a variable or function that `f` reads from outside takes effect, because `f` is then
 #' recorded again. That takes some milliseconds, so make an argument of what changes often. A
