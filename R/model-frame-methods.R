@@ -24,7 +24,10 @@
 #'   rows, beside the data if the fit keeps them.
 #'
 #' A regression model serves as the `method` of `ggplot2::geom_smooth()`, with its other arguments
-#' in `method.args`. [gpu_gp()] draws its confidence band.
+#' in `method.args`. [gpu_gp()], [gpu_nls()] and [gpu_lm()] draw their confidence bands.
+#'
+#' A table of [gpu_nls()] has these methods too, with rows or numbers for each of its fits. Fits of
+#' [gpu_lm()] and [gpu_glm()] are R's own, and have the methods of R and of broom.
 #'
 #' @seealso [cudastat-input] for dates and other classed columns.
 #' @examples
@@ -137,19 +140,25 @@ model_augment <- function(x, data = NULL, newdata = NULL, ...) {
   } else {
     response <- if (!is.null(facts$response)) design_response(x[["design"]], newdata)
     # A plain vector may be one row of several columns.
-    data <- as_table(if (is.null(dim(newdata)) && rows == 1) t(newdata) else newdata)
+    is_one_row <- is.vector(newdata, "numeric") && rows == 1 && length(newdata) > 1
+    data <- as_table(if (is_one_row) t(newdata) else newdata)
   }
   if (!is.null(response)) columns$.resid <- one_as_vector(as.matrix(response)) - columns$.fitted
-  added <- unlist(unname(Map(spread_columns, columns, names(columns))), recursive = FALSE)
-  data <- data %||% list2DF(nrow = rows)
-  labels <- attr(data, "row.names")
-  if (is.character(labels) && any(labels != seq_len(rows))) added$.rownames <- labels
-  data[names(added)] <- added
-  data <- data[order(names(data) != ".rownames")]
-  as_tidy_table(data)
+  add_columns(data %||% list2DF(nrow = rows), columns)
 }
 
-as_table <- function(x) as.data.frame(if (is_gpu_array(x)) as_plain(x) else x)
+add_columns <- function(data, columns) {
+  added <- unlist(unname(Map(spread_columns, columns, names(columns))), recursive = FALSE)
+  labels <- attr(data, "row.names")
+  if (is.character(labels) && any(labels != seq_along(labels))) added$.rownames <- labels
+  data[names(added)] <- added
+  as_tidy_table(data[order(names(data) != ".rownames")])
+}
+
+as_table <- function(x) {
+  if (is_gpu_array(x)) x <- as_plain(x)
+  if (is.list(x)) as.data.frame(x, optional = TRUE) else as.data.frame(x)
+}
 
 # The rows of `data` that a fit has `count` values for.
 fitted_rows <- function(data, count, na.action) {

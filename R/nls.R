@@ -54,6 +54,7 @@
 #' @param nstart The number of starts for each fit, from 1 to 1,000.
 #' @param weights A weight for each point, or a matrix like the response. As in [nls()], it is
 #'   looked for in `data`.
+#' @param subset `NULL`, or the points to fit: a condition or row numbers, looked for in `data` too.
 #' @param lower,upper Bounds, in any form that `start` may have, and so for all fits or for each.
 #'   `NA` is no bound. A parameter whose bounds are equal is fixed.
 #' @param se `"model"` assumes constant noise, as [nls()] does. `"sandwich"` allows for noise that
@@ -88,12 +89,13 @@ gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
                     estimator = c("ls", "poisson", "binomial", "robust"), weights = NULL,
                     lower = NULL, upper = NULL, fixed = NULL, se = c("model", "sandwich", "none"),
                     nstart = 1, tol = 1e-12, maxit = 1000, precision = NULL, collect = TRUE,
-                    cl = NULL) {
+                    cl = NULL, subset = NULL) {
   check_dots_empty(...)
   if (!inherits(formula, "formula")) refuse(formula, "formula", "a formula")
   if (is_chunks(data)) {
-    arguments <- mget(setdiff(names(formals()), c("data", "...", "weights", "cl")))
-    return(fit_curve_chunks(data, cl, arguments, substitute(weights), parent.frame()))
+    arguments <- mget(setdiff(names(formals()), c("data", "...", "weights", "subset", "cl")))
+    code <- list(weights = substitute(weights), subset = substitute(subset))
+    return(with_call(fit_curve_chunks(data, cl, arguments, code, parent.frame()), match.call()))
   }
   data <- as_curve_data(data)
   by <- by_names(by, data)
@@ -102,10 +104,14 @@ gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
   given <- lapply(lapply(given, decoded), spread_vectors, sizes)
   named <- curve_parameters(formula, data, given$start, given$fixed, by)
   model <- read_curve_formula(formula, data, named$parameters, sizes, named$guess)
-  model <- with_layout(model, as.list(data)[by])
+  keys <- as.list(data)[by]
+  take <- subset_taker(eval(substitute(subset), data, parent.frame()), c(model$variables, keys))
+  model$variables <- lapply(model$variables, take)
+  model <- with_layout(model, lapply(keys, take))
   layout <- model$layout
   curves <- curve_values(model, layout)
-  curves$weights <- curve_weights(decoded(eval(substitute(weights), data, parent.frame())), layout)
+  weights <- decoded(eval(substitute(weights), data, parent.frame()))
+  curves$weights <- curve_weights(take(weights), layout)
 
   plan <- fit_options(
     model$parameters, layout$fits, rows_by_key(given$start, layout),
@@ -135,19 +141,20 @@ gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
   names(table) <- columns
   new_fit_table(
     c(layout$keys, table, list(curve = seq_len(layout$fits))), "gpu_nls",
-    curve_record(formula, model, curves, plan),
+    c(curve_record(formula, model, curves, plan), list(call = match.call())),
     labels = if (is.null(by)) colnames(curves$response)
   )
 }
 
-fit_curve_chunks <- function(chunks, cl, arguments, weights, frame) {
+# `code` has the expressions that are evaluated in each piece.
+fit_curve_chunks <- function(chunks, cl, arguments, code, frame) {
   if (!is.null(cl)) {
-    frame <- portable_environment(weights, frame)
+    frame <- portable_environment(as.call(c(quote(list), code)), frame)
     formula <- arguments$formula
     environment(arguments$formula) <- portable_environment(formula, environment(formula))
     if (inherits(arguments$by, "formula")) arguments$by <- all.vars(arguments$by)
   }
-  arguments <- c(arguments, list(weights = weights))
+  arguments <- c(arguments, code)
   without_weights(fit_chunks(chunks, cl, "gpu_nls", "data", arguments, "curve", frame))
 }
 

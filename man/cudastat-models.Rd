@@ -32,7 +32,10 @@ rows, beside the data if the fit keeps them.
 }
 
 A regression model serves as the \code{method} of \code{ggplot2::geom_smooth()}, with its other arguments
-in \code{method.args}. \code{\link[=gpu_gp]{gpu_gp()}} draws its confidence band.
+in \code{method.args}. \code{\link[=gpu_gp]{gpu_gp()}}, \code{\link[=gpu_nls]{gpu_nls()}} and \code{\link[=gpu_lm]{gpu_lm()}} draw their confidence bands.
+
+A table of \code{\link[=gpu_nls]{gpu_nls()}} has these methods too, with rows or numbers for each of its fits. Fits of
+\code{\link[=gpu_lm]{gpu_lm()}} and \code{\link[=gpu_glm]{gpu_glm()}} are R's own, and have the methods of R and of broom.
 }
 
 \examples{

@@ -21,7 +21,8 @@ gpu_nls(
   maxit = 1000,
   precision = NULL,
   collect = TRUE,
-  cl = NULL
+  cl = NULL,
+  subset = NULL
 )
 }
 \arguments{
@@ -70,6 +71,8 @@ grows with the fitted value: see \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()
 \item{collect}{\code{FALSE} leaves the table on the device, as a matrix with the status as its code.}
 
 \item{cl}{A cluster over which to spread the fits, or \code{NULL}: see \code{\link[=gpu_chunks]{gpu_chunks()}}.}
+
+\item{subset}{\code{NULL}, or the points to fit: a condition or row numbers, looked for in \code{data} too.}
 }
 \value{
 A data frame of class \code{gpu_nls} with a row for each fit: the \code{by} columns, the
