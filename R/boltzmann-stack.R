@@ -64,7 +64,7 @@ stack_facts <- function(object, layers, title, digits) {
       ),
       paste0(
         "Mean squared reconstruction error", if (!is.null(history$layer)) " by layer", ": ",
-        paste(format(errors, digits = digits), collapse = " ")
+        toString(signif(errors, digits))
       )
     ),
     nobs = object$nobs, summary = list(table = table), shown = list(layers = table),

@@ -27,7 +27,7 @@
 #'   columns `fit`, `lwr` and `upr`; with `se.fit`, a list of that `fit`, `se.fit`, `df` and
 #'   `residual.scale`. `simulate()` gives a data frame with a column for each draw. `plot()` shows
 #'   the mean and its interval in one dimension, and the data against the fit in more than two. In
-#'   two it shows the mean, paler where it is less certain, with dashed contours of the interval's
+#'   two it shows the mean, greyer where it is less certain, with dashed contours of the interval's
 #'   half-width.
 #' @examples
 #' fit <- gpu_gp(pressure$temperature, log(pressure$pressure), kernel_matern(2.5))

@@ -3,7 +3,7 @@
 
 # A column of ones, and for a plane those of `x` about `center`. A constant has a `center` of NULL.
 trend_columns <- function(x, center) {
-  ones <- matrix(1, nrow(x))
+  ones <- matrix(1, nrow(x), 1)
   if (is.null(center)) ones else cbind(ones, unname(t(t(as_plain(x)) - center)))
 }
 

@@ -23,7 +23,7 @@ surface_of <- function(x, value_at, count, margin = c(0, 0)) {
   list(x = steps[[1]], y = steps[[2]], z = values)
 }
 
-# That surface, under the points themselves. It fades where the surface `.doubt` is high.
+# That surface, under the points themselves. It turns grey where the surface `.doubt` is high.
 plot_surface <- function(x, value_at, margin, ..., .doubt = NULL) {
   surface <- surface_of(x, value_at, 100, margin)
   values <- surface$z
@@ -38,7 +38,7 @@ plot_surface <- function(x, value_at, margin, ..., .doubt = NULL) {
 
 # A veil that is thickest where an interval is as wide as the `span` of the picture's values.
 draw_doubt <- function(half_widths, span) {
-  veil <- grDevices::rgb(1, 1, 1, seq(0, 0.85, length.out = 32))
+  veil <- grDevices::rgb(0.6, 0.6, 0.6, seq(0, 0.85, length.out = 32))
   graphics::image(half_widths,
     zlim = c(0, max(half_widths$z, span / 2)), col = veil, add = TRUE,
     useRaster = can_draw_raster(half_widths$z)

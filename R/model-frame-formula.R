@@ -41,7 +41,7 @@ with_formula <- function(fit, model) {
 formula_data <- function(formula, data, extras = list(), response = TRUE, design = NULL) {
   if (!inherits(formula, "formula")) refuse(formula, "formula", "a formula")
   if (is.matrix(data)) data <- as_table(data)
-  if (!is.null(data) && !is.list(data) && !is.environment(data)) {
+  if (is_chunks(data) || !(is.null(data) || is.list(data) || is.environment(data))) {
     refuse(data, "data", "a data frame")
   }
   frame_of <- function(formula) {
@@ -106,10 +106,13 @@ design_variable <- function(values, name, levels, used) {
 
 design_inputs <- function(design, newdata, arg) {
   if (is.matrix(newdata)) newdata <- as_table(newdata)
-  if (!is.list(newdata)) refuse(newdata, arg, "a data frame")
-  # R would take a variable of that name from wherever the formula was written.
+  if (!is.list(newdata) || length(newdata) == 0) refuse(newdata, arg, "a data frame")
+  # R would take an absent variable from wherever the formula was written, and would ask for one
+  # that the formula only takes away, as in `~ . - id`.
   absent <- setdiff(design$columns, names(newdata))
-  if (length(absent)) abort("`", arg, "` has no column `", absent[1], "`.")
+  needed <- intersect(absent, all.vars(str2expression(labels(design$terms))))
+  if (length(needed)) abort("`", arg, "` has no column `", needed[1], "`.")
+  for (name in absent) newdata[[name]] <- rep(NA, NROW(newdata[[1]]))
   frame <- evaluate_frame(delete.response(design$terms), newdata, units = design$units)
   if (is.data.frame(newdata) && nrow(frame) != nrow(newdata)) {
     abort("`", arg, "` does not have the variables of the formula.")

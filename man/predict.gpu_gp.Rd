@@ -56,7 +56,7 @@ or one for each row. \code{NULL} is the fit's \code{noise_var}, or for its own r
 columns \code{fit}, \code{lwr} and \code{upr}; with \code{se.fit}, a list of that \code{fit}, \code{se.fit}, \code{df} and
 \code{residual.scale}. \code{simulate()} gives a data frame with a column for each draw. \code{plot()} shows
 the mean and its interval in one dimension, and the data against the fit in more than two. In
-two it shows the mean, paler where it is less certain, with dashed contours of the interval's
+two it shows the mean, greyer where it is less certain, with dashed contours of the interval's
 half-width.
 }
 \description{

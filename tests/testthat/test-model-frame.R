@@ -101,6 +101,7 @@ for (name in tried_routines(frame_models)) {
       expect_match(names(own)[-seq_along(d)], "^[.]")
       new <- generics::augment(fit, newdata = d[9:7, ])
       expect_equal(new, own[9:7, names(new)], tolerance = 0.02)
+      expect_identical(nrow(generics::augment(fit, newdata = d[0, ])), 0L)
       if (identical(response, "y")) expect_equal(own$.resid, d$y - own$.fitted, tolerance = 1e-6)
       for (generic in c(generics::tidy, generics::glance, summary, nobs)) {
         expect_refused(generic(fit, nonsense = 1), "nonsense")
@@ -124,3 +125,47 @@ for (name in tried_routines(frame_models)) {
     expect_identical(!is.null(drawn$ymin) && all(drawn$ymin < drawn$y), has_band)
   })
 }
+
+test_on_devices("weights come from the data, the caller or the formula's home", {
+  d <- frame_data()
+  expected <- gpu_kde(d$u, weights = d$v)$weights
+  formula <- local({
+    far <- d$v
+    ~u
+  })
+  wrapper <- function(weights) gpu_kde(formula, d, weights = weights)
+  expect_identical(gpu_kde(formula, d, weights = v)$weights, expected)
+  expect_identical(wrapper(d$v)$weights, expected)
+  expect_identical(gpu_kde(formula, d, weights = far)$weights, expected)
+  expect_identical(nobs(wrapper(rep(0:1, 18))), 18L)
+  expect_refused(wrapper(1:3), "lengths differ")
+})
+
+test_on_devices("update() replaces an argument that was given by position", {
+  fit <- cudastat::gpu_kmeans(~., faithful, 3, 50)
+  expect_identical(
+    update(fit, centers = 2, evaluate = FALSE),
+    quote(cudastat::gpu_kmeans(formula = ~., data = faithful, centers = 2, iter.max = 50))
+  )
+})
+
+test_on_devices("queries and documents go through the formula", {
+  d <- frame_data()
+  found <- gpu_knn(~ log(u) + v, d, d[4:6, 2:1], k = 2)
+  expect_identical(unname(found$index[, 1]), 4:6)
+  expect_identical(predict(found)$index, found$index)
+  tree <- gpu_vocabulary_tree(~ . - group, d[1:3], 2, 4, document = group, subset = u > 0.1)
+  query <- d[d$group == "c" & d$u > 0.1, 1:2]
+  expect_identical(as.character(predict(tree, query, "documents")$document[1]), "c")
+})
+
+test_on_devices("augment() knows the rows of a fit to a matrix by position", {
+  fit <- gpu_kmeans(scale(mtcars), 2)
+  augmented <- generics::augment(fit, mtcars)
+  expect_identical(as.integer(augmented$.cluster), unname(fit$cluster))
+  expect_identical(augmented$.rownames, rownames(mtcars))
+  expect_refused(generics::augment(fit, mtcars[1:5, ]), "Give others as `newdata`")
+  smooth <- gpu_ksmooth(cars$speed, cars$dist)
+  expect_named(generics::augment(smooth, newdata = 10), c("x", ".fitted"))
+  expect_equal(generics::augment(smooth)$.resid, residuals(smooth))
+})

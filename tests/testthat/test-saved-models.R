@@ -7,6 +7,7 @@ for (file in list.files(test_path("fixtures"), "^format-.*rds$", full.names = TR
       expect_equal(predict(fit, saved$data), saved$predictions[[name]], tolerance = 1e-4)
       expect_output(print(fit))
       expect_output(print(summary(fit)))
+      expect_equal(nobs(fit), nrow(saved$data))
     }
     for (name in names(saved$probabilities)) {
       found <- predict(saved$fits[[name]], saved$data, type = "prob")
