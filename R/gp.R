@@ -1,8 +1,9 @@
 #' Gaussian process regression
 #'
-#' Fits `y = trend + f(x) + noise`, where `f` is a Gaussian process, with no inducing points or other
-#' approximation of the model. The kernel's parameters and the noise variance maximise the marginal
-#' likelihood, by Newton steps with analytic gradients, on growing subsets and then on all rows.
+#' Fits `y = trend + f(x) + noise`, where `f` is a Gaussian process, with no inducing points or
+#' other approximation of the model. The kernel's parameters and the noise variance maximise the
+#' marginal likelihood, by Newton steps with analytic gradients, on growing subsets and then on all
+#' rows.
 #'
 #' The likelihood often has several maxima. So the search first scans lengthscales, periods and
 #' noise, and climbs from the best few places: up to eight on small data, and one past 1,500 rows.
@@ -44,8 +45,9 @@
 #'   standard error `log_likelihood_se` (0 if exact), `converged`, the data `x` and `y`, and
 #'   `alpha`, the weight of each row in the predictive mean. A linear trend has `slopes`, and the
 #'   value `mean` at the column means `x_center`. Where rows differ in their noise, each has
-#'   `noise_var` times its `relative_noise`; for known variances, `noise_var` is their mean. `coef()`
-#'   gives the parameters, and `vcov()` the approximate covariance of those that were learnt.
+#'   `noise_var` times its `relative_noise`; for known variances, `noise_var` is their mean.
+#'   `coef()` gives the parameters, and `vcov()` the approximate covariance of those that were
+#'   learnt.
 #' @seealso [predict.gpu_gp()], [gpu_kernel]
 #' @examples
 #' fit <- gpu_gp(cars["speed"], cars$dist)
@@ -110,10 +112,10 @@ gpu_gp.default <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, o
     state, given[c("alpha", "log_likelihood", "log_likelihood_se")],
     trend[c("mean", "slopes", "x_center")],
     list(
-      trend_error = given$trend$error, relative_noise = data$relative_noise, converged = learnt$converged,
-      iterations = learnt$iterations, information = learnt$information,
-      df = sum(table$free) + trend$learnt, x = data$x, y = data$y, control = control,
-      precision = data$precision
+      trend_error = given$trend$error, relative_noise = data$relative_noise,
+      converged = learnt$converged, iterations = learnt$iterations,
+      information = learnt$information, df = sum(table$free) + trend$learnt, x = data$x,
+      y = data$y, control = control, precision = data$precision
     )
   ))
 }
@@ -130,7 +132,7 @@ gpu_gp.formula <- function(formula, data = NULL, ..., noise_var = NULL, weights 
   with_formula(fit, model)
 }
 
-# smoother_data(), with one `noise_var` or NULL, and the `relative_noise` of each row to it, or NULL.
+# smoother_data(), with one `noise_var` or NULL, and each row's `relative_noise` or NULL.
 gp_data <- function(x, y, noise_var, weights, precision, na.action) {
   is_known <- length(noise_var) > 1
   if (is_known && !is.null(weights)) abort("With `weights`, `noise_var` must be one number.")

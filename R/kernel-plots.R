@@ -49,8 +49,8 @@ draw_doubt <- function(half_widths, span) {
   )
 }
 
-# A curve in one dimension, a surface in two, and else the data against the fit. `band_at()` is NULL,
-# or takes a fit and points, and gives the columns fit, lower and upper.
+# A curve in one dimension, a surface in two, and else the data against the fit. `band_at()` is
+# NULL, or takes a fit and points, and gives the columns fit, lower and upper.
 plot_regression <- function(fit, band_at, ...) {
   object <- without_formula(fit)
   x <- object$x

@@ -166,7 +166,7 @@ solve_rbf <- function(fit, data, ridge) {
 rbf_sums <- function(fit, x) {
   intercepts <- fit$coefficients[1, ]
   slopes <- rbind(0, unname(fit$coefficients)[-1, , drop = FALSE])
-  outputs <- matrix(intercepts, nrow(x), length(intercepts), byrow = TRUE)
+  outputs <- matrix(rep(intercepts, each = nrow(x)), nrow(x), length(intercepts))
   if (nrow(x) > 0) {
     weigh <- function(block) matrix(as.vector(rbf_features(fit, block) %*% slopes), nrow(block))
     outputs <- outputs + unname(by_row_blocks(x, sum(dim(fit$centers)), weigh, most_rbf_features))

@@ -82,7 +82,7 @@ test_on_devices("a trend carries on past the data, with intervals that hold it",
 test_on_devices("the noise of rows follows a subset and incomplete rows", {
   d <- sloping(30)
   d$noise[4] <- NA
-  fit <- gpu_gp(y ~ u, d, noise_var = noise, subset = v > 0.2, na.action = na.omit, optimize = FALSE)
+  fit <- gpu_gp(y ~ u, d, noise_var = noise, subset = v > 0.2, na.action = na.omit)
   expect_equal(fit$noise_var * fit$relative_noise, c(na.omit(d$noise[d$v > 0.2])))
   one <- function(variance) gpu_gp(y ~ u, d, noise_var = variance, optimize = FALSE)
   expect_identical(one(0.3)$noise_var, 0.3)
