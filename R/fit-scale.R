@@ -91,7 +91,8 @@ fit_piece <- function(piece, name, data_arg, arguments, env) {
   arguments[data_arg] <- list(piece)
   table <- do.call(get(name, topenv()), arguments, envir = env)
   model <- fit_model(table)
-  model[intersect(names(model), c("images", "response", "call"))] <- list(NULL)
+  model[intersect(names(model), c("images", "response"))] <- list(NULL)
+  model$call <- NULL
   if (!is.null(model$layout)) {
     model$variables <- lapply(model$variables, `[`, 0)
     model$layout$group <- model$layout$group[0]

@@ -211,7 +211,7 @@ facts_of.gpu_svm <- function(object, digits = 4) {
       data.frame(c(list(row = fit$index), class, coefs))
     },
     augment = function(newdata) {
-      Filter(length, list(
+      Filter(Negate(is.null), list(
         .fitted = predict(fit, newdata),
         .prob_ = if (!is.null(fit[["probA"]])) predict(fit, newdata, type = "prob")
       ))

@@ -89,13 +89,15 @@ A list of class \code{gpu_gp}, with \code{kernel}, \code{noise_var}, \code{mean}
 standard error \code{log_likelihood_se} (0 if exact), \code{converged}, the data \code{x} and \code{y}, and
 \code{alpha}, the weight of each row in the predictive mean. A linear trend has \code{slopes}, and the
 value \code{mean} at the column means \code{x_center}. Where rows differ in their noise, each has
-\code{noise_var} times its \code{relative_noise}; for known variances, \code{noise_var} is their mean. \code{coef()}
-gives the parameters, and \code{vcov()} the approximate covariance of those that were learnt.
+\code{noise_var} times its \code{relative_noise}; for known variances, \code{noise_var} is their mean.
+\code{coef()} gives the parameters, and \code{vcov()} the approximate covariance of those that were
+learnt.
 }
 \description{
-Fits \code{y = trend + f(x) + noise}, where \code{f} is a Gaussian process, with no inducing points or other
-approximation of the model. The kernel's parameters and the noise variance maximise the marginal
-likelihood, by Newton steps with analytic gradients, on growing subsets and then on all rows.
+Fits \code{y = trend + f(x) + noise}, where \code{f} is a Gaussian process, with no inducing points or
+other approximation of the model. The kernel's parameters and the noise variance maximise the
+marginal likelihood, by Newton steps with analytic gradients, on growing subsets and then on all
+rows.
 }
 \details{
 The likelihood often has several maxima. So the search first scans lengthscales, periods and
