@@ -16,8 +16,10 @@
 #'   `lchoose`.
 #' * Local assignments, `return`, and `if`, where each element takes its own branch. A condition
 #'   that is `NA` gives `NA`.
-#' * Single numbers from outside, such as `rate`, `theta[2]` or `fit$sigma`. A new value needs no
-#'   new compile.
+#' * `for` loops over fixed numbers, such as `1:5` or `seq_along(theta)`, without `break` or `next`.
+#'   A loop is written out, so each round counts towards the limits.
+#' * Single numbers from outside, such as `rate`, `theta[2]`, `theta[i]` in a loop, or
+#'   `fit$sigma`. A new value needs no new compile.
 #' * Functions of your own that keep to this list.
 #'
 #' Any other call is an error that names it. A function may have up to 1,024 operations, nested up

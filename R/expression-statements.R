@@ -1,4 +1,5 @@
-# The parts of the language that are not functions of values: blocks, assignment, `if` and `return`.
+# The parts of the language that are not functions of values: blocks, assignment, `if`, `for` and
+# `return`.
 
 # Walks code whose value is that of the function, so that it may `return()`.
 walk_body <- function(expr, scope) walk(expr, scope, walk_tail)
@@ -20,6 +21,7 @@ walk_block <- function(expr, scope, tail = FALSE) {
   if (length(lines) == 0) cannot_compile(scope$graph, "`{}` has no value")
   for (i in seq_len(length(lines) - 1)) {
     line <- lines[[i]]
+    if (is_call_to(line, "for")) line <- unrolled(line, scope)
     if (tail && is_call_to(line, c("if", "{", "return")) && "return" %in% all.names(line)) {
       return(walk_body(followed_by(line, lines[-seq_len(i)]), scope))
     }
@@ -43,11 +45,45 @@ walk_effects <- function(expr, scope) {
   if (is_call_to(expr, "if")) {
     if (length(expr) == 3) expr[[4]] <- NA
     walk(expr, scope, function(expr, scope) walk_if(expr, scope, walk_effects))
+  } else if (is_call_to(expr, "for")) {
+    walk_effects(unrolled(expr, scope), scope)
   } else if (is_call_to(expr, "{")) {
     walk(as.call(c(as.list(expr), NA)), scope)
   } else {
     walk(expr, scope)
   }
+}
+
+# A `for` loop as a block, with its body once for each value. Reals enter as if from outside, so
+# that new ones need no new compile.
+unrolled <- function(loop, scope) {
+  graph <- scope$graph
+  if (length(loop) != 4) unsupported(loop, scope)
+  fixed <- fixed_variables(loop[[3]], scope) %||%
+    cannot_compile(graph, "a loop must run over fixed values, unlike ", short_code(loop[[3]]))
+  values <- outside_value(loop[[3]], scope, fixed)
+  if (length(values) > expression_limits$steps) too_large(graph)
+  if (length(values) && !is_numbers(values)) {
+    cannot_compile(graph, "a loop must run over numbers, not ", describe_value(values))
+  }
+  rounds <- lapply(as.vector(values), function(value) {
+    list(call("<-", loop[[2]], if (is.double(value)) call("[[", value, 1) else value), loop[[4]])
+  })
+  as.call(c(as.name("{"), unlist(rounds, recursive = FALSE)))
+}
+
+# The values of the local variables in `expr`, or NULL unless all are known by now.
+fixed_variables <- function(expr, scope) {
+  graph <- scope$graph
+  used <- all.vars(if (is_call_to(expr, "$")) expr[[2]] else expr)
+  values <- lapply(scope$terms[intersect(used, names(scope$terms))], function(x) {
+    if (any(vapply(graph$outside, identical, NA, x))) {
+      as.vector(graph$numbers[graph$values[x$node]], x$type)
+    } else if (!is.null(x)) {
+      constant_of(graph, x)
+    }
+  })
+  if (all(lengths(values) == 1)) values
 }
 
 # Each element takes its own branch: both are computed, and so is every variable that they set.
@@ -87,12 +123,11 @@ walk_assignment <- function(expr, scope) {
 
 # Such as `theta[2]` or `fit$sigma`, which R computes once.
 walk_extraction <- function(expr, scope) {
-  used <- all.vars(if (is_call_to(expr, "$")) expr[[2]] else expr)
-  if (any(used %in% names(scope$terms))) unsupported(expr, scope)
-  outside_term(expr, scope)
+  outside_term(expr, scope, fixed_variables(expr, scope) %||% unsupported(expr, scope))
 }
 
 statements <- list(
   "{" = walk_block, "if" = walk_if, "<-" = walk_assignment, "=" = walk_assignment,
-  "[" = walk_extraction, "[[" = walk_extraction, "$" = walk_extraction
+  "[" = walk_extraction, "[[" = walk_extraction, "$" = walk_extraction,
+  "for" = function(expr, scope) cannot_compile(scope$graph, "a `for` loop has no value")
 )

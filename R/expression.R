@@ -111,12 +111,17 @@ walk_name <- function(name, scope) {
   outside_term(as.name(name), scope)
 }
 
-# A value from the environment. A flag is compiled in, so that it can choose a branch.
-outside_term <- function(expr, scope) {
-  graph <- scope$graph
-  value <- tryCatch(decoded(eval(expr, scope$env %||% baseenv())), error = function(e) {
-    cannot_compile(graph, short_code(expr), " fails with \"", conditionMessage(e), "\"")
+# `fixed` is a list of local variables.
+outside_value <- function(expr, scope, fixed = list()) {
+  tryCatch(decoded(eval(expr, fixed, scope$env %||% baseenv())), error = function(e) {
+    cannot_compile(scope$graph, short_code(expr), " fails with \"", conditionMessage(e), "\"")
   })
+}
+
+# A value from the environment. A flag is compiled in, so that it can choose a branch.
+outside_term <- function(expr, scope, fixed = list()) {
+  graph <- scope$graph
+  value <- outside_value(expr, scope, fixed)
   if (!is_scalar(value)) {
     cannot_compile(graph, short_code(expr), " must be a single number, not ", describe_value(value))
   }

@@ -37,8 +37,10 @@ and \code{atan2}, \code{factorial} and \code{lfactorial}.
 \code{lchoose}.
 \item Local assignments, \code{return}, and \code{if}, where each element takes its own branch. A condition
 that is \code{NA} gives \code{NA}.
-\item Single numbers from outside, such as \code{rate}, \code{theta[2]} or \code{fit$sigma}. A new value needs no
-new compile.
+\item \code{for} loops over fixed numbers, such as \code{1:5} or \code{seq_along(theta)}, without \code{break} or \code{next}.
+A loop is written out, so each round counts towards the limits.
+\item Single numbers from outside, such as \code{rate}, \code{theta[2]}, \code{theta[i]} in a loop, or
+\code{fit$sigma}. A new value needs no new compile.
 \item Functions of your own that keep to this list.
 }
 

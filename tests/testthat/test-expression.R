@@ -85,6 +85,46 @@ test_that("the user's own function of a known name is the one that counts", {
   expect_equal(evaluate(program, cbind(1))[1], 2 + base::exp(1))
 })
 
+test_that("a loop over fixed values means what it means in R", {
+  theta <- c(0.5, -2, 3)
+  series <- function(x, n = 3) {
+    total <- 0
+    for (i in seq_len(n)) for (j in i:n) if (x > j - 2) total <- total + theta[j] * x^i
+    for (i in integer()) total <- NA
+    total
+  }
+  first_above <- function(x) {
+    for (edge in theta) {
+      if (edge > x) {
+        return(edge)
+      }
+    }
+    series(x, 2)
+  }
+  x <- c(-3, -0.5, 0.25, 1.5, 4)
+  f <- function(x) series(x) + series(x, size)
+  size <- 2
+  program <- compile(quote(f(x)), "x", wrt = "x", env = environment())
+  slopes <- (sapply(x + 1e-6, f) - sapply(x - 1e-6, f)) / 2e-6
+  expect_equal(evaluate(program, cbind(x)), cbind(sapply(x, f), slopes, deparse.level = 0))
+  expect_equal(as.vector(gpu_map(first_above, x)), sapply(x, first_above))
+  expect_equal(as.vector(gpu_fuse(f)(x)), sapply(x, f))
+
+  curve <- function(x, a) {
+    for (k in 1:3) x <- a * sqrt(x)
+    x
+  }
+  fit <- gpu_nls(y ~ curve(x, a), list(x = 1:9, y = curve(1:9, 1.5)), start = list(a = 1))
+  expect_equal(c(coef(fit)), 1.5, tolerance = 1e-6, ignore_attr = TRUE)
+
+  refused <- function(code, text) expect_refused(compile(call("{", code, 1), "x"), text)
+  refused(quote(for (i in 1:x) x), "fixed values")
+  refused(quote(for (i in letters) x), "over numbers")
+  refused(quote(for (i in 1:2) break), "`break` is not supported")
+  refused(quote(for (i in 1:1e9) x), "1024 operations")
+  refused(quote(for (i in 1:1e4) for (j in 1:1e4) x), "1024 operations")
+})
+
 test_that("what is too large is refused", {
   refused <- function(code, pattern, env = baseenv()) {
     expect_error(compile(code, "x", env = env), pattern, class = "cudastat_error_argument")

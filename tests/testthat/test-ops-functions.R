@@ -59,7 +59,7 @@ test_on_devices("gpu_map() gives what the function gives for each element", {
 test_on_devices("gpu_map() names what it cannot take", {
   expect_refused(gpu_map(function(x) x - mean(x), 1:3), "`mean` is not supported")
   expect_refused(gpu_map(function(x) max(x, 0), 1:3), "`pmax`")
-  expect_refused(gpu_map(function(x) for (i in 1:2) x, 1:3), "`for` is not supported")
+  expect_refused(gpu_map(function(x) for (i in 1:2) x, 1:3), "`for` loop has no value")
   expect_refused(gpu_map(sum, 1:3), "`sum` is not supported")
   expect_refused(gpu_map(rev, 1:3), "`rev` is not supported")
   expect_refused(gpu_map(function(x, y) x + y, 1:3), "`y` has no value")
