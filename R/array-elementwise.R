@@ -42,6 +42,10 @@ summarise <- function(x, name, na_rm, frame = NULL) {
 
 # Calls `f` on host copies, for arguments that the engine does not take.
 call_on_host <- function(f, arguments) {
+  name <- if (is_recording() && any_recorded(arguments)) rev(all.names(f))[1]
+  if (!is.null(the$recording$mode) && isTRUE(name %in% known_names)) {
+    return(ask_mode("elementwise", name, arguments))
+  }
   plain <- lapply(arguments, host_copy)
   # By name, so that an error's call does not spell out the data.
   symbols <- sprintf("x%d", seq_along(plain))

@@ -1,8 +1,9 @@
 # The graph that an expression becomes. Equal nodes are one node, and constants are folded.
 
-new_graph <- function(arg) {
+# It has `room` for so many nodes, of which a program keeps those that it needs.
+new_graph <- function(arg, room = 4 * expression_limits$nodes) {
   list2env(parent = emptyenv(), list(
-    arg = arg, steps = 0, ops = character(), operands = list(), values = numeric(),
+    arg = arg, room = room, steps = 0, ops = character(), operands = list(), values = numeric(),
     numbers = numeric(), outside = list(), known = new.env(parent = emptyenv())
   ))
 }
@@ -16,7 +17,7 @@ add_node <- function(graph, op, operands, value = 0) {
   node <- graph$known[[key]]
   if (is.null(node)) {
     node <- graph$known[[key]] <- length(graph$ops) + 1L
-    if (node > 4 * expression_limits$nodes) too_large(graph)
+    if (node > graph$room) too_large(graph)
     graph$ops[node] <- op
     graph$operands[[node]] <- as.integer(operands)
     graph$values[node] <- value
@@ -97,16 +98,21 @@ simple_power <- function(graph, base, exponent) {
   )
 }
 
+needed_nodes <- function(graph, roots) {
+  needed <- seq_along(graph$ops) %in% roots
+  for (node in rev(seq_len(max(0, roots)))) {
+    if (needed[node]) needed[graph$operands[[node]]] <- TRUE
+  }
+  needed
+}
+
 # The nodes that `outputs` need, as the plain list that src/glue/expression.c reads.
 as_program <- function(graph, outputs, inputs) {
   if (length(outputs) > expression_limits$outputs) {
     cannot_compile(graph, "it has more than ", expression_limits$outputs, " results")
   }
   roots <- vapply(outputs, `[[`, 0L, "node", USE.NAMES = FALSE)
-  needed <- seq_along(graph$ops) %in% roots
-  for (node in rev(seq_along(needed))) {
-    if (needed[node]) needed[graph$operands[[node]]] <- TRUE
-  }
+  needed <- needed_nodes(graph, roots)
   if (sum(needed) > expression_limits$nodes) too_large(graph)
   position <- cumsum(needed)
   list(

@@ -94,39 +94,14 @@ best_estimate <- function(f, box, n, precision) {
 
 # The uniforms of a point that is drawn from one of a `mixture`'s proposals, and the log of the
 # mixture's density there.
-trace_mixture <- function(plan, u, mixture) {
-  with_proposal <- function(code, proposal, ...) {
-    trace_template(
-      plan, code, ...,
-      center = new_leaf(plan, proposal$center), scale = new_leaf(plan, proposal$scale)
-    )
-  }
-  z <- with_proposal(quote(center + scale * qlogis(u)), mixture$proposals[[mixture$drawn]], u = u)
+draw_from_mixture <- function(u, mixture) {
+  drawn <- mixture$proposals[[mixture$drawn]]
+  z <- drawn$center + drawn$scale * qlogis(u)
   logs <- lapply(mixture$proposals, function(proposal) {
-    code <- quote(dlogis((z - center) / scale, log = TRUE) - log(scale))
-    reduce_traced(plan, "sum", with_proposal(code, proposal, z = z))
+    sum(dlogis((z - proposal$center) / proposal$scale, log = TRUE) - log(proposal$scale))
   })
-  terms <- Map(function(own, share) {
-    trace_each(plan, quote(`+`), list(own, new_leaf(plan, log(share))))
-  }, logs, mixture$shares)
-  fold <- function(name, parts) Reduce(function(a, b) trace_each(plan, name, list(a, b)), parts)
-  top <- fold(quote(pmax), terms)
-  odds <- lapply(terms, function(term) trace_template(plan, quote(exp(a - b)), a = term, b = top))
-  bounded <- bquote(plogis(pmin(pmax(z, .(-largest_logit)), .(largest_logit))))
-  list(u = trace_template(plan, bounded, z = z), log_density = trace_template(
-    plan, quote(top + log(odds) - plain + shift),
-    top = top, odds = fold(quote(`+`), odds), plain = logs[[1]],
-    shift = new_leaf(plan, mixture$shift)
-  ))
-}
-
-# `value` times the `slope` of the point's map, over the density that the point was drawn with.
-trace_importance <- function(plan, value, slope, log_density, absolute) {
-  if (!is.null(slope)) {
-    logs <- reduce_traced(plan, "sum", trace_template(plan, quote(log(slope)), slope = slope))
-    log_density <- trace_template(plan, quote(a - b), a = log_density, b = logs)
-  }
-  size <- quote(exp(log(abs(value)) - log_density))
-  code <- if (absolute) size else bquote(sign(value) * .(size))
-  trace_template(plan, code, value = value, log_density = log_density)
+  terms <- Map(`+`, logs, log(mixture$shares))
+  top <- Reduce(pmax, terms)
+  odds <- Reduce(`+`, lapply(terms, function(term) exp(term - top)))
+  list(u = bounded_uniforms(z), log_density = top + log(odds) - logs[[1]] + mixture$shift)
 }

@@ -8,6 +8,8 @@ most_searched_dimensions <- 300
 # Past this a uniform has too few digits to be told from 0 or 1.
 largest_logit <- 30
 
+bounded_uniforms <- function(z) plogis(pmin(pmax(z, -largest_logit), largest_logit))
+
 plain_proposal <- function(box) {
   list(center = rep(0, length(box$lower)), scale = rep(1, length(box$lower)))
 }
@@ -27,15 +29,10 @@ values_in_r <- function(f, x, arguments) {
 draw_pilot <- function(f, box, proposal, count) {
   standard <- matrix(stats::rlogis(length(proposal$center) * count), ncol = count)
   z <- proposal$center + proposal$scale * standard
-  x <- slope <- u <- plogis(pmin(pmax(z, -largest_logit), largest_logit))
-  shape <- box_shape(box)
-  for (ends in unique(shape$ends)) {
-    own <- shape$ends == ends
-    x[own, ] <- eval(range_maps[[ends + 1]], list(u = u[own, ]))
-    slope[own, ] <- eval(range_slopes[[ends + 1]], list(u = u[own, ]))
-  }
-  values <- values_in_r(f, shape$origin + shape$scale * x, box$arguments)
-  odds <- dlogis(z, log = TRUE) - dlogis(standard, log = TRUE) + log(proposal$scale * slope)
+  point <- point_in_box(box, bounded_uniforms(z))
+  values <- values_in_r(f, matrix(point$x, ncol = count), box$arguments)
+  stretch <- log(proposal$scale * point$slope %||% 1)
+  odds <- dlogis(z, log = TRUE) - dlogis(standard, log = TRUE) + stretch
   list(z = z, sign = sign(values), log_weight = log(abs(values)) + colSums(odds))
 }
 

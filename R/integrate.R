@@ -7,8 +7,10 @@
 #' dimension, as in `function(x, y) x * y`, or the whole point as one vector, as in
 #' `function(x) exp(-sum(x^2))`. On such a vector it may also use `[` with fixed indices, `length`,
 #' `seq_along`, `rev`, `diff`, `cumsum`, `cumprod`, `sum`, `prod`, `mean`, `min`, `max`, `all` and
-#' `any`, vectors of the same length from outside, and short `for` loops. That form takes up to
-#' 100,000 dimensions, and about 30 sums or products.
+#' `any`, `c`, `%*%`, assignment to fixed elements, vectors and matrices from outside, and short
+#' `for` loops. That form takes up to 100,000 dimensions, and about 30 sums or products. R runs it
+#' on a stand-in for the point, as [gpu_compile()] does, except that an `if` on the point takes both
+#' branches. So such a branch may set only its own function's variables.
 #'
 #' An infinite range is mapped to a finite one. Where only a few of the points matter, as with a
 #' narrow peak or a rare event, `f` is called in R at some thousands of points to find its mass, in
@@ -124,21 +126,17 @@ box_shape <- function(box) {
   )
 }
 
-# The point as a function of the uniforms `u`, and that map's derivative where a range is infinite.
-point_in_box <- function(plan, box, u) {
+# The points `x` that columns of uniforms `u` make, and that map's `slope` if a range is infinite.
+point_in_box <- function(box, u) {
   shape <- box_shape(box)
-  kinds <- sort(unique(shape$ends))
+  kinds <- unique(shape$ends)
   pick <- function(maps) {
-    code <- maps[[kinds[1] + 1]]
-    for (kind in kinds[-1]) code <- bquote(if (ends == .(kind)) .(maps[[kind + 1]]) else .(code))
-    trace_template(plan, code, u = u, ends = new_leaf(plan, shape$ends))
+    by_kind <- lapply(maps[kinds + 1], eval, list(u = u))
+    for (k in seq_along(kinds)[-1]) {
+      by_kind[[1]] <- ifelse(rep_len(shape$ends == kinds[k], length(u)), by_kind[[k]], by_kind[[1]])
+    }
+    by_kind[[1]]
   }
-  list(
-    x = trace_template(
-      plan, quote(origin + scale * standard),
-      origin = new_leaf(plan, shape$origin), scale = new_leaf(plan, shape$scale),
-      standard = pick(range_maps)
-    ),
-    slope = if (any(kinds > 0)) pick(range_slopes)
-  )
+  slope <- if (any(kinds > 0)) pick(range_slopes)
+  list(x = shape$origin + shape$scale * pick(range_maps), slope = slope)
 }

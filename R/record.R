@@ -81,8 +81,9 @@ known_fact <- function(x, name) if (is_recorded(x)) the$recording[[paste(name, r
 
 # Evaluates `code` with the recorder on. It gives a list of the `value`; or of `reads`, the ids of
 # the inputs on which a value depends that R has asked for, and the `refusal` of that.
-# A `mode` may set `most_operations`, give prepared() a `version_of(name, f)` of R's functions, and
-# `refuse(cause)` in its own words.
+# A `mode` may set `most_operations`, give prepared() a `version_of(name, f)` of R's functions, do
+# the `elementwise(name, arguments)` work that is otherwise left to R, and `refuse(cause)` in its
+# own words.
 while_recording <- function(code, mode = NULL) {
   seed <- generator_state()
   most <- mode$most_operations %||% most_recorded_operations

@@ -29,8 +29,10 @@ drawn, evaluated and summed in one pass, and never stored. It obeys \code{\link[
 dimension, as in \code{function(x, y) x * y}, or the whole point as one vector, as in
 \code{function(x) exp(-sum(x^2))}. On such a vector it may also use \code{[} with fixed indices, \code{length},
 \code{seq_along}, \code{rev}, \code{diff}, \code{cumsum}, \code{cumprod}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{all} and
-\code{any}, vectors of the same length from outside, and short \code{for} loops. That form takes up to
-100,000 dimensions, and about 30 sums or products.
+\code{any}, \code{c}, \code{\%*\%}, assignment to fixed elements, vectors and matrices from outside, and short
+\code{for} loops. That form takes up to 100,000 dimensions, and about 30 sums or products. R runs it
+on a stand-in for the point, as \code{\link[=gpu_compile]{gpu_compile()}} does, except that an \code{if} on the point takes both
+branches. So such a branch may set only its own function's variables.
 
 An infinite range is mapped to a finite one. Where only a few of the points matter, as with a
 narrow peak or a rare event, \code{f} is called in R at some thousands of points to find its mass, in

@@ -1,6 +1,6 @@
 // An integrand, as stages that update a point's registers; register 0 ends as its value. A stage
 // runs a compiled expression once for each of its steps, which is how a sum over any number of
-// coordinates stays a small program. R/integrate-stages.R makes the stages.
+// coordinates stays a small program. R/integrate-tape.R makes the stages.
 #ifndef CUDASTAT_INTEGRAND_H
 #define CUDASTAT_INTEGRAND_H
 
