@@ -21,19 +21,36 @@ R code between the operations, and with neighbouring operations joined.
 }
 \section{What can be recorded}{
 
-Whatever stays on the device: arithmetic and the distribution functions, \code{ifelse()}, \code{pmin()},
-subscripts and assignments to them, \code{gpu_shift()}, \code{c()} and \code{cbind()}, sums and other
-reductions, matrix products, \code{chol()} and triangular solves, and the generators such as
-\code{\link[=gpu_rnorm]{gpu_rnorm()}}. The step may use R's \code{for} loops and call functions of your own. Single numbers,
-such as \code{sum(x)}, stay on the device too.
+Whatever stays on the device, and gives a result whose shape does not depend on the data:
+\itemize{
+\item arithmetic, real and complex; the distribution functions, \code{ifelse()}, \code{pmin()} and \code{\link[=gpu_map]{gpu_map()}};
+\item subscripts and assignments to them, \code{rep()}, \code{t()}, \code{diag()}, \code{c()}, \code{cbind()}, \code{matrix()},
+\code{outer()}, \code{sweep()} and \code{\link[=gpu_shift]{gpu_shift()}};
+\item sums and other reductions, \code{cumsum()}, \code{var()}, \code{cor()}, \code{scale()}, \code{norm()}, \code{which.max()},
+\code{apply()}, and \code{tabulate()} with \code{nbins}; \code{rowsum()} and \code{tapply()} with plain groups;
+\item \code{sort()}, \code{order()}, \code{rank()}, \code{median()}, \code{quantile()} and \code{findInterval()};
+\item products with dense, sparse and kernel matrices, \code{chol()}, \code{backsolve()}, \code{solve()}, \code{det()},
+\code{mahalanobis()}, \code{fft()} and \code{convolve()};
+\item the generators, such as \code{\link[=gpu_rnorm]{gpu_rnorm()}}, \code{\link[=gpu_rmvnorm]{gpu_rmvnorm()}} and \code{\link[=gpu_sample]{gpu_sample()}}.
+}
+
+The step may use R's \code{for} loops, \code{sapply()} and its kin, and functions of your own. Single
+numbers, such as \code{sum(x)}, stay on the device too. On the GPU, a short step is replayed more slowly
+if it has \code{solve()}, \code{det()}, a kernel product or a transform. \code{qr()}, \code{eigen()}, \code{svd()} and
+\code{\link[=gpu_cg]{gpu_cg()}} cannot be recorded.
 
 While it is recorded, an array has a shape and no values. So it is an error to branch on it, to
-print it, or to make a shape that depends on it, as \code{x[x > 0]} does. Use \code{ifelse()} for those. A
-recorded subscript must lie between 1 and the extent, which each call checks. Where a plain
-argument sets a size or chooses a branch, the function is recorded for each of its values.
+print it, or to make a shape or names that depend on it, as \code{x[x > 0]} does. Use \code{ifelse()} and
+\code{unname()} for those; \code{x[x > 0] <- 0} is allowed. Where a plain argument sets a size or chooses a
+branch, the function is recorded for each of its values.
+
+Each call checks what would change a result's shape or type, and stops with an error: a recorded
+subscript that is not from 1 to the extent, a missing value that \code{sort()}, \code{rank()} or \code{cov()}
+would have to handle, or a sum of integers that is too large for one. A recorded covariance for
+\code{gpu_rmvnorm()} must be positive definite.
 
 The generators give fresh draws at each call, and after \code{\link[=set.seed]{set.seed()}} the same ones as in \code{f}.
-R's own, such as \code{rnorm()}, are refused.
+R's own, such as \code{rnorm()}, are refused, and so are the random ties of \code{max.col()} and \code{rank()}.
 
 A change to a variable or function that \code{f} reads from outside takes effect, because \code{f} is then
 recorded again. That takes some milliseconds, so make an argument of what changes often. A
