@@ -47,22 +47,29 @@ rowsum.gpu_array <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
 
 tapply <- mask("tapply", c("X", "INDEX"), function(X, INDEX, FUN, ..., default, simplify,
                                                    .f = if (!is.null(FUN)) match.fun(FUN)) {
-  name <- summary_name(.f, ...)
+  name <- one_summary_name(X, .f, ..., default = default, simplify = simplify)
   index <- if (is.list(INDEX)) INDEX else list(INDEX)
-  is_taken <- !is.null(name) && length(summary_template(name, ...)) == 1 && isTRUE(simplify) &&
-    is_bare_numbers(X) && are_groupings(index, length(X)) && is_bare_numbers(default) &&
-    length(default) == 1
-  result <- if (is_taken) summarise_groups(gpu_array(X), index, name, default, ...)
+  result <- if (!is.null(name) && are_groupings(index, length(X))) {
+    groups <- crossed(lapply(index, as_levels, function(values) levels(as.factor(values))))
+    summarise_groups(gpu_array(X), groups, name, default, ...)
+  }
   placed_like(result, X, INDEX) %||% base::tapply(
     host_copy(X), lapply(index, host_copy), .f, ...,
     default = default, simplify = simplify
   )
 })
 
-summarise_groups <- function(x, index, .name, default, ...) {
-  groups <- crossed(lapply(index, as_levels, function(values) levels(as.factor(values))))
+# As summary_name(), if the device can give tapply()'s one number for each group.
+one_summary_name <- function(.x, .f, ..., default, simplify) {
+  name <- summary_name(.f, ...)
+  is_taken <- !is.null(name) && length(summary_template(name, ...)) == 1 && isTRUE(simplify) &&
+    is_bare_numbers(.x) && is_bare_numbers(default) && length(default) == 1
+  if (is_taken) name
+}
+
+summarise_groups <- function(x, groups, .name, default, ...) {
   sizes <- group_sizes(groups)
-  if (!any(sizes > 0)) {
+  if (!could_be(any(sizes > 0))) {
     return(NULL)
   }
   x <- with_shape(x)

@@ -155,7 +155,8 @@ findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.c
   operands <- list(x, vec)
   vec <- with_shape(vec)
   is_sorted <- if (n == 1) !anyNA(vec) else all(is_step(vec, `<=`))
-  record_check(is_sorted & !is.na(is_sorted), "'vec' must be sorted non-decreasingly and not contain NAs")
+  is_sorted <- is_sorted & !is.na(is_sorted)
+  record_check(is_sorted, "'vec' must be sorted non-decreasingly and not contain NAs")
   found <- count_below(x, vec, check_flag(left.open))
   if (check_flag(all.inside)) {
     found <- found + (found == 0L) - (found == n)

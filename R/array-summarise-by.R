@@ -74,7 +74,7 @@ statistic_by <- function(x, name, parts, na.rm = FALSE) {
     which.max = {
       places <- parts$reduce(x, name, TRUE)
       is_empty <- is.na(places) & parts$sizes() > 0
-      if (!is_rare_case(is_empty, "give the list that `", name, "` makes if a part is all NA.")) places
+      if (!is_rare_case(is_empty, "give the list that a part with only NA would need.")) places
     },
     parts$reduce(x, name, na.rm)
   )

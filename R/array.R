@@ -167,7 +167,10 @@ as.matrix.gpu_array <- function(x, ...) {
 
 #' @export
 as.array.gpu_array <- function(x, ...) {
-  if (is_recorded(x) && is_numbers(x)) recorded_array(x) else as.array(as_plain(x, is_asked_for()), ...)
+  if (is_recorded(x) && is_numbers(x)) {
+    return(recorded_array(x))
+  }
+  as.array(as_plain(x, is_asked_for()), ...)
 }
 
 #' @export

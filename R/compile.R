@@ -10,16 +10,17 @@
 #' * subscripts and assignments to them, `rep()`, `t()`, `diag()`, `c()`, `cbind()`, `matrix()`,
 #'   `outer()`, `sweep()` and [gpu_shift()];
 #' * sums and other reductions, `cumsum()`, `var()`, `cor()`, `scale()`, `norm()`, `which.max()`,
-#'   `apply()`, and `tabulate()` with `nbins`; `rowsum()` and `tapply()` with plain groups;
+#'   `apply()`, and `tabulate()` with `nbins`; `rowsum()` and `tapply()` with plain groups, and
+#'   `tapply(x, factor(z, levels), f)` with recorded numbers `z`;
 #' * `sort()`, `order()`, `rank()`, `median()`, `quantile()` and `findInterval()`;
 #' * products with dense, sparse and kernel matrices, `chol()`, `backsolve()`, `solve()`, `det()`,
 #'   `mahalanobis()`, `fft()` and `convolve()`;
 #' * the generators, such as [gpu_rnorm()], [gpu_rmvnorm()] and [gpu_sample()].
 #'
 #' The step may use R's `for` loops, `sapply()` and its kin, and functions of your own. Single
-#' numbers, such as `sum(x)`, stay on the device too. On the GPU, a short step is replayed more slowly
-#' if it has `solve()`, `det()`, a kernel product or a transform. `qr()`, `eigen()`, `svd()` and
-#' [gpu_cg()] cannot be recorded.
+#' numbers, such as `sum(x)`, stay on the device too. On the GPU, a short step is replayed more
+#' slowly if it has `solve()`, `det()`, a kernel product or a transform. `qr()`, `eigen()`, `svd()`
+#' and [gpu_cg()] cannot be recorded.
 #'
 #' While it is recorded, an array has a shape and no values. So it is an error to branch on it, to
 #' print it, or to make a shape or names that depend on it, as `x[x > 0]` does. Use `ifelse()` and

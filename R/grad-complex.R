@@ -2,7 +2,9 @@
 # that of its pairs of reals. Read as complex numbers g, it passes through an analytic function f as
 # g * Conj(f').
 
-complex_adjoint <- function(adjoint, z) complex_array(in_full(adjoint, complex_pairs(z)), like = NULL)
+complex_adjoint <- function(adjoint, z) {
+  complex_array(in_full(adjoint, complex_pairs(z)), like = NULL)
+}
 
 # The share of `x`, which was recycled to the length of `g`.
 share_from_complex <- function(g, x) {
@@ -12,7 +14,10 @@ share_from_complex <- function(g, x) {
 
 complex_shares <- function(adjoint, args, result, wanted) {
   flat <- function(x) {
-    if (!is_gpu_array(x)) c(x) else if (is.complex(x)) complex_array(x, like = NULL) else with_shape(x)
+    if (!is_gpu_array(x)) {
+      return(c(x))
+    }
+    if (is.complex(x)) complex_array(x, like = NULL) else with_shape(x)
   }
   a <- flat(args[["a"]])
   b <- flat(args[["b"]])
@@ -33,7 +38,13 @@ complex_shares <- function(adjoint, args, result, wanted) {
     )
   }
   of_b <- function() {
-    switch(args$operation, `+` = g, `-` = -g, `*` = g * Conj(a), `/` = -g * Conj(z / b), join = Im(g))
+    switch(args$operation,
+      `+` = g,
+      `-` = -g,
+      `*` = g * Conj(a),
+      `/` = -g * Conj(z / b),
+      join = Im(g)
+    )
   }
   list(if (wanted[1]) share_from_complex(of_a(), a), if (wanted[2]) share_from_complex(of_b(), b))
 }

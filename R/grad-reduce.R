@@ -140,7 +140,8 @@ rank_selection_shares <- function(adjoint, args, result, wanted) {
   adjoint <- in_full(adjoint, result)
   share <- 0
   for (k in seq_len(count)) {
-    of_rank <- function(values) spread_slices(gather(values, list(run_axis(NCOL(x), k, count))), extents)
+    row <- list(run_axis(NCOL(x), k, count))
+    of_rank <- function(values) spread_slices(gather(values, row), extents)
     is_chosen <- by_formula(quote(!is.na(x) & x == value), x, x = x, value = of_rank(result))
     share <- by_formula(
       quote(share + if (is_chosen) g / ties else 0), x,

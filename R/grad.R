@@ -14,17 +14,17 @@
 #' subscripts, assignments to them, `rep()`, `t()`, `aperm()`, `diag()`, `c()`, `cbind()`, `rbind()`
 #' and [gpu_shift()]; sums, means, products, extremes and [gpu_logsumexp()], of all elements, by
 #' margin or by group; `cumsum()` and its kin; `sort()`, medians and quantiles; dense, sparse and
-#' kernel products, `chol()`, `chol2inv()`, `backsolve()`, `solve()` and `det()`; `fft()` and complex
-#' arithmetic. If `theta` reaches an operation that has none, such as
-#' `trigamma()`, the error names it.
+#' kernel products, `chol()`, `chol2inv()`, `backsolve()`, `solve()` and `det()`; `fft()` and
+#' complex arithmetic. If `theta` reaches an operation that has none, such as `trigamma()`, the
+#' error names it.
 #'
 #' * Comparisons, rounding and whatever gives integers have the derivative 0.
 #' * The branch that `ifelse()` does not take adds 0, even where it is `NaN`. So does an element
 #'   that `na.rm` leaves out. But if a matrix with `NA` is an argument of `f` and a factor of a
 #'   product, only `na.rm` keeps that `NA` out of the gradient.
 #' * Elements that tie for `max()`, `min()` or `median()` share its derivative equally. In `pmax()`
-#'   and `pmin()` the first takes all of it, and in `cummax()` and `cummin()` the last. `abs()` has 0
-#'   at 0.
+#'   and `pmin()` the first takes all of it, and in `cummax()` and `cummin()` the last. `abs()` has
+#'   0 at 0.
 #' * `chol()` and the triangular routines read one triangle, so the other gets 0. `det()` of a
 #'   singular matrix has no gradient here, and is an error.
 #' * A uniform, normal or exponential draw moves smoothly with its parameters, as `mean + sd * z`

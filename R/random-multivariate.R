@@ -22,7 +22,8 @@ gpu_rmvnorm <- function(n, mean = 0, sigma = diag(length(mean)), precision = NUL
   if (!is_numbers(mean) || length(mean) == 0) refuse(mean, "mean", "numeric")
   precision <- check_precision(precision %||% common_precision(list(mean, sigma)))
   sigma <- as_data_matrix(sigma)
-  root <- if (is_recorded(sigma)) recorded_covariance_root(sigma) else covariance_root(as_plain(sigma))
+  sigma <- on_host(sigma)
+  root <- if (is_recorded(sigma)) recorded_covariance_root(sigma) else covariance_root(sigma)
   if (!length(mean) %in% c(1, ncol(root))) {
     abort(sprintf("`mean` has length %.0f, and `sigma` %.0f columns.", length(mean), ncol(root)))
   }

@@ -36,7 +36,8 @@ recorded_vector <- function(x, mode) {
   if (mode == "numeric") mode <- "double"
   if (!mode %in% c("any", "double", "integer", "logical")) refuse_read(list(x))
   x <- with_shape(x)
-  as_plain_result(if (mode %in% c("any", typeof(x))) x else elementwise(paste0("as.", mode), list(x)))
+  if (!mode %in% c("any", typeof(x))) x <- elementwise(paste0("as.", mode), list(x))
+  as_plain_result(x)
 }
 
 # See summarise().

@@ -14,8 +14,8 @@ check_recorded_factor <- function(r) {
 
 check_recorded_triangle <- function(r, size) {
   if (!identical(known_fact(r, "invertible"), nrow(r))) {
-    is_nonzero <- leading_diagonal(r, size) != 0
-    record_check(is_nonzero, "The matrix is singular: a diagonal element is zero.", kind = "numeric")
+    ok <- leading_diagonal(r, size) != 0
+    record_check(ok, "The matrix is singular: a diagonal element is zero.", kind = "numeric")
   }
 }
 

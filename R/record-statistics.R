@@ -20,11 +20,16 @@ recorded_apply <- function(x, margin, f, simplify) {
     values <- if (margin == 1) x[i, , drop = FALSE] else x[, i, drop = FALSE]
     with_shape(values, names = dimnames(x)[[3 - margin]])
   }
-  values <- setNames(lapply(seq_len(dim(x)[margin]), function(i) f(slice(i))), dimnames(x)[[margin]])
-  if (!isTRUE(simplify) || !all(vapply(values, is_leaf, NA)) || length(unique(lengths(values))) > 1) {
+  values <- lapply(seq_len(dim(x)[margin]), function(i) f(slice(i)))
+  names(values) <- dimnames(x)[[margin]]
+  are_alike <- all(vapply(values, is_leaf, NA)) && length(unique(lengths(values))) == 1
+  is_other <- !vapply(values, is_leaf, NA) & !vapply(values, is.list, NA)
+  if (isTRUE(simplify) && any(is_other)) refuse_read(list(x))
+  if (!isTRUE(simplify) || !are_alike) {
     return(values)
   }
   taken <- 0
-  like <- base::apply(plain_blank(x), margin, function(slice) plain_blank(values[[taken <<- taken + 1]]))
+  next_blank <- function(slice) plain_blank(values[[taken <<- taken + 1]])
+  like <- base::apply(plain_blank(x), margin, next_blank)
   as_plain_result(with_attributes(recorded_unlist(values), like))
 }

@@ -15,7 +15,7 @@ check_recorded_subscript <- function(i, extent) {
 as_places <- function(i, largest) note_fact(i, "largest place", largest)
 
 refuse_recorded_names <- function(places) {
-  refuse_read(list(places), "The names of this result depend on them: remove the names with `unname()`.")
+  refuse_read(list(places), "The result's names depend on them: remove the names with `unname()`.")
 }
 
 # See matrix_places().
@@ -36,11 +36,11 @@ is_recorded_element <- function(subscripts) {
 
 recorded_element <- function(x, subscripts) subset_array(with_shape(x, dim(x)), subscripts, TRUE)[1]
 
-# An assignment through a recorded mask, or NULL. Where the mask is false, a step selects nothing. So
-# the value must be the same for each element, row or column that it does select.
+# An assignment through a recorded mask, or NULL. Where the mask is false, a step selects nothing.
+# So the value must be the same for each element, row or column that it does select.
 recorded_mask_assignment <- function(x, subscripts, value) {
   is_mask <- vapply(subscripts, function(i) is.logical(i) && is_recorded(i), NA)
-  if (!any(is_mask) || length(value) == 0 || length(subscripts) > 1 && length(subscripts) != length(dim(x))) {
+  if (!any(is_mask) || length(value) == 0) {
     return(NULL)
   }
   if (length(subscripts) == 1) {
@@ -59,8 +59,8 @@ recorded_mask_assignment <- function(x, subscripts, value) {
 
 recorded_element_choice <- function(x, mask, value) {
   if (length(value) == 1 && length(mask) > 0 && length(mask) <= length(x)) {
-    chosen <- elementwise("ifelse", list(mask & !is.na(mask), value, x), length = length(x), like = NULL)
-    with_attributes(chosen, like = x)
+    operands <- list(mask & !is.na(mask), value, x)
+    with_attributes(elementwise("ifelse", operands, length = length(x), like = NULL), like = x)
   }
 }
 

@@ -1,5 +1,5 @@
-# Versions of R's functions for a recorded step, where R would not dispatch on a stand-in. As R's own
-# read the host copy of a device array, these give plain results.
+# Versions of R's functions for a recorded step, where R would not dispatch on a stand-in. As R's
+# own read the host copy of a device array, these give plain results.
 
 any_recorded <- function(values) any(vapply(values, is_recorded, NA))
 
@@ -36,8 +36,8 @@ recorded_unlist <- function(x, recursive = TRUE, use.names = TRUE) {
   with_shape(joined, names = if (use.names) names)
 }
 
-# `f` joins the elements of the list `values` in their order, and gives them a shape. It is asked for
-# that shape with zeros in their place.
+# `f` joins the elements of the list `values` in their order, and gives them a shape. It is asked
+# for that shape with zeros in their place.
 joined_as <- function(values, f) {
   if (!has_recorded(values)) {
     return(f(values))
@@ -77,6 +77,8 @@ rearranging <- function(f) {
   }
 }
 
+as_r_sees <- function(x) if (is_plain_stand_in(x)) plain_blank(x) else x
+
 recording_versions <- c(
   lapply(setNames(nm = c(
     "c", "[", "[[", "[<-", "[[<-", "sum", "prod", "min", "max", "range", "any", "all", "diag<-",
@@ -88,6 +90,7 @@ recording_versions <- c(
   list(
     matrix = rearranging(base::matrix),
     array = rearranging(base::array),
+    tapply = recorded_tapply,
     unlist = function(x, recursive = TRUE, use.names = TRUE) {
       is_nested <- is.list(x) && !recursive && any(vapply(x, is.list, NA))
       flatten <- function(x) unlist(x, recursive, use.names)
@@ -120,7 +123,8 @@ recording_versions <- c(
       # Each partial result is in a list, which R then leaves as it is.
       boxed <- function(a, b) list(f(a[[1]], b[[1]]))
       x <- lapply(x, list)
-      values <- if (missing(init)) Reduce(boxed, x, , right, TRUE) else Reduce(boxed, x, list(init), right, TRUE)
+      if (!missing(init)) x <- append(x, list(list(init)), if (right) length(x) else 0)
+      values <- Reduce(boxed, x, right = right, accumulate = TRUE)
       simplified_list(values, simplify && all(lengths(values) == 1))
     },
     ifelse = function(test, yes, no) {
@@ -131,8 +135,10 @@ recording_versions <- c(
       }
       with_attributes(chosen[[1]], like = test)
     },
-    is.vector = function(x, mode = "any") is.vector(if (is_plain_stand_in(x)) plain_blank(x) else x, mode),
-    class = function(x) class(if (is_plain_stand_in(x)) plain_blank(x) else x),
+    is.vector = function(x, mode = "any") is.vector(as_r_sees(x), mode),
+    class = function(x) class(as_r_sees(x)),
+    attributes = function(x) attributes(as_r_sees(x)),
+    is.object = function(x) is.object(as_r_sees(x)),
     identical = function(x, y, ...) {
       if (has_recorded(list(x, y))) refuse_read(list(x, y))
       identical(x, y, ...)

@@ -146,8 +146,9 @@ refuse_read <- function(args, way_out = usual_way_out) {
 }
 
 usual_way_out <- paste(
-  "In place of a branch, use `ifelse()`, or `until` to end a loop. In place of a shape that depends",
-  "on the data, as from `x[test]` or `which()`, keep every element and use `ifelse(test, x, 0)`."
+  "In place of a branch, use `ifelse()`, or `until` to end a loop. In place of a shape that",
+  "depends on the data, as from `x[test]` or `which()`, keep every element and use",
+  "`ifelse(test, x, 0)`."
 )
 
 # The ids from which those are computed, with NA if one is a draw.

@@ -25,7 +25,7 @@ table_arguments <- function(kind) {
 table_function <- function(code, env) {
   used <- intersect(all.vars(code), c("v", "w", "named", "m", "a", "s", "p", "i", "plain"))
   lines <- lapply(used, function(name) bquote(.(as.name(name)) <- arguments[[.(name)]]))
-  as.function(c(alist(arguments = ), as.call(c(as.name("{"), lines, code))), env)
+  as.function(c(formals(function(arguments) NULL), as.call(c(as.name("{"), lines, code))), env)
 }
 
 # What differs between two results, or NULL.

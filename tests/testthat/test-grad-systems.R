@@ -27,6 +27,7 @@ test_on_devices("sorted values and quantiles have gradients", {
   expect_gradients(
     matrix(sample(12) / 4, 4),
     sort(x), median(x), median(x[-1]), quantile(x, c(0.1, 0.75)), apply(x, 2, median), mean(x, 0.2),
+    tapply(x, factor(1 + (x > 1.1), 1:2), mean),
     tapply(x, groups, median), median(c(x, NA), na.rm = TRUE), x[cbind(1:4, max.col(x, "first"))]
   )
   expect_close(c(gpu_grad(median)(c(1, 2, 2, 2, 3))), c(0, 1, 1, 1, 0) / 3)

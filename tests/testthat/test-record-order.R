@@ -3,7 +3,8 @@
 test_on_devices("order, ranks and quantiles are recorded", {
   expect_table_records(alist(
     list(sort(v), sort(m, TRUE), order(v), order(i, -v), order(rep(1:2, 6), v), w[order(v)]),
-    list(median(v), median(m[, 1]), quantile(v), quantile(m, c(NA, 1:20 / 20)), IQR(v), mean(v, 0.2)),
+    list(median(v), median(m[, 1]), quantile(v)),
+    list(quantile(m, c(NA, 1:20 / 20)), IQR(v), mean(v, 0.2)),
     list(rank(i), rank(named, ties.method = "first"), which.max(v), w[which.min(v)]),
     list(findInterval(v, -2:2), findInterval(1:3, sort(v), left.open = TRUE, all.inside = TRUE))
   ))
@@ -14,7 +15,10 @@ test_on_devices("order, ranks and quantiles are recorded", {
     list(sort(v, na.last = TRUE), order(v, na.last = FALSE), order(i, v, na.last = FALSE)),
     list(median(v), median(v, na.rm = TRUE), quantile(v, na.rm = TRUE), mean(v, 0.1), which.max(v))
   ))
-  expect_table_fails(alist(sort(v), order(v, na.last = NA), quantile(v), rank(v)), "missing", "missing")
+  expect_table_fails(
+    alist(sort(v), order(v, na.last = NA), quantile(v), rank(v)),
+    "missing", "missing"
+  )
   expect_table_fails(alist(findInterval(v, w)), message = "sorted", kind = "argument")
 })
 

@@ -5,7 +5,8 @@ test_on_devices("samples and multivariate draws are recorded", {
     list(gpu_sample(50, 9, TRUE), gpu_sample(12), gpu_sample(1e5, 300), gpu_sample(v, 4)),
     list(gpu_sample(12, 30, TRUE, p), gpu_sample(v, 5, prob = p), gpu_sample(3, 2, prob = 1:3)),
     list(m[gpu_sample(7, 3), ], gpu_sample(v, replace = TRUE, dim = 2:3)),
-    list(gpu_rmvnorm(5, m[1, ], s), gpu_rmvnorm(5, v[1:4]), gpu_rmvnorm(5, 0, s), gpu_rmvnorm(2, 1:2)),
+    list(gpu_rmvnorm(5, m[1, ], s), gpu_rmvnorm(5, v[1:4])),
+    list(gpu_rmvnorm(5, 0, s), gpu_rmvnorm(2, 1:2)),
     list(gpu_rbinom(12, 5, p), gpu_rbeta(12, p, 2), gpu_rt(12, i), gpu_rtruncnorm(12, v, 1, 0))
   ))
   expect_table_fails(kind = "argument", alist(
@@ -34,7 +35,8 @@ test_on_devices("distribution functions and the user's own elementwise ones are 
   }
   expect_table_records(alist(
     list(dnorm(v, w, p, log = TRUE), pnorm(1:12 / 4, v[1]), qlogis(p), dbinom(1:4, 5, p[1])),
-    list(dpois(2, p), dgamma(p, 2, scale = p[1]), pt(v, 3), dbeta(p, 2, 3), atan2(v, w), lbeta(p, 1)),
+    list(dpois(2, p), dgamma(p, 2, scale = p[1]), pt(v, 3), dbeta(p, 2, 3)),
+    list(atan2(v, w), lbeta(p, 1)),
     list(pmin(0, v), pmax(m, 0, v[1]), round(v, 1), log(p, 2), v %% 2, is.na(m), xor(v > 0, w > 0)),
     list(fused(v, w), gpu_map(softplus, m), gpu_map(pmax, v, 0), gpu_map(ifelse, v > 0, v, w)),
     gpu_map(function(x, y) {
