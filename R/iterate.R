@@ -137,6 +137,9 @@ record_loop <- function(code, arguments) {
 
 # A gradient's `value` would otherwise pass into the state, and be computed at every step.
 as_state_leaf <- function(x) {
+  if (is.complex(x) && is_recorded(x)) {
+    refuse_recording("A loop's state cannot be complex. Keep its `Re()` and `Im()` as two arrays.")
+  }
   if (!is_leaf(x)) {
     return(x)
   }

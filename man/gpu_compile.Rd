@@ -27,7 +27,8 @@ Whatever stays on the device, and gives a result whose shape does not depend on 
 \item subscripts and assignments to them, \code{rep()}, \code{t()}, \code{diag()}, \code{c()}, \code{cbind()}, \code{matrix()},
 \code{outer()}, \code{sweep()} and \code{\link[=gpu_shift]{gpu_shift()}};
 \item sums and other reductions, \code{cumsum()}, \code{var()}, \code{cor()}, \code{scale()}, \code{norm()}, \code{which.max()},
-\code{apply()}, and \code{tabulate()} with \code{nbins}; \code{rowsum()} and \code{tapply()} with plain groups;
+\code{apply()}, and \code{tabulate()} with \code{nbins}; \code{rowsum()} and \code{tapply()} with plain groups, and
+\code{tapply(x, factor(z, levels), f)} with recorded numbers \code{z};
 \item \code{sort()}, \code{order()}, \code{rank()}, \code{median()}, \code{quantile()} and \code{findInterval()};
 \item products with dense, sparse and kernel matrices, \code{chol()}, \code{backsolve()}, \code{solve()}, \code{det()},
 \code{mahalanobis()}, \code{fft()} and \code{convolve()};
@@ -35,9 +36,9 @@ Whatever stays on the device, and gives a result whose shape does not depend on 
 }
 
 The step may use R's \code{for} loops, \code{sapply()} and its kin, and functions of your own. Single
-numbers, such as \code{sum(x)}, stay on the device too. On the GPU, a short step is replayed more slowly
-if it has \code{solve()}, \code{det()}, a kernel product or a transform. \code{qr()}, \code{eigen()}, \code{svd()} and
-\code{\link[=gpu_cg]{gpu_cg()}} cannot be recorded.
+numbers, such as \code{sum(x)}, stay on the device too. On the GPU, a short step is replayed more
+slowly if it has \code{solve()}, \code{det()}, a kernel product or a transform. \code{qr()}, \code{eigen()}, \code{svd()}
+and \code{\link[=gpu_cg]{gpu_cg()}} cannot be recorded.
 
 While it is recorded, an array has a shape and no values. So it is an error to branch on it, to
 print it, or to make a shape or names that depend on it, as \code{x[x > 0]} does. Use \code{ifelse()} and

@@ -32,17 +32,17 @@ Arithmetic, mathematical and distribution functions, \code{ifelse()}, \code{pmin
 subscripts, assignments to them, \code{rep()}, \code{t()}, \code{aperm()}, \code{diag()}, \code{c()}, \code{cbind()}, \code{rbind()}
 and \code{\link[=gpu_shift]{gpu_shift()}}; sums, means, products, extremes and \code{\link[=gpu_logsumexp]{gpu_logsumexp()}}, of all elements, by
 margin or by group; \code{cumsum()} and its kin; \code{sort()}, medians and quantiles; dense, sparse and
-kernel products, \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{solve()} and \code{det()}; \code{fft()} and complex
-arithmetic. If \code{theta} reaches an operation that has none, such as
-\code{trigamma()}, the error names it.
+kernel products, \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{solve()} and \code{det()}; \code{fft()} and
+complex arithmetic. If \code{theta} reaches an operation that has none, such as \code{trigamma()}, the
+error names it.
 \itemize{
 \item Comparisons, rounding and whatever gives integers have the derivative 0.
 \item The branch that \code{ifelse()} does not take adds 0, even where it is \code{NaN}. So does an element
 that \code{na.rm} leaves out. But if a matrix with \code{NA} is an argument of \code{f} and a factor of a
 product, only \code{na.rm} keeps that \code{NA} out of the gradient.
 \item Elements that tie for \code{max()}, \code{min()} or \code{median()} share its derivative equally. In \code{pmax()}
-and \code{pmin()} the first takes all of it, and in \code{cummax()} and \code{cummin()} the last. \code{abs()} has 0
-at 0.
+and \code{pmin()} the first takes all of it, and in \code{cummax()} and \code{cummin()} the last. \code{abs()} has
+0 at 0.
 \item \code{chol()} and the triangular routines read one triangle, so the other gets 0. \code{det()} of a
 singular matrix has no gradient here, and is an error.
 \item A uniform, normal or exponential draw moves smoothly with its parameters, as \code{mean + sd * z}

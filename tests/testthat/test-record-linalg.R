@@ -52,4 +52,5 @@ test_on_devices("transforms and complex arithmetic are recorded", {
     list(fft(v)[2:3], t(fft(m)), `[<-`(fft(v), 1, 0), as.vector(fft(m))),
     list(convolve(v, w), convolve(v, 1:3, type = "open"))
   ))
+  expect_error(gpu_iterate(function(x) fft(x), gpu_array(1:4 / 2), 2), "cannot be complex")
 })
