@@ -263,13 +263,12 @@ static cs_pass_input pass_input(cs_operand operand) {
 // Joins `g`, the graph of `value`, into one pass, which lives in the scope. Its outputs are those
 // of `value`, and then the shared members.
 static cs_status join(const graph *g, const cs_value *value, cs_pass *pass) {
+  *pass = (cs_pass){.type = value->pending->type, .length = value->array.rows};
   cs_expression *joined = &pass->expression;
   int own = value->pending->expression.output_count;
   CS_TRY(cs_expression_scratch(g->nodes, g->numbers, own + g->shared_count, joined));
   joined->node_count = joined->number_count = 0;
   joined->input_count = g->input_count;
-  pass->type = value->pending->type;
-  pass->length = value->array.rows;
 
   CS_TRY(hold_inputs(g));
   int inputs[CS_MAX_PASS_INPUTS];
