@@ -15,7 +15,8 @@ CS_INLINE void for_each_result(const cs_pass_sources &sources, const cs_numbers 
   for (; at + (tile - CS_PASS_THREADS) < end; at += gridDim.x * tile)
     take_outputs<UNROLL>(sources, numbers, at, use, step);
 #pragma unroll 1
-  for (; UNROLL > 1 && at < end; at += CS_PASS_THREADS) take_outputs<1>(sources, numbers, at, use, step);
+  for (; UNROLL > 1 && at < end; at += CS_PASS_THREADS)
+    take_outputs<1>(sources, numbers, at, use, step);
 }
 
 #ifndef REDUCTION
@@ -41,7 +42,8 @@ KERNEL __launch_bounds__(CS_PASS_THREADS)
   };
 #ifdef LOOP
 #pragma unroll 1
-  for (int step = 0; step < steps; step++) for_each_result(sources, numbers, first, end, put_all, step);
+  for (int step = 0; step < steps; step++)
+    for_each_result(sources, numbers, first, end, put_all, step);
 #else
   for_each_result(sources, numbers, first, end, put_all);
 #endif

@@ -99,16 +99,17 @@ CS_INLINE bool locate_all(location *places, const cs_pass_sources &sources, inde
 constexpr bool has_shifts = false LAYOUTS(X);
 #undef X
 
-// The inputs of element `at + offset`, which is at `places`. Each `step` of a loop has its own keys.
+// The inputs of element `at + offset`, which is at `places`. Each `step` of a loop has its own
+// keys.
 template <bool is_inner>
 CS_INLINE void load_inputs(real *in, const cs_pass_sources &sources, const location *places,
                            index_t at, int offset, int step) {
 #define X(position, type, access, layout, boundary, index_type)                                    \
-  in[position] =                                                                                   \
-      access == CS_ACCESS_SHIFTED && !is_inner                                                     \
-          ? load_folded<type, boundary>(sources.inputs[position], sources.layouts[layout],         \
-                                        places[layout])                                            \
-          : load<type, access, index_type>(sources.inputs[position], places[layout], at, offset, step);
+  in[position] = access == CS_ACCESS_SHIFTED && !is_inner                                          \
+                     ? load_folded<type, boundary>(sources.inputs[position],                       \
+                                                   sources.layouts[layout], places[layout])        \
+                     : load<type, access, index_type>(sources.inputs[position], places[layout],    \
+                                                      at, offset, step);
   INPUTS(X)
 #undef X
 }

@@ -1,6 +1,7 @@
 #include "cuda/blas.h"
 
 #include "core/blas.h"
+#include "core/scope.h"
 #include "cuda/launch.h"
 
 cs_status cs_cublas_status(cs_device *device, cublasStatus_t status, const char *call) {
@@ -39,7 +40,37 @@ cs_status cs_cublas(cs_device *device, cublasHandle_t *handle) {
 
 static cublasOperation_t op(bool transpose) { return transpose ? CUBLAS_OP_T : CUBLAS_OP_N; }
 
+// Where the matrix about fits the L2 cache, these kernels beat cuBLAS by a tenth or more.
+static bool is_tall_times_vector(const cs_product *p) {
+  bool is_plain = p->c.cols == 1 && !p->transpose_b && p->alpha == 1 && p->beta == 0;
+  return is_plain && p->a.rows >= 8192 && cs_length(p->a) <= 1 << 23 && p->a.cols >= 16 &&
+         p->a.cols <= (p->transpose_a ? 512 : 64);
+}
+
+static cs_status tall_times_vector(cs_device *device, const cs_product *p) {
+  enum { THREADS = 256, TILE_COLS = 8 }; // as in tall.cu
+  enum { ROWS_OF_THREAD = 4, BLOCKS = 400 };
+  cs_function function;
+  CS_TRY(cs_cuda_function(device, &function, "tall.cu",
+                          p->transpose_a ? "transposed_times_vector" : "times_vector",
+                          "-DCS_BITS=%d", cs_type_bits(p->c.type)));
+  int cols = (int)p->a.cols;
+  cs_grid grid = cs_grid_of(cs_ceil_div(p->a.rows, THREADS), THREADS, 0);
+  cs_scope scope = cs_scope_open();
+  cs_array partial = {0};
+  if (p->transpose_a) {
+    grid.blocks_y = (int)cs_ceil_div(cols, TILE_COLS);
+    grid.blocks = cs_min(cs_ceil_div(grid.blocks, ROWS_OF_THREAD), BLOCKS / grid.blocks_y);
+    CS_TRY(cs_scratch(device, p->c.type, grid.blocks, grid.blocks_y * TILE_COLS, &partial));
+  }
+  CS_TRY(CS_LAUNCH(device, function, grid, &p->c.data, &p->a.data, &p->a.stride, &p->b.data,
+                   &p->a.rows, &cols, &partial.data));
+  cs_scope_close(scope);
+  return CS_OK;
+}
+
 static cs_status gemm(cs_device *device, const cs_product *p) {
+  if (is_tall_times_vector(p)) return tall_times_vector(device, p);
   cublasHandle_t handle;
   CS_TRY(cs_cublas(device, &handle));
   cs_array c = p->c;

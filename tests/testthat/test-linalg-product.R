@@ -74,3 +74,18 @@ test_on_devices("products survive failed allocations", {
   expect_survives_failed_allocations(x %*% matrix(1:6, 3))
   expect_survives_failed_allocations(crossprod(x))
 })
+
+test_on_devices("a tall matrix times a vector is right either way, and repeats", {
+  for (shape in list(c(8192, 16), c(10007, 37), c(9001, 509))) {
+    x <- matrix(rnorm(prod(shape)), shape[1])
+    b <- rnorm(shape[2])
+    r <- rnorm(shape[1])
+    for (precision in c("double", "single")) {
+      on_device <- gpu_array(x, precision)
+      tolerance <- if (precision == "double") 1e-12 else 1e-5
+      expect_close(on_device %*% b, x %*% b, tolerance)
+      expect_close(crossprod(on_device, r), crossprod(x, r), tolerance)
+      expect_identical(as.vector(crossprod(on_device, r)), as.vector(crossprod(on_device, r)))
+    }
+  }
+})
