@@ -145,6 +145,7 @@ walk_call <- function(expr, scope) {
     return(statements[[name]](expr, scope))
   }
   own <- if (!qualified && !is.null(scope$env)) get0(name, scope$env, mode = "function")
+  own <- unprepared(own)
   known <- is_known(name, internal = is.null(scope$env))
   # A package that masks a known function, to give it methods, keeps its meaning.
   if (!is_users_function(own) || (known && isNamespace(environment(own)))) own <- NULL

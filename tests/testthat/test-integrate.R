@@ -92,6 +92,7 @@ test_on_devices("the point may be joined, multiplied and assigned to", {
     function(x) drop(w %*% x) + t(x) %*% a %*% x + crossprod(x) + sum(crossprod(a, x) * w),
     function(x) sum(c(1, x, x[2])^2 * 1:6) + sum(cbind(x, w, 1) * 1:12) + sum(rbind(x, w) * 1:8),
     function(x) sum(t(matrix(x, 2)) * w) + sum(rep(x, each = 2) * 1:8) + sum(x * 1:2),
+    function(x) sum(gpu_map(function(a) if (a > 0 && a < 1) log(a) else 0, x)),
     function(x) prod(x^0) + sum(cumprod(x^0)) + sum(x * 0),
     function(x) sum(sapply(1:4, function(i) x[i]^i)) + max(cumsum(x), 0) + sum(cumsum(x > 0)),
     function(x) sum(dcauchy(x), beta(abs(x), 2), I(x), base::pmax(x, 1), log(abs(x), 3), x[-(1:4)]),
