@@ -31,20 +31,24 @@ left_out_outputs <- function(fit, decomposition, x, targets, weights) {
   targets - (targets - rbf_sums(fit, x)) / pmax(1 - leverage, 1e-6)
 }
 
-# The slope, and then the biases.
 calibrate_rbf <- function(fit, decomposition, data, weights) {
   sample <- calibration_sample(data$y, weights)
   targets <- network_targets(data$y[sample$rows])
   outputs <- left_out_outputs(
     fit, decomposition, take_rows(data$x, sample$rows), targets, weights[sample$rows]
   )
+  fit_softmax(outputs, targets, sample$share, sum(weights > 0))
+}
+
+# The slope, and then the biases. Each row of `outputs` stands for a `share` of so many `rows`.
+fit_softmax <- function(outputs, targets, share, rows) {
   outputs <- pmin(pmax(outputs, -1), 2)
   # Half a row of each class is spread over all, so that classes that never mix leave some doubt.
-  doubt <- 0.5 / sum(weights > 0)
-  targets <- sample$share * (targets + doubt) / (1 + ncol(targets) * doubt)
+  doubt <- 0.5 / rows
+  targets <- share * (targets + doubt) / (1 + ncol(targets) * doubt)
   loss <- function(calibration) -sum(targets * log(rbf_probabilities(outputs, calibration)))
   gradient <- function(calibration) {
-    excess <- sample$share * rbf_probabilities(outputs, calibration) - targets
+    excess <- share * rbf_probabilities(outputs, calibration) - targets
     c(sum(excess * outputs), colSums(excess))
   }
   start <- c(0, log(colSums(targets)))

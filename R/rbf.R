@@ -125,12 +125,14 @@ most_rbf_features <- 2^23
 
 # A column of ones, and then one for each centre.
 rbf_features <- function(fit, x) {
-  squares <- gpu_kernel_matrix(
-    rbf_inputs(fit, within_limits(x, fit$x_limits)), rbf_inputs(fit, fit$centers),
-    kernel_formula(~ d^2)
-  )[, , drop = FALSE]
-  rates <- gpu_array(-0.5 / fit$widths^2, fit$precision)
-  cbind(1, exp(squares * broadcast(rates, nrow(x), dim(squares))), deparse.level = 0)
+  inputs <- rbf_inputs(fit, within_limits(x, fit$x_limits))
+  bumps <- gaussian_bumps(inputs, rbf_inputs(fit, fit$centers), fit$widths, fit$precision)
+  cbind(1, bumps, deparse.level = 0)
+}
+
+gaussian_bumps <- function(inputs, centers, widths, precision) {
+  squares <- gpu_kernel_matrix(inputs, centers, kernel_formula(~ d^2))[, , drop = FALSE]
+  exp(squares * broadcast(gpu_array(-0.5 / widths^2, precision), nrow(inputs), dim(squares)))
 }
 
 # `fit` with its output layer. The triangular factor of [features, targets] holds all that least

@@ -21,6 +21,8 @@ frame_models <- list(
     fit = "gpu_mlp", response = "kind", arguments = list(hidden = 3, epochs = 2, weight_decay = 0)
   ),
   gpu_nmf = list(arguments = list(1, tol = 0.1)),
+  gpu_ran = list(response = "y", arguments = list(tolerance = 0.5)),
+  ran_classifier = list(fit = "gpu_ran", response = "kind", arguments = list(max_units = 3)),
   gpu_rbf = list(response = "y", arguments = list(centers = 4)),
   rbf_classifier = list(fit = "gpu_rbf", response = "kind", arguments = list(centers = 4)),
   gpu_rbm = list(arguments = list(2, epochs = 1)),

@@ -46,6 +46,7 @@ routine_calls <- function() {
     gpu_nls = list(formula = y ~ a * exp(-t / b), data = curves, start = c(a = 1, b = 2)),
     gpu_mlp = list(x = x, y = y, hidden = 3, epochs = 2),
     gpu_rbf = list(x = x, y = y, centers = 3),
+    gpu_ran = list(x = x, y = y, max_units = 3),
     gpu_rbm = list(x = round(x), hidden = 2, epochs = 1),
     gpu_dbn = list(x = round(x), hidden = c(2, 2), epochs = 1),
     gpu_dbm = list(x = round(x), hidden = c(2, 2), epochs = 1, steps = 1, mean_field = 1),
