@@ -25,8 +25,14 @@ ran_learn <- function(fit, rows, settle = FALSE) {
   net <- list2env(unclass(fit))
   net$y_center <- fit$y_scaling["center", ]
   net$y_scale <- replace(fit$y_scaling["scale", ], fit$y_scaling["scale", ] == 0, 1)
-  recall_memory(net)
   count <- nrow(rows$x)
+  # The memory keeps responses as they came, and those that are `tamed` are judged anew each time.
+  pool <- join_ran_rows(fit$memory, rows)
+  tamed <- if (is.factor(fit$y)) pool$y else tamed_responses(pool, fit$scaling)
+  is_new <- seq_len(nrow(tamed)) > nrow(tamed) - count
+  net$memory$tamed <- take_rows(tamed, !is_new)
+  rows$tamed <- take_rows(tamed, is_new)
+  recall_memory(net)
   progress <- progress_bar("Learning")
   done <- 0
   while (done < count) {
@@ -36,6 +42,7 @@ ran_learn <- function(fit, rows, settle = FALSE) {
     progress(done / count)
   }
   if (settle) review_memory(net, patience = 5)
+  net$memory$tamed <- NULL
   fit[ran_learned] <- mget(ran_learned, net)
   solve_memory(net)
   fit$coefficients <- t(t(net$state$solution) * net$y_scale)
@@ -92,7 +99,7 @@ memory_items <- function(net, rows) {
   inputs <- ran_inputs(net$scaling, rows$x)
   squares <- ran_squares(inputs$z, ran_inputs(net$scaling, unname(net$centers))$z)
   list(
-    z = inputs$z, targets = t((t(rows$y) - net$y_center) / net$y_scale), squares = squares,
+    z = inputs$z, targets = t((t(rows$tamed) - net$y_center) / net$y_scale), squares = squares,
     features = cbind(rep(1, nrow(squares)), inputs$linear, ran_bumps(squares, net$widths))
   )
 }
@@ -115,7 +122,7 @@ remember <- function(net, items) {
 }
 
 join_ran_rows <- function(a, b) {
-  list(x = rbind(a$x, b$x), y = rbind(a$y, b$y), weights = c(a$weights, b$weights))
+  Map(function(a, b) if (is.matrix(a)) rbind(a, b) else c(a, b), a, b[names(a)])
 }
 
 # For the intercept, the linear terms and the units, the last of which may be yet to come. The floor
@@ -239,11 +246,12 @@ merge_memory <- function(net) {
   share <- memory$weights[b] / total
   gap <- function(values) values[b, , drop = FALSE] - values[a, , drop = FALSE]
   blend <- function(values) values[a, , drop = FALSE] + share * gap(values)
-  merged <- list(x = blend(memory$x), y = blend(memory$y), weights = total)
+  merged <- list(x = blend(memory$x), tamed = blend(memory$tamed), weights = total)
   if (!is.factor(net$y)) {
     targets <- memory_items(net, merged)$features %*% net$state$solution + blend(net$errors)
-    merged$y <- t(t(targets) * net$y_scale + net$y_center)
+    merged$tamed <- t(t(targets) * net$y_scale + net$y_center)
   }
+  merged$y <- merged$tamed
   net$state$scatter <- net$state$scatter + colSums(memory$weights[a] * share * gap(net$errors)^2)
   net$memory <- join_ran_rows(lapply(memory, take_rows, -c(a, b)), merged)
   recall_memory(net)

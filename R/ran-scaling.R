@@ -51,12 +51,19 @@ ran_inputs <- function(scaling, x) {
   list(z = pmin(pmax(z, -1e5), 1e5), linear = pmin(pmax(linear, -20), 20))
 }
 
-# Brings lone stray responses to within one range of the rest. A few rows are judged together with
-# those `remembered`.
-without_stray_responses <- function(y, remembered) {
-  pool <- if (nrow(y) < 8) rbind(y, remembered) else y
-  bulk <- survey_bulk(pool, survey_columns(pool))
-  strays <- rowSums(t(pool) < bulk$low | t(pool) > bulk$high)
-  are_lone <- strays <= max(2, nrow(pool) / 100) & bulk$min < bulk$max
-  clamp_columns(y, ifelse(are_lone, bulk$low, -Inf), ifelse(are_lone, bulk$high, Inf))
+# The `y` of `rows`, with lone stray values brought to within one range of the rest. Those that
+# their neighbours bear out are left, since they may be the start of a new region.
+tamed_responses <- function(rows, scaling) {
+  y <- rows$y
+  bulk <- survey_bulk(y, survey_columns(y))
+  clamped <- clamp_columns(y, bulk$low, bulk$high)
+  is_stray <- clamped != y
+  for (j in which(colSums(is_stray) > 0 & bulk$min < bulk$max)) {
+    strays <- which(is_stray[, j])
+    z <- ran_inputs(scaling, rows$x)$z
+    near <- gpu_knn(z, z[strays, , drop = FALSE], k = 5)$index
+    lone <- strays[rowSums(matrix(is_stray[as.vector(near), j], ncol = 5)) < 3]
+    if (length(lone) <= max(2, nrow(y) / 100)) y[lone, j] <- clamped[lone, j]
+  }
+  y
 }

@@ -25,6 +25,8 @@
 #'   between two rows: the square root of twice the number of inputs.
 #' @param max_units A whole number, up to 1,000. With that many units, only the weights go on
 #'   learning, and `print()` says so.
+#' @param weights `NULL`, or a number of at least 0 for each row. Those of `update()` are on the scale
+#'   of the first call's.
 #' @param object A `gpu_ran` fit.
 #' @param newdata Inputs, or a data frame for a formula. For `predict()`, `NULL` means the rows of
 #'   the latest call. For `update()`, it has more rows to learn, with their response.
@@ -37,7 +39,8 @@
 #'   all. `plot()` draws the number of units against the rows learned.
 #'
 #'   `update()` learns more when it is given `x` and `y`, or for a formula a data frame as `x` or
-#'   `newdata`. It then also takes `weights`, `na.action`, `tolerance`, `distance` and `max_units`.
+#'   `newdata`. It then also takes `weights`, `na.action`, `tolerance`, `distance` and
+#'   `max_units`.
 #'   Otherwise it repeats the first call with changes, as for any model, without the later rows.
 #' @references Platt, J. (1991). A resource-allocating network for function interpolation. *Neural
 #'   Computation*, 3, 213--225.
@@ -95,9 +98,7 @@ ran_rows <- function(fit, data) {
     x = plain(data$x), y = plain(network_targets(data$y)),
     weights = (data$weights %||% rep(1, nrow(data$x))) / fit$weight_unit
   )
-  rows <- lapply(rows, take_rows, rows$weights > 0)
-  if (!is.factor(data$y)) rows$y <- without_stray_responses(rows$y, fit$memory$y)
-  rows
+  lapply(rows, take_rows, rows$weights > 0)
 }
 
 # Learns `rows` from nothing, on scales of their own.
@@ -106,7 +107,7 @@ start_ran <- function(fit, rows) {
   fit$y_scaling <- if (is.factor(fit$y)) {
     class_scaling(ncol(rows$y))
   } else {
-    center_and_scale(survey_columns(rows$y))
+    center_and_scale(survey_columns(tamed_responses(rows, fit$scaling)))
   }
   fit$memory <- lapply(rows, take_rows, 0)
   fit[c("centers", "widths", "added")] <- list(fit$memory$x, numeric(), numeric())
@@ -140,12 +141,10 @@ describe_ran_rows <- function(fit, data) {
 
 #' @rdname gpu_ran
 #' @export
-update.gpu_ran <- function(object, x, y, ..., newdata = NULL) {
-  has_rows <- !missing(x) && !inherits(x, "formula") && (!missing(y) || !is.null(object$design))
-  if (!has_rows && is.null(newdata)) {
+update.gpu_ran <- function(object, x, y, ..., newdata = NULL, weights = NULL) {
+  if (is.null(newdata) && (missing(x) || inherits(x, "formula") || is.character(x))) {
     call <- match.call()
-    if (!missing(x) && !inherits(x, "formula")) abort("Give `y` too, to learn more rows.")
-    if (!missing(x)) names(call)[names(call) == "x"] <- "formula."
+    names(call)[names(call) == "x"] <- "formula."
     call[[1]] <- quote(stats::update.default)
     call$object <- object
     return(eval(call, parent.frame()))
@@ -157,8 +156,12 @@ update.gpu_ran <- function(object, x, y, ..., newdata = NULL) {
   }
   if (missing(y)) y <- design_response(object$design, x)
   if (is.null(y)) abort("Give `y`, or for a formula a data frame that has the response.")
-  if (!is.null(object$design)) x <- design_inputs(object$design, x, "x")
-  learn_more_rows(object, x, y, ...)
+  if (!is.null(object$design)) {
+    code <- substitute(weights)
+    if (any(all.vars(code) %in% names(x))) weights <- eval(code, x, parent.frame())
+    x <- design_inputs(object$design, x, "x")
+  }
+  learn_more_rows(object, x, y, ..., weights = weights)
 }
 
 learn_more_rows <- function(fit, x, y, ..., weights = NULL, na.action = na.fail,
@@ -261,7 +264,7 @@ facts_of.gpu_ran <- function(object, digits = 4) {
   )
   facts <- network_facts(object, heading = heading, tidy = function() {
     weights <- one_as_vector(utils::tail(object$coefficients, units))
-    columns <- c(list(width = object$widths, added = object$added), spread_columns(weights, "weight"))
+    columns <- c(list(width = object$widths), object["added"], spread_columns(weights, "weight"))
     data.frame(labelled_rows(object$centers), columns, check.names = FALSE)
   })
   facts$nobs <- object$state$rows

@@ -23,7 +23,7 @@ gpu_ran(x, ...)
 
 \method{gpu_ran}{formula}(formula, data = NULL, ..., weights = NULL, subset = NULL)
 
-\method{update}{gpu_ran}(object, x, y, ..., newdata = NULL)
+\method{update}{gpu_ran}(object, x, y, ..., newdata = NULL, weights = NULL)
 
 \method{predict}{gpu_ran}(object, newdata = NULL, type = c("class", "prob", "response"), ...)
 }
@@ -45,7 +45,8 @@ between two rows: the square root of twice the number of inputs.}
 \item{max_units}{A whole number, up to 1,000. With that many units, only the weights go on
 learning, and \code{print()} says so.}
 
-\item{weights}{Case weights: a number of at least 0 for each row. Only their ratios matter.}
+\item{weights}{\code{NULL}, or a number of at least 0 for each row. Those of \code{update()} are on the scale
+of the first call's.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
@@ -68,7 +69,8 @@ the number of rows that had been learned when each unit came. \code{fitted()}, \
 all. \code{plot()} draws the number of units against the rows learned.
 
 \code{update()} learns more when it is given \code{x} and \code{y}, or for a formula a data frame as \code{x} or
-\code{newdata}. It then also takes \code{weights}, \code{na.action}, \code{tolerance}, \code{distance} and \code{max_units}.
+\code{newdata}. It then also takes \code{weights}, \code{na.action}, \code{tolerance}, \code{distance} and
+\code{max_units}.
 Otherwise it repeats the first call with changes, as for any model, without the later rows.
 }
 \description{

@@ -58,6 +58,7 @@ test_on_devices("it does not matter how later rows are split among calls", {
   expect_equal(coef(update(fit, . ~ . + v)), coef(gpu_ran(y ~ u + group + v, d[1:60, ])))
   expect_identical(update(fit, max_units = 1, evaluate = FALSE)$max_units, 1)
   expect_equal(nobs(update(fit, data = d)), 120)
+  expect_equal(nobs(update(fit, d, weights = u > 0.5)), 60 + sum(d$u > 0.5))
 })
 
 test_on_devices("it can start from one row, and take new classes and inputs that start to vary", {
@@ -84,7 +85,13 @@ test_on_devices("the defaults survive units, skew and stray values", {
   skewed <- exp(2 * qnorm(x))
   expect_lt(ran_error(gpu_ran(skewed, y), skewed, truth), 0.08)
   expect_lt(ran_error(gpu_ran(replace(x, 9, 1e12), y), x, truth), 0.08)
-  expect_lt(ran_error(gpu_ran(x, replace(y, 9, 1e12)), x, truth), 0.08)
+  expect_lt(ran_error(gpu_ran(x, replace(y, 9, 1e12)), x[-9], truth[-9]), 0.08)
+
+  # These look stray until they have company.
+  fit <- gpu_ran(x, y)
+  for (i in 1:20) fit <- update(fit, x[i] + 3, y[i] + 100)
+  expect_lt(ran_error(fit, x, truth), 0.08)
+  expect_lt(ran_error(fit, x[1:20] + 3, truth[1:20] + 100), 0.2)
 })
 
 test_on_devices("the limit on units holds, and bad updates are refused", {
