@@ -1,4 +1,4 @@
-# The data of a network, for gpu_mlp() and gpu_rbf(): responses and validation.
+# The data of a network, such as gpu_mlp() or gpu_rbf(): responses and validation.
 
 # A factor, or a plain numeric matrix in `units`.
 as_response <- function(y, arg, units) {

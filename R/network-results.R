@@ -1,5 +1,5 @@
-# Predictions, residuals and scores of a network, for gpu_mlp() and gpu_rbf(). Its `outputs` are a
-# matrix of probabilities or responses, with a row for each observation.
+# Predictions, residuals and scores of a network, such as gpu_mlp() or gpu_rbf(). Its `outputs` are
+# a matrix of probabilities or responses, with a row for each observation.
 
 most_likely_class <- function(outputs, y) {
   codes <- max.col(outputs, ties.method = "first")

@@ -9,8 +9,8 @@ ran_memory_size <- 2000
 # The fields of a fit that learning changes.
 ran_learned <- c("centers", "widths", "added", "memory", "state")
 
-# `scaled_on` and `rows` count rows, and `reviewed` is the count at the last review. `scatter` is the
-# squared error that merging has hidden, and `solution` the weights as they were last solved.
+# `scaled_on` and `rows` count rows, and `reviewed` is the count at the last review. `scatter` is
+# the squared error that merging has hidden, and `solution` the weights as they were last solved.
 new_ran_state <- function(inputs, outputs, scaled_on) {
   list(
     scaled_on = scaled_on, rows = 0, reviewed = 0, surprise = 0, trials = 0, ridge = c(1, 1),

@@ -25,8 +25,8 @@
 #'   between two rows: the square root of twice the number of inputs.
 #' @param max_units A whole number, up to 1,000. With that many units, only the weights go on
 #'   learning, and `print()` says so.
-#' @param weights `NULL`, or a number of at least 0 for each row. Those of `update()` are on the scale
-#'   of the first call's.
+#' @param weights `NULL`, or a number of at least 0 for each row. Those of `update()` are on the
+#'   scale of the first call's.
 #' @param object A `gpu_ran` fit.
 #' @param newdata Inputs, or a data frame for a formula. For `predict()`, `NULL` means the rows of
 #'   the latest call. For `update()`, it has more rows to learn, with their response.

@@ -45,8 +45,8 @@ between two rows: the square root of twice the number of inputs.}
 \item{max_units}{A whole number, up to 1,000. With that many units, only the weights go on
 learning, and \code{print()} says so.}
 
-\item{weights}{\code{NULL}, or a number of at least 0 for each row. Those of \code{update()} are on the scale
-of the first call's.}
+\item{weights}{\code{NULL}, or a number of at least 0 for each row. Those of \code{update()} are on the
+scale of the first call's.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
