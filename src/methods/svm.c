@@ -1,9 +1,7 @@
 #include "methods/svm.h"
 
 #include "core/scope.h"
-#include "maths/kernel_states.h"
-
-enum { SAMPLE_STEP = 17, SAMPLE_SHARE = 12 };
+#include "core/threads.h"
 
 static cs_coefficient coefficient_of(const cs_svm_state *state, int64_t i) {
   return (cs_coefficient){state->coefficients[i], state->bound[i]};
@@ -49,57 +47,73 @@ cs_svm_standing cs_svm_assess(cs_svm_state state) {
   return standing;
 }
 
-// The variables with the lowest keys, of those below a limit.
+// The `width` variables with the lowest keys; ties go to the earlier. It gathers up to twice as
+// many before it drops the worse half, which is quicker than a heap.
 typedef struct {
-  cs_row_state heap;
-  int64_t width;
+  double *keys;
+  int64_t *variables;
+  int64_t width, count;
+  double limit; // a key that is no lower cannot enter
 } shortlist;
 
-static cs_status new_shortlist(int64_t width, double limit, shortlist *list) {
-  cs_array slots;
-  CS_TRY(cs_host_scratch(CS_F64, 2 * width, 1, &slots));
-  for (int64_t i = 0; i < slots.rows; i++) slots.data.f64[i] = i < width ? limit : INFINITY;
-  *list = (shortlist){{slots.data.f64, 1}, width};
+static cs_status new_shortlist(int64_t width, shortlist *list) {
+  cs_array keys, variables;
+  CS_TRY(cs_host_scratch(CS_F64, 2 * width, 1, &keys));
+  CS_TRY(cs_host_scratch(CS_I64, 2 * width, 1, &variables));
+  *list = (shortlist){keys.data.f64, variables.data.i64, width, 0, INFINITY};
   return CS_OK;
 }
 
-static inline void offer(shortlist list, double key, int64_t variable) {
-  if (key < *list.heap.first)
-    cs_heap_replace(list.heap, list.width, list.width, (cs_neighbour){key, (double)variable});
+CS_INLINE void swap(shortlist list, int64_t i, int64_t j) {
+  double key = list.keys[i];
+  int64_t variable = list.variables[i];
+  list.keys[i] = list.keys[j], list.variables[i] = list.variables[j];
+  list.keys[j] = key, list.variables[j] = variable;
+}
+
+// Lomuto's, in which no branch depends on a key. Returns where the middle entry ends up.
+static int64_t partition(shortlist list, int64_t low, int64_t high) {
+  swap(list, (low + high) / 2, high);
+  double key = list.keys[high];
+  int64_t variable = list.variables[high], place = low;
+  for (int64_t i = low; i < high; i++) {
+    int is_lower = (list.keys[i] < key) | ((list.keys[i] <= key) & (list.variables[i] < variable));
+    swap(list, i, place);
+    place += is_lower;
+  }
+  swap(list, place, high);
+  return place;
+}
+
+// By quickselect.
+static void shorten(shortlist *list) {
+  if (list->count <= list->width) return;
+  int64_t last = list->width - 1;
+  for (int64_t low = 0, high = list->count - 1; low < high;) {
+    int64_t place = partition(*list, low, high);
+    if (place <= last) low = place + 1;
+    if (place >= last) high = place - 1;
+  }
+  list->count = list->width;
+  list->limit = list->keys[last];
+}
+
+CS_INLINE void offer(shortlist *list, double key, int64_t variable) {
+  if (!(key < list->limit)) return;
+  list->keys[list->count] = key;
+  list->variables[list->count++] = variable;
+  if (list->count == 2 * list->width) shorten(list);
 }
 
 // Returns how many were not yet marked.
-static int64_t mark(shortlist list, uint8_t *is_chosen) {
+static int64_t mark(shortlist *list, uint8_t *is_chosen) {
+  shorten(list);
   int64_t count = 0;
-  for (int64_t i = 0; i < list.width; i++) {
-    cs_neighbour entry = cs_heap_get(list.heap, list.width, i);
-    if (isinf(entry.index)) continue;
-    count += !is_chosen[(int64_t)entry.index];
-    is_chosen[(int64_t)entry.index] = true;
+  for (int64_t i = 0; i < list->count; i++) {
+    count += !is_chosen[list->variables[i]];
+    is_chosen[list->variables[i]] = true;
   }
   return count;
-}
-
-static void offer_side(const cs_svm_state *state, int side, int64_t step,
-                       const shortlist lists[2]) {
-  for (int64_t i = side_start(state, side), end = side_start(state, side + 1); i < end; i += step) {
-    cs_coefficient c = coefficient_of(state, i);
-    offer(lists[0], if_movable(cs_svm_can_rise(c), state->gradient[i]), i);
-    offer(lists[1], if_movable(cs_svm_can_fall(c), -state->gradient[i]), i);
-  }
-}
-
-// Up to `width` that most want to rise, and to fall. A sample gives limits that few more than those
-// pass, which spares the heaps most of their work.
-static cs_status find_violators(const cs_svm_state *state, int side, int64_t width,
-                                shortlist lists[2]) {
-  for (int way = 0; way < 2; way++)
-    CS_TRY(new_shortlist(width / SAMPLE_SHARE + 4, INFINITY, lists + way));
-  offer_side(state, side, SAMPLE_STEP, lists);
-  for (int way = 0; way < 2; way++)
-    CS_TRY(new_shortlist(width, nextafter(*lists[way].heap.first, INFINITY), lists + way));
-  offer_side(state, side, 1, lists);
-  return CS_OK;
 }
 
 // Half of the set are those that most want to rise or fall. The rest stay from the last set, which
@@ -112,23 +126,33 @@ cs_status cs_svm_choose(cs_svm_state state, int32_t *ages, int64_t most, int32_t
   uint8_t *is_chosen = memset(marks.data.raw, 0, (size_t)state.size);
   int64_t room = most;
   for (int side = 0; side < state.sides; side++) {
-    shortlist lists[2];
-    CS_TRY(find_violators(&state, side, most / 4 / state.sides, lists));
-    for (int way = 0; way < 2; way++) room -= mark(lists[way], is_chosen);
+    shortlist rising, falling;
+    CS_TRY(new_shortlist(most / 4 / state.sides, &rising));
+    CS_TRY(new_shortlist(rising.width, &falling));
+    for (int64_t i = side_start(&state, side), end = side_start(&state, side + 1); i < end; i++) {
+      cs_coefficient c = coefficient_of(&state, i);
+      offer(&rising, if_movable(cs_svm_can_rise(c), state.gradient[i]), i);
+      offer(&falling, if_movable(cs_svm_can_fall(c), -state.gradient[i]), i);
+    }
+    room -= mark(&rising, is_chosen);
+    room -= mark(&falling, is_chosen);
   }
   shortlist staying;
-  CS_TRY(new_shortlist(room, INFINITY, &staying));
+  CS_TRY(new_shortlist(room, &staying));
   for (int64_t i = 0; i < state.size; i++) {
     if (ages[i] == 0 || is_chosen[i]) continue;
     cs_coefficient c = coefficient_of(&state, i);
-    offer(staying, ages[i] + (cs_svm_can_rise(c) && cs_svm_can_fall(c) ? 0.0 : INT32_MAX), i);
+    offer(&staying, ages[i] + (double)INT32_MAX * !(cs_svm_can_rise(c) & cs_svm_can_fall(c)), i);
   }
-  mark(staying, is_chosen);
-  *count = 0;
-  for (int64_t i = 0; i < state.size; i++) {
-    ages[i] = is_chosen[i] ? ages[i] + 1 : 0;
-    if (is_chosen[i]) chosen[(*count)++] = (int32_t)i;
+  mark(&staying, is_chosen);
+  int64_t found = 0;
+  CS_OMP(simd)
+  for (int64_t i = 0; i < state.size; i++) ages[i] = is_chosen[i] * (ages[i] + 1);
+  for (int64_t i = 0; i < state.size && found < most; i++) {
+    chosen[found] = (int32_t)i;
+    found += is_chosen[i];
   }
+  *count = found;
   cs_scope_close(scope);
   return CS_OK;
 }
