@@ -46,7 +46,7 @@ centred_states <- function(machine, states) states - machine$visible_offsets
 # correlations of visible and hidden units in the data, less those at the end of the chains.
 # Gaussian units that are not `free` stay on.
 contrastive_update <- function(machine, batch, settings) {
-  machine <- machine[c("visible_offsets", "hidden_offsets", "joined", "trained", "free", "precision")]
+  machine[c("weights", "velocity")] <- NULL # these are the state
   draw_centred <- function(input, offsets) {
     (gpu_runif(dim = dim(input), precision = machine$precision) < plogis(input)) - offsets
   }

@@ -55,7 +55,8 @@
 #' standardise(gpu_array(c(5, 0, 1)))
 #' @export
 gpu_compile <- function(f) {
-  if (inherits(check_function(f), "gpu_compiled")) f else compiled(f, call_by_name, is_state = FALSE)
+  check_function(f)
+  if (inherits(f, "gpu_compiled")) f else compiled(f, call_by_name, is_state = FALSE)
 }
 
 # A function that records and replays `call_with(f, arguments)`. If its first argument `is_state`,

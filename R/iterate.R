@@ -30,7 +30,8 @@
 #'
 #' # Newton's method for square roots.
 #' a <- gpu_array(c(2, 9, 1e6))
-#' gpu_iterate(function(x) (x + a / x) / 2, a, 100, until = function(x) max(abs(x^2 / a - 1)) < 1e-12)
+#' is_close <- function(x) max(abs(x^2 / a - 1)) < 1e-12
+#' gpu_iterate(function(x) (x + a / x) / 2, a, 100, until = is_close)
 #' @export
 gpu_iterate <- function(step, state, n, ..., until = NULL, keep = NULL, every = 1) {
   code <- list(
@@ -106,8 +107,8 @@ kept_matrix <- function(parts, row) {
   if (is.null(row)) {
     return(NULL)
   }
-  empty <- matrix(vector(row$type), 0, row$length)
-  kept <- if (length(parts) == 1) parts[[1]] else if (length(parts)) do.call(rbind, parts) else empty
+  if (length(parts) == 0) parts <- list(matrix(vector(row$type), 0, row$length))
+  kept <- if (length(parts) == 1) parts[[1]] else do.call(rbind, parts)
   kept <- with_shape(kept, dim(kept), if (!is.null(row$names)) list(NULL, row$names))
   if (row$is_plain) as_plain(kept) else kept
 }
@@ -129,7 +130,8 @@ record_loop <- function(code, arguments) {
     record_results("kept", list(row))
     recording$keeps_logicals <- is.logical(row)
     recording$row <- list(
-      type = typeof(row), length = length(row), names = names(row), is_plain = is_plain_stand_in(row)
+      type = typeof(row), length = length(row), names = names(row),
+      is_plain = is_plain_stand_in(row)
     )
   }
   c(recording, finish_recording(if (recording$is_settled) length(recording$shapes) else 0))
@@ -154,12 +156,13 @@ as_state_leaf <- function(x) {
 state_difference <- function(before, after, label) {
   if (is.list(before) && is.list(after) && length(before) == length(after) &&
     identical(attributes(before), attributes(after))) {
-    labels <- ifelse(nzchar(names(before) %||% character(length(before))), names(before), seq_along(before))
-    parts <- Map(state_difference, unclass(before), unclass(after), paste0("its part `", labels, "`"))
+    labels <- names(before) %||% character(length(before))
+    labels <- paste0("its part `", ifelse(nzchar(labels), labels, seq_along(labels)), "`")
+    parts <- Map(state_difference, unclass(before), unclass(after), labels)
     return(unlist(parts, use.names = FALSE)[1])
   }
   form <- function(x) {
-    if (is_leaf(x)) list(outline_of(x)[1:2], is_plain_stand_in(x), sorted_attributes(x)) else list(x)
+    if (is_leaf(x)) list(outline_of(x)[1:2], is_plain_stand_in(x), sorted_attributes(x)) else x
   }
   if (is.list(before) || is.list(after) || !identical(form(before), form(after))) {
     paste(label, "goes from", describe_form(before), "to", describe_form(after))
@@ -170,7 +173,8 @@ sorted_attributes <- function(x) attributes(x)[sort(names(attributes(x)))]
 
 describe_form <- function(x) {
   if (is.list(x)) {
-    paste0("a list of ", length(x), if (!is.null(names(x))) paste0(" (", toString(names(x), 60), ")"))
+    named <- if (!is.null(names(x))) paste0(" (", toString(names(x), 60), ")")
+    paste0("a list of ", length(x), named)
   } else if (is_leaf(x)) {
     paste(paste(dim(x) %||% length(x), collapse = " x "), precision_of(x) %||% typeof(x))
   } else {

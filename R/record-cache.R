@@ -16,8 +16,7 @@ split_arguments <- function(arguments, is_state) {
   )
 }
 
-# The same. Arguments that are not lists are told apart in a quarter of the time, if they are like the
-# latest.
+# The same, but sooner for arguments that are not lists and are like the latest.
 split_like_latest <- function(cache, arguments, is_state) {
   key <- list(lapply(arguments, attributes), lengths(arguments), lapply(arguments, typeof))
   split <- if (identical(key, cache$key)) cache$split

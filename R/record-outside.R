@@ -1,12 +1,12 @@
-# What a step reads from outside, so that a recording is not replayed once that has changed. R cannot
-# report a lookup, so this reads the code: of the step, and of every function that it can reach.
+# What a step reads from outside, so that a recording is not replayed once that has changed. R
+# cannot report a lookup, so this reads the code: of the step, and of all that it can reach.
 
 # What these give can change while every variable stays the same. A step that names one is recorded
 # anew at each call.
 volatile_names <- paste0(
   "^(m?get0?|dynGet|exists|eval.*|parent[.](frame|env)|sys[.].*|globalenv|[.]GlobalEnv|topenv|",
-  "environment|as[.]environment|getOption|options|Sys[.].*|date|proc[.]time|read[.A-Z].*|scan|source|",
-  "load|dget|file.*|[.](Call|C|Fortran|External2?)|standardGeneric|getFromNamespace)$"
+  "environment|as[.]environment|getOption|options|Sys[.].*|date|proc[.]time|read[.A-Z].*|",
+  "scan|source|load|dget|file.*|[.](Call|C|Fortran|External2?)|standardGeneric|getFromNamespace)$"
 )
 
 # A longer search would cost more than recording again.
@@ -146,7 +146,8 @@ watch_outside <- function(roots) {
       grepl(volatile_names, name) && is.function(f <- get0(name, env)) && is_trusted(f)
     }
     named <- c(free$values, free$functions)
-    watch$is_volatile <<- watch$is_volatile || free$computes || any(grepl(volatile_names, qualified)) ||
+    watch$is_volatile <<- watch$is_volatile || free$computes ||
+      any(grepl(volatile_names, qualified)) ||
       any(vapply(named[grepl(volatile_names, named)], is_volatile, NA))
     # Syntax is not worth looking up at each call.
     functions <- setdiff(c(free$functions, method_names(named, env)), syntax_names)

@@ -4,7 +4,9 @@
 
 line_note_name <- ".recorded_line"
 
-is_line_note <- function(code) is_call_to(code, "<-") && identical(code[[2]], as.name(line_note_name))
+is_line_note <- function(code) {
+  is_call_to(code, "<-") && identical(code[[2]], as.name(line_note_name))
+}
 
 # Anything but a function of the user's comes back as it is.
 prepared <- function(f) {
@@ -59,5 +61,6 @@ with_line_notes <- function(code) {
 line_text <- function(code, source) {
   text <- paste0("`", strtrim(deparse(code, width.cutoff = 100, nlines = 1), 100), "`")
   file <- if (!is.null(source)) utils::getSrcFilename(source)
-  if (isTRUE(nzchar(file) && file != "<text>")) paste0(text, " (", file, ":", source[1], ")") else text
+  has_file <- isTRUE(nzchar(file) && file != "<text>")
+  paste0(text, if (has_file) paste0(" (", file, ":", source[1], ")"))
 }

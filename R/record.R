@@ -42,7 +42,8 @@ record_results <- function(role, values = list()) {
   .Call(ffi_record_results, list(role = role, values = values))
 }
 
-# Adds one logical that ends a run unless it is TRUE, with `message` as the error. It gives its place.
+# Adds one logical that ends a run unless it is TRUE, with `message` as the error, and gives its
+# place.
 record_flag <- function(ok, message, kind = "argument") {
   record_results("flag", list(ok))
   length(the$recording$messages <- c(the$recording$messages, setNames(message, kind)))
@@ -142,7 +143,8 @@ refuse_read <- function(args, way_out = usual_way_out) {
     "R needs the values of a recorded array, which are not known until the step runs.",
     at_recorded_line(), "\n", way_out, " See `?gpu_compile` for what can be recorded."
   )
-  invokeRestart("stop_recording", list(reads = inputs_behind(recorded_ids(args)), refusal = refusal))
+  reads <- inputs_behind(recorded_ids(args))
+  invokeRestart("stop_recording", list(reads = reads, refusal = refusal))
 }
 
 usual_way_out <- paste(

@@ -1,7 +1,6 @@
 # Recorded steps, in microseconds a step. Each figure is a whole call of gpu_iterate(), recording
-# included, over its number of steps. The peer is JAX with the whole loop inside `jit`, or on the CPU
-# vectorised base R.
-#   CUDASTAT_DEVICE=cuda Rscript bench/steps.R [metropolis] [logistic] [maxflow] [calls] [sweep] [alone]
+# included, over its number of steps. The peer is JAX with the whole loop inside `jit`, or on the
+# CPU vectorised base R. Arguments pick cases: metropolis, logistic, maxflow, calls and sweep.
 source("bench/common.R")
 set.seed(1)
 peer <- if (with_peers) run_peer("steps.py", picked) else NA
@@ -9,11 +8,11 @@ peer <- if (with_peers) run_peer("steps.py", picked) else NA
 # `steps` is for the GPU; the CPU takes fewer.
 report_step <- function(case, key, step, state, steps, target, in_r = NULL) {
   if (!on_gpu) steps <- steps / 50
-  seconds <- median_time(gpu_iterate(step, state, steps), 3) / steps
-  kept <- gpu_compile(step)
-  note <- sprintf("%.2f us; %.2f compiled", 1e6 * seconds, 1e6 * median_time(gpu_iterate(kept, state, steps), 3) / steps)
+  each <- function(step) median_time(gpu_iterate(step, state, steps), 3) / steps
+  seconds <- each(step)
+  note <- sprintf("%.2f us; %.2f if compiled before", 1e6 * seconds, 1e6 * each(gpu_compile(step)))
   if (on_gpu) {
-    report(case, seconds, "JAX", peer[key], target, paste0(note, sprintf("; JAX %.2f", 1e6 * peer[key])))
+    report(case, seconds, "JAX", peer[key], target, sprintf("%s; JAX %.2f", note, 1e6 * peer[key]))
   } else {
     base <- if (!is.null(in_r)) median_time(for (i in seq_len(steps)) in_r(), 3) / steps else NA
     report(case, seconds, "base R", base, 1, note)
@@ -34,7 +33,8 @@ metropolis <- function(chains = 1e4, steps = 1e4) {
   plain <- as.vector(x)
   in_r <- metropolis_step(stats::rnorm, stats::runif)
   case <- sprintf("Metropolis step, %g chains", chains)
-  report_step(case, paste0("metropolis_", as.integer(chains)), metropolis_step(), start, steps, 2, function() in_r(plain))
+  key <- paste0("metropolis_", as.integer(chains))
+  report_step(case, key, metropolis_step(), start, steps, 2, function() in_r(plain))
 }
 
 logistic <- function(rows = 1e5, cols = 50, precisions = c("double", "single")) {

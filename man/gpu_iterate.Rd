@@ -48,5 +48,6 @@ run$kept
 
 # Newton's method for square roots.
 a <- gpu_array(c(2, 9, 1e6))
-gpu_iterate(function(x) (x + a / x) / 2, a, 100, until = function(x) max(abs(x^2 / a - 1)) < 1e-12)
+is_close <- function(x) max(abs(x^2 / a - 1)) < 1e-12
+gpu_iterate(function(x) (x + a / x) / 2, a, 100, until = is_close)
 }

@@ -51,7 +51,8 @@ def logistic(rows: int = 100000, cols: int = 50, precisions: str = "double singl
         x = jax.random.normal(KEY, (rows, cols), dtype)
         y = (x[:, 0] > jax.random.logistic(KEY, (rows,))).astype(dtype)
         name = f"logistic_{rows}_{cols}_{precision}"
-        time_loop(name, lambda b, x, y: b - jax.grad(loss)(b, x, y), jnp.zeros(cols, dtype), 5000, x, y)
+        start = jnp.zeros(cols, dtype)
+        time_loop(name, lambda b, x, y: b - jax.grad(loss)(b, x, y), start, 5000, x, y)
 
 
 def maxflow(size: tuple[int, ...] = (320, 240, 32)) -> None:

@@ -30,7 +30,8 @@ recordings_of <- function(compiled) environment(compiled)$cache$recordings
 commands_of <- function(compiled) describe_program(recordings_of(compiled)[[1]])$commands
 
 # What gpu_iterate() should give, from a loop in R.
-iterate_in_r <- function(step, state, n, ..., until = function(state) FALSE, keep = NULL, every = 1) {
+iterate_in_r <- function(step, state, n, ..., until = function(state) FALSE, keep = NULL,
+                         every = 1) {
   rows <- list()
   for (i in seq_len(n)) {
     state <- step(state, ...)

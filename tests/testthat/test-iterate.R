@@ -36,7 +36,9 @@ test_on_devices("parts of the state may swap, stay, repeat and be assigned to", 
     )
   }
   a <- gpu_array(rnorm(5000))
-  state <- list(a = a, b = a^2, same = a, again = a, trace = gpu_array(numeric(160)), i = 1L, label = "x")
+  state <- list(
+    a = a, b = a^2, same = a, again = a, trace = gpu_array(numeric(160)), i = 1L, label = "x"
+  )
   for (n in c(1, 150, 151)) expect_iterates_as_in_r(step, state, n)
   expect_error(gpu_iterate(step, state, 200), "out of bounds.*s\\$trace\\[s\\$i\\]")
   lagged <- function(s) list(s[[1]] + s[[2]] / 2, s[[1]])
@@ -52,12 +54,13 @@ test_on_devices("the state may settle into its form", {
   single <- gpu_array(runif(7), "single")
   sum_up <- function(s) list(x = s$x * 0.5 + single, total = s$total + sum(s$x), best = max(s$x))
   expect_iterates_as_in_r(sum_up, list(x = 0, total = 0L, best = NA), 20, tolerance = 1e-6)
-  expect_error(gpu_iterate(function(x) c(x, 1), 1, 10), "must keep the form.*from 5 double to 6 double")
+  expect_error(gpu_iterate(function(x) c(x, 1), 1, 10), "keep the form.*from 5 double to 6 double")
   expect_error(gpu_iterate(function(x) NULL, 1, 10), "must give the next state")
 })
 
 test_on_devices("kept rows have names, and are plain where the state is", {
-  run <- gpu_iterate(function(x) x + 1, c(a = 0, b = 10), 6, keep = function(x) list(x, s = sum(x)), every = 2)
+  keep <- function(x) list(x, s = sum(x))
+  run <- gpu_iterate(function(x) x + 1, c(a = 0, b = 10), 6, keep = keep, every = 2)
   expect_identical(run$kept, cbind(a = c(2, 4, 6), b = c(12, 14, 16), s = c(14, 18, 22)))
   none <- gpu_iterate(function(x) x + 1, c(0, 1), 0, keep = identity)
   expect_identical(none, list(state = c(0, 1), iterations = 0, kept = matrix(0, 0, 2)))

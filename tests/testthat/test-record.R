@@ -3,7 +3,7 @@ test_on_devices("a compiled function gives what the function gives", {
   v <- gpu_array(rnorm(5))
   expect_compiles_to_same(function(x, a) exp(-x^2) * a + 1, x, 2)
   expect_compiles_to_same(function(x) (x - mean(x)) / max(abs(x)), x)
-  expect_compiles_to_same(function(x) list(sum(x), b = list(colSums(x), any(x > 1)), "text", NULL), x)
+  expect_compiles_to_same(function(x) list(sum(x), b = list(colSums(x), any(x > 1)), "t", NULL), x)
   expect_compiles_to_same(function(x, v) crossprod(x, x %*% v) - v, x, v)
   expect_compiles_to_same(function(x) x[2:5, "b"] * x[[3, 1]] + t(x)[1, 1:4], x)
   expect_compiles_to_same(function(x) gpu_shift(x, c(1, 0)) - gpu_shift(x, c(0, -1), 0), x)
@@ -16,10 +16,11 @@ test_on_devices("Cholesky and triangular solves are recorded, with their errors"
   x <- gpu_array(matrix(rnorm(60), 12))
   regress <- function(x, y) {
     r <- chol(crossprod(x))
-    list(backsolve(r, backsolve(r, crossprod(x, y), transpose = TRUE)), chol2inv(r), sum(log(diag(r))))
+    coefficients <- backsolve(r, backsolve(r, crossprod(x, y), transpose = TRUE))
+    list(coefficients, chol2inv(r), sum(log(diag(r))))
   }
   compiled <- expect_compiles_to_same(regress, x, rnorm(12), tolerance = 1e-10)
-  expect_error(compiled(x * 0, rnorm(12)), "not positive definite", class = "cudastat_error_numeric")
+  expect_error(compiled(x * 0, rnorm(12)), "positive definite", class = "cudastat_error_numeric")
   expect_no_error(compiled(x, rnorm(12)))
   expect_error(gpu_compile(backsolve)(gpu_array(diag(c(1, 0))), c(1, 1)), "singular")
 })
@@ -113,7 +114,8 @@ test_on_devices("a change to what a step reads from outside takes effect", {
     expect_close(compiled(x), f(x))
   }
 
-  through_dots <- (function(...) gpu_compile(function(x) lapply(list(x), ...)[[1]]))(function(x) x * a)
+  passing_dots <- function(...) gpu_compile(function(x) lapply(list(x), ...)[[1]])
+  through_dots <- passing_dots(function(x) x * a)
   for (a in 1:2) expect_close(through_dots(x), c(1, 2) * a)
 
   hidden <- gpu_compile(function(x) x * get(paste0("a", "")) * getOption("cudastat.test.factor", 1))
