@@ -24,7 +24,7 @@ struct cs_command {
   cs_status (*run)(cs_device *device, const cs_command *command);
   cs_array arrays[CS_COMMAND_ARRAYS];
   int writes; // the first so many arrays are written, and maybe read; the rest are only read
-  bool waits; // it copies to or from the host, so a graph cannot capture it
+  bool waits; // a graph cannot capture it, as when it copies to or from the host
   cs_command_kind kind;
   cs_pass *pass;
   union {

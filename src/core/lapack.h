@@ -5,6 +5,8 @@
 
 #include "core/device.h"
 
+enum { CS_LARGEST_SMALL_CHOLESKY = 64 }; // rows that the GPU factorises in one block: see dense.cu
+
 typedef struct {
   // r'r = a, from the upper triangle of `a`, which may be `r`. `minor` is the order of the first
   // leading minor that is not positive, or 0. A NaN may pass unnoticed. If `minor` is NULL nothing

@@ -16,9 +16,10 @@ static cs_status run_multiply(cs_device *device, const cs_command *command) {
 cs_status cs_sparse_multiply(cs_device *device, const cs_sparse *a, cs_array to, cs_array from) {
   if (cs_length(to) == 0) return CS_OK;
   if (a->values.rows == 0) return device->ops->zero(device, to);
+  // cuSPARSE's descriptors last for one call, which a graph would outlive.
   if (cs_is_recorder(device))
-    return cs_record(
-        &(cs_command){run_multiply, {to, from, a->starts, a->columns, a->values}, .writes = 1});
+    return cs_record(&(cs_command){
+        run_multiply, {to, from, a->starts, a->columns, a->values}, .writes = 1, .waits = true});
   double per_column = FLOPS_PER_ENTRY * (double)(a->values.rows + a->rows);
   int64_t step = 1 + (int64_t)fmin(cs_slice_work(device, to.type) / per_column, 32767);
   step = cs_round_up(step, 4); // before CUDA 13.1, cuSPARSE needs a slice aligned to 16 bytes

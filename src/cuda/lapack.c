@@ -94,8 +94,7 @@ static cs_status finish_on_device(cs_device *device, const solver_call *call, cs
 
 // cuSOLVER's lower factorisation is much the faster, and worth two transposing passes.
 static cs_status potrf(cs_device *device, cs_array r, cs_array a, int64_t *minor) {
-  enum { LARGEST_SMALL = 64 }; // as in dense.cu
-  if (!minor && r.rows <= LARGEST_SMALL) return small_cholesky(device, r, a);
+  if (!minor && r.rows <= CS_LARGEST_SMALL_CHOLESKY) return small_cholesky(device, r, a);
   solver_call call;
   int info = 0;
   CS_TRY(begin(device, r.type, &call));

@@ -26,7 +26,10 @@ cs_status cs_cholesky(cs_device *device, cs_array r, cs_array a, int64_t *minor)
   int64_t n = r.rows, half = cs_half(n), rest = n - half;
   if (minor) *minor = 0;
   if (n == 0) return CS_OK;
-  if (cs_is_recorder(device)) return cs_record(&(cs_command){run_cholesky, {r, a}, .writes = 1});
+  // cuSOLVER does not promise that a graph can capture it.
+  if (cs_is_recorder(device))
+    return cs_record(
+        &(cs_command){run_cholesky, {r, a}, .writes = 1, .waits = n > CS_LARGEST_SMALL_CHOLESKY});
   if (pow((double)n, 3) / 3 <= cs_slice_work(device, r.type))
     return factor_whole(device, r, a, minor);
 
