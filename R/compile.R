@@ -32,12 +32,15 @@
 #' would have to handle, or a sum of integers that is too large for one. A recorded covariance for
 #' `gpu_rmvnorm()` must be positive definite.
 #'
+#' An error of a replay, as from `chol()`, is not caught by a `tryCatch()` inside the step: put that
+#' around the call. The functions of a family, such as `binomial()$linkinv`, cannot be recorded.
+#'
 #' The generators give fresh draws at each call, and after [set.seed()] the same ones as in `f`.
 #' R's own, such as `rnorm()`, are refused, and so are the random ties of `max.col()` and `rank()`.
 #'
 #' A change to a variable or function that `f` reads from outside takes effect, because `f` is then
 #' recorded again. That takes some milliseconds, so make an argument of what changes often. A
-#' function that calls `get()`, `eval()`, `getOption()` or the like is recorded at every call. Side
+#' function that calls `get()`, `eval()`, `as.formula()` or the like is recorded at every call. Side
 #' effects, such as `cat()` or `<<-`, happen only while recording. A replay gives no warnings, as of
 #' integer overflow or of a generator's parameter out of range; the result is `NA` all the same.
 #'
@@ -64,23 +67,45 @@ gpu_compile <- function(f) {
 compiled <- function(f, call_with, is_state = TRUE, tidied = identity) {
   force(call_with)
   cache <- new.env(parent = emptyenv())
-  first <- if (is_state) names(formals(args(f)))[1]
+  formal <- if (is_state) names(formals(args(f)))
   record <- function(arguments) {
+    cache$lifts_values <- isTRUE(cache$lifts_values) || has_value(arguments)
+    arguments <- lowered(arguments, FALSE)
     outputs <- record_outputs(call_with(prepared(f), arguments))
     record_results("end")
     c(outputs, finish_recording())
   }
   structure(class = c("gpu_compiled", "function"), function(...) {
     arguments <- list(...)
-    if (!is.null(first) && first %in% ...names()) arguments <- arguments[order(...names() != first)]
+    if (is_state && !is.null(...names())) arguments <- first_in_front(arguments, formal)
     arguments <- tidied(arguments)
     if (is_recording()) {
       return(call_with(prepared(f), arguments))
     }
+    if (isTRUE(cache$lifts_values)) arguments <- lifted(arguments, value_name, FALSE)
     found <- find_recording(cache, record, list(f), arguments, is_state)
     filled_in(found$recording$template, run_program(found$recording, found$inputs)$outputs)
   })
 }
+
+# Moves to the front the argument that R would match to the first of the `formal` ones.
+first_in_front <- function(arguments, formal) {
+  given <- names(arguments)
+  is_partial <- nzchar(given) & startsWith(c(formal, "")[1], given) & !given %in% formal
+  place <- c(which(given == formal[1]), which(is_partial), which(!nzchar(given)))[1]
+  if (is.na(place) && length(formal) && formal[1] != "...") {
+    abort("The gradient needs `", formal[1], "`, the first argument of `f`.")
+  }
+  if (is.na(place)) arguments else c(arguments[place], arguments[-place])
+}
+
+# R's arithmetic passes a gradient's attribute `value` on. Each new value of an attribute would need
+# a recording, so once a function has met that one, it takes it as an input beside its array.
+has_value <- function(x) {
+  !is.null(value_name(x)) || is_branch(x, FALSE) && any(vapply(x, has_value, NA))
+}
+
+value_name <- function(x) if (is_leaf(attr(x, "value", exact = TRUE))) "value"
 
 # The user's function behind one that compiled() has made.
 recorded_source <- function(f) {

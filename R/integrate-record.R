@@ -12,7 +12,7 @@ integrand_stages <- function(f, box, mixture = NULL) {
     }
     mode <- list(
       most_operations = most_operations, version_of = integrand_version, refuse = refuse,
-      elementwise = elementwise_call
+      elementwise = elementwise_call, blame = blame
     )
     withRestarts(refuse_integrand = identity, while_recording(mode = mode, {
       u <- .Call(ffi_record_input, list(x = numeric(length(box$lower))))
@@ -92,13 +92,17 @@ integrand_version <- function(name, f) {
     "&&" = short_circuit(FALSE),
     "||" = short_circuit(TRUE),
     "<<-" = assign_outside,
-    "::" = function(package, name) {
-      name <- as.character(substitute(name))
-      f <- getExportedValue(as.character(substitute(package)), name)
-      (if (is.function(f) && is_trusted(f)) integrand_version(name, f)) %||% prepared(f)
-    },
+    "$<-" = assign_part,
+    "[[<-" = guarding_environments(recording_versions[[name]]),
+    assign = ,
+    list2env = guarding_environments(f, always = TRUE),
+    length = ,
+    is.null = asking_form(f),
     cumsum = function(x) f(if (is_recorded(x)) x * 1 else x),
     ifelse = function(test, yes, no) {
+      if (is_recorded(test) && length(test) == 1) {
+        as_operand_branch(list(yes, no), substitute(list(yes, no)))
+      }
       recording_versions$ifelse(if (is.numeric(test)) test != 0 else test, yes, no)
     },
     if (name %in% c("dcauchy", "beta", "I", "log", "round", "signif")) {

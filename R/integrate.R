@@ -32,7 +32,8 @@
 #' gpu_integrate(function(x) prod(dnorm(x)), rep(-20, 5), 20, n = 1e4)
 #' @export
 gpu_integrate <- function(f, lower, upper, n = 1e6, precision = "double") {
-  box <- integration_box(check_function(f), lower, upper)
+  f <- recorded_source(check_function(f))
+  box <- integration_box(f, lower, upper)
   n <- check_count(n, 2, 2^53)
   estimate <- best_estimate(f, box, n, check_precision(precision))
   if (!estimate$sound) {

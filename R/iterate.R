@@ -8,6 +8,8 @@
 #' array or a vector a matrix. Each call records the step again, which takes a few milliseconds. To
 #' spare that when you run many short loops, give `gpu_compile(step)`, which keeps its recordings.
 #'
+#' The attribute `value`, which a gradient passes on in arithmetic, is dropped from the state.
+#'
 #' @param step A function of the state and `...` that gives the next state.
 #' @param state Numbers, a device array, or a list of them.
 #' @param n The most steps to take: a whole number, or with `until` also `Inf`.
@@ -89,7 +91,7 @@ run_loop <- function(cache, code, state, n, arguments, every) {
     done <- done + (run$steps %||% 0)
     if (done == n || run$has_stopped) break
   }
-  list(state = state, iterations = done, kept = kept_matrix(kept, recording$row))
+  list(state = lowered(state), iterations = done, kept = kept_matrix(kept, recording$row))
 }
 
 check_self_contained <- function(recording) {
@@ -115,13 +117,14 @@ kept_matrix <- function(parts, row) {
 
 record_loop <- function(code, arguments) {
   before <- arguments[[1]]
-  state <- map_items(call_by_name(code$step, arguments), as_state_leaf)
-  if (is.list(state)) state <- without_recorded_attributes(state)
+  arguments[[1]] <- lowered(before)
+  state <- without_value(map_items(call_by_name(code$step, arguments), as_state_leaf))
   if (length(leaves_of(state)) == 0) {
     abort("`step` must give the next state, not ", describe_value(state), ".")
   }
-  recording <- record_outputs(state)
-  recording$difference <- state_difference(before, state, "the state")
+  after <- map_items(lifted(state, recorded_attribute_names), as_state_leaf)
+  recording <- record_outputs(after)
+  recording$difference <- state_difference(before, after, "the state")
   recording$is_settled <- is.null(recording$difference)
   if (!is.null(code$until)) recording$stop_flag <- record_until(code$until(state))
   record_results("end")
@@ -138,6 +141,11 @@ record_loop <- function(code, arguments) {
 }
 
 # A gradient's `value` would otherwise pass into the state, and be computed at every step.
+without_value <- function(x) {
+  if (is_recorded(attr(x, "value", exact = TRUE))) attr(x, "value") <- NULL
+  x
+}
+
 as_state_leaf <- function(x) {
   if (is.complex(x) && is_recorded(x)) {
     refuse_recording("A loop's state cannot be complex. Keep its `Re()` and `Im()` as two arrays.")
@@ -145,7 +153,7 @@ as_state_leaf <- function(x) {
   if (!is_leaf(x)) {
     return(x)
   }
-  x <- without_recorded_attributes(x)
+  x <- without_value(x)
   if (is_plain_stand_in(x) && !is.null(attr(x, "precision"))) {
     x <- with_attributes(stored_as(x, "double"), like = x)
   }

@@ -15,12 +15,51 @@ if_recorded <- function(test, yes, no = NULL) {
 
 short_circuit <- function(is_or) {
   function(x, y) {
-    if (is_recorded(x)) check_branch(substitute(y), c("return", "<-", "="))
+    if (is_recorded(x)) as_operand_branch(y, substitute(y))
     if (!is_recorded(x) && identical(as.logical(x), is_or)) {
       return(is_or)
     }
     if (length(x) != 1 || length(y) != 1) abort("the condition is not of length 1")
     if (is_or) x | y else x & y
+  }
+}
+
+# Evaluates `code`, which R would run at only some points. An error in it must not reach a handler
+# of the user's, whose answer would then hold at all points.
+as_branch <- function(code) {
+  was_in_branch <- the$recording$in_branch
+  the$recording$in_branch <- TRUE
+  on.exit(the$recording$in_branch <- was_in_branch)
+  withCallingHandlers(code, error = the$recording$mode$blame)
+}
+
+# The same for an operand of `&&`, `||` or ifelse(), whose assignments are not merged.
+as_operand_branch <- function(value, code) {
+  check_branch(code, c("return", "<-", "="))
+  as_branch(value)
+}
+
+# A version of `f`, which changes its first argument, or with `always` some environment.
+guarding_environments <- function(f, always = FALSE) {
+  function(...) {
+    if (isTRUE(the$recording$in_branch) && (always || is.environment(..1))) {
+      abort("a branch on the point may not change an environment")
+    }
+    if (always) eval.parent(as.call(c(f, as.list(sys.call())[-1]))) else f(...)
+  }
+}
+
+assign_part <- function(x, name, value) {
+  guarding_environments(identity)(x)
+  eval(call("$<-", quote(x), as.character(substitute(name)), quote(value)))
+}
+
+# A version of length() or is.null(), whose answer would otherwise be that of a merged value.
+asking_form <- function(f) {
+  function(x) {
+    is_ragged <- identical(f, length) && isTRUE(recorded_id(x) %in% the$recording$ragged)
+    if (is_ragged || inherits(x, "unset")) abort("a length depends on the point")
+    f(x)
   }
 }
 
@@ -45,11 +84,10 @@ take_both_ways <- function(test, branches, frame) {
   if (any(vapply(before[assigned_names(branches)], is.environment, NA))) {
     abort("a branch on the point may not change an environment")
   }
-  was_in_branch <- the$recording$in_branch
-  the$recording$in_branch <- TRUE
   ways <- lapply(as.list(branches)[-1], function(code) {
     # A return() leaves eval(), and so skips the wrapping.
-    value <- eval(as.call(list(function(x) structure(list(x), class = "ran_on"), code)), frame)
+    wrapped <- as.call(list(function(x) structure(list(x), class = "ran_on"), code))
+    value <- as_branch(eval(wrapped, frame))
     after <- variables_in(frame, names)
     set_variables(frame, before, after)
     if (is.null(after$.returned)) after$.returned <- NULL # so the other way's is kept
@@ -58,7 +96,6 @@ take_both_ways <- function(test, branches, frame) {
     }
     list(.has_returned = TRUE, .returned = merge_ways(after$.has_returned, after$.returned, value))
   })
-  the$recording$in_branch <- was_in_branch
   merged <- c(ways[[1]], ways[[2]])[union(names(ways[[1]]), names(ways[[2]]))]
   shared <- intersect(names(ways[[1]]), names(ways[[2]]))
   merged[shared] <- Map(merge_ways, list(test), ways[[1]][shared], ways[[2]][shared])
@@ -94,6 +131,10 @@ merge_ways <- function(test, yes, no) {
     return(if (is_recorded(test) || test) yes else no)
   }
   if (!is_leaf(yes) || !is_leaf(no) || !all(sizes %in% c(1, max(sizes)))) {
+    return(unset())
+  }
+  differ <- function(of) !is.null(of(yes)) && !is.null(of(no)) && !identical(of(yes), of(no))
+  if (min(sizes) > 1 && (differ(dim) || differ(names) || differ(dimnames))) {
     return(unset())
   }
   merged <- elementwise("ifelse", list(test, yes, no), like = list(yes, no))

@@ -6,7 +6,8 @@
 volatile_names <- paste0(
   "^(m?get0?|dynGet|exists|eval.*|parent[.](frame|env)|sys[.].*|globalenv|[.]GlobalEnv|topenv|",
   "environment|as[.]environment|getOption|options|Sys[.].*|date|proc[.]time|read[.A-Z].*|",
-  "scan|source|load|dget|file.*|[.](Call|C|Fortran|External2?)|standardGeneric|getFromNamespace)$"
+  "scan|source|load|dget|file.*|[.](Call|C|Fortran|External2?)|standardGeneric|getFromNamespace|",
+  "as[.]formula|reformulate|rm|remove)$"
 )
 
 # A longer search would cost more than recording again.
@@ -16,6 +17,7 @@ most_watched_functions <- 300
 # `local` already; and whether it `computes` a function's name.
 free_names <- function(code, env, local = character()) {
   found <- list(values = character(), functions = character(), computes = FALSE)
+  pastes <- any(c("paste", "paste0", "sprintf") %in% all.names(code))
   read <- function(kind, name) {
     if (nzchar(name) && !name %in% local) found[[kind]] <<- c(found[[kind]], name)
   }
@@ -57,8 +59,8 @@ free_names <- function(code, env, local = character()) {
       ":::" = found$qualified <<- c(found$qualified, code),
       visit_maybe(parts)
     )
-    if (name %in% c("do.call", "match.fun") && length(parts) && is.call(parts[[1]])) {
-      found$computes <<- TRUE
+    if (name %in% c("do.call", "match.fun") && length(parts)) {
+      found$computes <<- found$computes || is.call(parts[[1]]) || is.name(parts[[1]]) && pastes
     }
   }
   visit_target <- function(code) {
@@ -96,6 +98,8 @@ assigned_name <- function(target) {
 
 function_code <- function(f) call("function", formals(f), body(f))
 
+function_attributes <- function(f) attributes(f)[names(attributes(f)) != "srcref"]
+
 # R's own functions and this package's depend on their arguments alone, but for `volatile_names`.
 is_trusted <- function(f) {
   home <- environment(f)
@@ -120,7 +124,23 @@ method_names <- function(generics, env) {
   Filter(function(name) any(startsWith(name, prefixes)), names)
 }
 
+# What code that has `named` these depends on beside its variables: the options that R's
+# model functions read, and for a generic the methods that there are.
+hidden_places <- function(named, env) {
+  asks <- c(
+    if (any(c("model.matrix", "model.frame", "contrasts", "lm", "glm") %in% named)) {
+      function() options("contrasts", "na.action")
+    },
+    if ("UseMethod" %in% named) function() list(methods = sort(method_names(named, env)))
+  )
+  lapply(asks, function(ask) list(env = env, ask = ask))
+}
+
+# A place is some `names` in an `env`, all of an `env`, or a function to `ask` for a named list.
 look_up <- function(place) {
+  if (!is.null(place$ask)) {
+    return(place$ask())
+  }
   if (is.null(place$names)) {
     values <- as.list.environment(place$env, all.names = TRUE, sorted = TRUE)
     return(c(values, list(names(values))))
@@ -153,6 +173,7 @@ watch_outside <- function(roots) {
     functions <- setdiff(c(free$functions, method_names(named, env)), syntax_names)
     modes <- rep(c("any", "function"), c(length(free$values), length(functions)))
     if (length(modes)) add_place(list(env = env, names = c(free$values, functions), modes = modes))
+    for (place in hidden_places(named, env)) add_place(place)
     for (other in c(free$qualified, if (free$has_dots) quote(list(...)))) {
       visit(tryCatch(eval(other, env), error = function(e) NULL), env)
     }
@@ -163,12 +184,20 @@ watch_outside <- function(roots) {
     if (new) seen <<- c(seen, x)
     new
   }
+  # A string may name a function. One of R's, such as "date", is more likely a label.
+  visit_name <- function(name, env) {
+    f <- if (!is.na(name) && nchar(name, "bytes") %in% 1:256) get0(name, env, "function")
+    if (!is.null(f) && !is_trusted(f)) visit_code(name, env)
+  }
   visit <- function(x, env) {
     if (missing(x) || is.null(x) || is_gpu_array(x)) {
       return()
     } else if (is.function(x)) {
       x <- recorded_source(x)
-      if (!is_trusted(x) && is_new(x)) visit_code(function_code(x), environment(x))
+      if (!is_trusted(x) && is_new(x)) {
+        visit_code(function_code(x), environment(x))
+        visit(function_attributes(x), env)
+      }
     } else if (is.environment(x)) {
       x <- as.environment(x)
       is_top <- nzchar(environmentName(x)) && is.null(attr(x, "name"))
@@ -178,11 +207,15 @@ watch_outside <- function(roots) {
       visit_code(x[[length(x)]], environment(x) %||% env)
     } else if (typeof(x) == "externalptr") {
       watch$is_volatile <<- TRUE # as in a data.table, which changes in place
-    } else if (is.character(x) && length(x) == 1 && isTRUE(nchar(x, "bytes") %in% 1:256)) {
-      if (!is.null(get0(x, env, "function"))) visit_code(x, env)
+    } else if (is.character(x)) {
+      if (length(x) <= 32) for (name in x) visit_name(name, env)
     } else {
-      parts <- c(if (is.list(x)) unclass(x), attributes(x))
-      for (i in which(!vapply(parts, is.character, NA))) visit(parts[[i]], env)
+      # Such as model.matrix() evaluate a fit's call again, if it has not kept its data.
+      if (inherits(x, "lm") && is.null(x[["model"]])) {
+        visit_code(x$call, environment(x$terms) %||% env)
+      }
+      parts <- c(if (is.list(x)) unclass(x), Filter(Negate(is.character), attributes(x)))
+      for (i in seq_along(parts)) visit(parts[[i]], env)
     }
   }
   for (i in seq_along(roots)) visit(roots[[i]], globalenv())

@@ -17,7 +17,9 @@ prepared <- function(f) {
   free <- free_names(function_code(f), environment(f))
   for (name in c(free$values, free$functions)) bind_prepared(name, env)
   body <- with_line_notes(as_block(body(f)))
-  structure(as.function(c(formals(f), body), env), is_prepared = TRUE)
+  copy <- as.function(c(formals(f), body), env)
+  attributes(copy) <- c(function_attributes(f), list(is_prepared = TRUE))
+  copy
 }
 
 bind_prepared <- function(name, env) {
@@ -28,8 +30,31 @@ bind_prepared <- function(name, env) {
   if (!is_trusted(found)) {
     delayedAssign(name, prepared(found), assign.env = env)
   } else {
-    version <- ask_mode("version_of", name, found) %||% recording_versions[[name]]
-    if (!is.null(version)) env[[name]] <- structure(version, is_prepared = TRUE, original = found)
+    version <- version_of(name, found)
+    if (!is.null(version)) env[[name]] <- version
+  }
+}
+
+# What a step calls in place of R's function `f`, which it knows by `name`; or NULL.
+version_of <- function(name, f) {
+  version <- ask_mode("version_of", name, f) %||% recording_versions[[name]] %||%
+    mask_version(name, f)
+  # The name may stand for another function, as after `max <- pmax`.
+  usual <- list(get0(name, asNamespace("stats")), get0(name, topenv()), the$attached[[name]])
+  if (!is.null(version) && (isS4(f) || any(vapply(usual, identical, NA, f)))) {
+    structure(version, is_prepared = TRUE, original = f)
+  }
+}
+
+# Code that does not see this package's masks, as in another package or on a cluster's worker, gets
+# them here. R's own function would read the host copy, so the result is plain.
+mask_version <- function(name, f) {
+  if (is.null(masks[[name]]) || is.primitive(f) || !identical(f, masked_function(name))) {
+    return(NULL)
+  }
+  function(...) {
+    result <- eval.parent(as.call(c(own_object(name), as.list(sys.call())[-1])))
+    map_items(result, function(x) if (is_gpu_array(x)) as_plain_result(x) else x)
   }
 }
 
@@ -39,7 +64,9 @@ unprepared <- function(f) attr(f, "original", exact = TRUE) %||% f
 as_block <- function(code) if (is_call_to(code, "{")) code else call("{", code)
 
 with_line_notes <- function(code) {
-  if (!is.call(code) || is_call_to(code, c("quote", "bquote", "substitute", "expression", "~"))) {
+  # A note in within() would become part of its result.
+  untouched <- c("quote", "bquote", "substitute", "expression", "~", "within")
+  if (!is.call(code) || is_call_to(code, untouched)) {
     return(code)
   }
   parts <- as.list(code)

@@ -29,6 +29,30 @@ with_leaves <- function(x, leaves) {
   map_items(x, function(item) if (is_leaf(item)) leaves[[taken <<- taken + 1]] else item)
 }
 
+# Attributes are part of an outline, and so constant. To let those that `names_of()` gives vary,
+# this puts them in a list with their owner. lowered() undoes it.
+lifted <- function(x, names_of, classed = TRUE) {
+  own <- attributes(x)[names_of(x)]
+  for (name in names(own)) attr(x, name) <- NULL
+  if (is_branch(x, classed)) {
+    x <- `attributes<-`(lapply(unclass(x), lifted, names_of, classed), attributes(x))
+  }
+  if (length(own)) structure(c(list(x), own), is_lifted = TRUE) else x
+}
+
+lowered <- function(x, classed = TRUE) {
+  if (!is_branch(x, classed)) {
+    return(x)
+  }
+  parts <- lapply(unclass(x), lowered, classed)
+  if (is.null(attr(x, "is_lifted"))) {
+    return(`attributes<-`(parts, attributes(x)))
+  }
+  x <- parts[[1]]
+  for (name in names(parts)[-1]) attr(x, name) <- parts[[name]]
+  x
+}
+
 # All of `x` but the elements of its leaves, and its other items.
 outline_of <- function(x, classed = TRUE) {
   if (is_branch(x, classed)) {
@@ -47,8 +71,10 @@ has_recorded <- function(x) {
     any(vapply(attributes(x), has_recorded, NA))
 }
 
+recorded_attribute_names <- function(x) names(Filter(has_recorded, attributes(x)))
+
 without_recorded_attributes <- function(x) {
-  for (name in names(Filter(has_recorded, attributes(x)))) attr(x, name) <- NULL
+  for (name in recorded_attribute_names(x)) attr(x, name) <- NULL
   x
 }
 

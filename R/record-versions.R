@@ -90,7 +90,42 @@ recording_versions <- c(
   list(
     matrix = rearranging(base::matrix),
     array = rearranging(base::array),
+    toeplitz = function(x, ...) {
+      if (...length() || is.array(x)) stats::toeplitz(x, ...) else rearranging(stats::toeplitz)(x)
+    },
     tapply = recorded_tapply,
+    "::" = function(package, name) {
+      name <- as.character(substitute(name))
+      f <- getExportedValue(as.character(substitute(package)), name)
+      (if (is.function(f) && is_trusted(f)) version_of(name, f)) %||% prepared(f)
+    },
+    environment = function(fun = NULL) {
+      if (is.null(fun)) {
+        return(parent.frame())
+      }
+      fun <- unprepared(fun)
+      if (isTRUE(attr(fun, "is_prepared"))) parent.env(environment(fun)) else environment(fun)
+    },
+    log = function(x, base) {
+      if (missing(base)) log(x) else if (is_recorded(base)) log(x) / log(base) else log(x, base)
+    },
+    beta = function(a, b) {
+      if (any_recorded(list(a, b))) as_plain_result(exp(lbeta(a, b))) else beta(a, b)
+    },
+    dcauchy = function(x, location = 0, scale = 1, log = FALSE) {
+      operands <- list(x, location, scale)
+      if (!any_recorded(operands)) {
+        return(stats::dcauchy(x, location, scale, log))
+      }
+      as_plain_result(elementwise("dcauchy", operands, list(log = log)))
+    },
+    cov2cor = function(V) { # nolint: object_name_linter.
+      if (!is_recorded(V)) {
+        return(stats::cov2cor(V))
+      }
+      sds <- sqrt(unname(diag(V)))
+      as_plain_result(`diag<-`(V / outer(sds, sds), 1))
+    },
     unlist = function(x, recursive = TRUE, use.names = TRUE) {
       is_nested <- is.list(x) && !recursive && any(vapply(x, is.list, NA))
       flatten <- function(x) unlist(x, recursive, use.names)
