@@ -100,9 +100,7 @@ integrand_version <- function(name, f) {
     is.null = asking_form(f),
     cumsum = function(x) f(if (is_recorded(x)) x * 1 else x),
     ifelse = function(test, yes, no) {
-      if (is_recorded(test) && length(test) == 1) {
-        as_operand_branch(list(yes, no), substitute(list(yes, no)))
-      }
+      if (is_recorded(test) && length(test) == 1) as_branch(list(yes, no))
       recording_versions$ifelse(if (is.numeric(test)) test != 0 else test, yes, no)
     },
     if (name %in% c("dcauchy", "beta", "I", "log", "round", "signif")) {

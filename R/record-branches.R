@@ -15,7 +15,10 @@ if_recorded <- function(test, yes, no = NULL) {
 
 short_circuit <- function(is_or) {
   function(x, y) {
-    if (is_recorded(x)) as_operand_branch(y, substitute(y))
+    if (is_recorded(x)) {
+      check_branch(substitute(y), c("return", "<-", "="))
+      as_branch(y)
+    }
     if (!is_recorded(x) && identical(as.logical(x), is_or)) {
       return(is_or)
     }
@@ -31,12 +34,6 @@ as_branch <- function(code) {
   the$recording$in_branch <- TRUE
   on.exit(the$recording$in_branch <- was_in_branch)
   withCallingHandlers(code, error = the$recording$mode$blame)
-}
-
-# The same for an operand of `&&`, `||` or ifelse(), whose assignments are not merged.
-as_operand_branch <- function(value, code) {
-  check_branch(code, c("return", "<-", "="))
-  as_branch(value)
 }
 
 # A version of `f`, which changes its first argument, or with `always` some environment.

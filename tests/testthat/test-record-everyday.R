@@ -121,7 +121,7 @@ test_that("an integrand is refused if its branches cannot be merged", {
     expect_error(gpu_integrate(function(x) x > 0.5 && set(3) > 0, 0, 1), "environment")
   }
   refused <- c(
-    function(x) ifelse(x > 0.5, x <- 2, 0) + x,
+    function(x) ifelse(x > 0.5, by_dollar(2), 0) + settings$k,
     function(x) tryCatch(if (x > 0.5) stop("too large") else 1, error = function(e) 0),
     function(x) (if (x > 0.5) c(a = 1, b = 2) else c(b = 1, a = 2))[["a"]] * x,
     function(x) x * is.null(if (x > 0.5) 2),
