@@ -50,12 +50,15 @@ subscript that is not from 1 to the extent, a missing value that \code{sort()}, 
 would have to handle, or a sum of integers that is too large for one. A recorded covariance for
 \code{gpu_rmvnorm()} must be positive definite.
 
+An error of a replay, as from \code{chol()}, is not caught by a \code{tryCatch()} inside the step: put that
+around the call. The functions of a family, such as \code{binomial()$linkinv}, cannot be recorded.
+
 The generators give fresh draws at each call, and after \code{\link[=set.seed]{set.seed()}} the same ones as in \code{f}.
 R's own, such as \code{rnorm()}, are refused, and so are the random ties of \code{max.col()} and \code{rank()}.
 
 A change to a variable or function that \code{f} reads from outside takes effect, because \code{f} is then
 recorded again. That takes some milliseconds, so make an argument of what changes often. A
-function that calls \code{get()}, \code{eval()}, \code{getOption()} or the like is recorded at every call. Side
+function that calls \code{get()}, \code{eval()}, \code{as.formula()} or the like is recorded at every call. Side
 effects, such as \code{cat()} or \verb{<<-}, happen only while recording. A replay gives no warnings, as of
 integer overflow or of a generator's parameter out of range; the result is \code{NA} all the same.
 

@@ -36,6 +36,8 @@ interrupted, and shows its progress.
 The state must keep its form, but for the first few steps, in which a plain number may become an
 array or a vector a matrix. Each call records the step again, which takes a few milliseconds. To
 spare that when you run many short loops, give \code{gpu_compile(step)}, which keeps its recordings.
+
+The attribute \code{value}, which a gradient passes on in arithmetic, is dropped from the state.
 }
 \examples{
 # Random-walk Metropolis for a standard normal, with 1,000 chains.
