@@ -176,8 +176,8 @@ static cs_status prune(cs_command *c, const bool *stored) {
   bool done;
   CS_TRY(cs_join(c, stored, &pruned, &done));
   if (!done) return cs_fail(CS_ERROR_INTERNAL, "A recorded pass is too large.");
-  free(c->pass);
-  *c = pruned;
+  drop(c);
+  memcpy(c, &pruned, sizeof pruned);
   return CS_OK;
 }
 

@@ -35,7 +35,7 @@ static cs_status list_uses(planner *plan) {
   cs_array *uses[CS_MOST_COMMAND_USES];
   size_t total = 1;
   for (int i = 0; i < p->command_count; i++) total += cs_command_uses(&p->commands[i], uses);
-  p->uses = malloc(total * sizeof *p->uses);
+  p->uses = calloc(total, sizeof *p->uses);
   p->first_use = calloc((size_t)p->command_count + 1, sizeof *p->first_use);
   if (!p->uses || !p->first_use) return cs_fail(CS_ERROR_MEMORY, "The host is out of memory.");
   p->can_capture = !cs_is_cpu(p->device);

@@ -30,7 +30,8 @@ static cs_status run_command(cs_program *p, int i, int64_t parity, int64_t step,
     use->array->data.u8 = buffer->address[parity] + column * buffer->stride + use->offset;
   }
   const cs_command *command = &p->commands[i];
-  cs_workspace workspace = {p->workspace ? p->workspace->array : (cs_array){0}, 0};
+  cs_workspace workspace = {.wanted = 0};
+  if (p->workspace) workspace.memory = p->workspace->array;
   cs_workspace *outer = p->device->workspace;
   cs_scope scope = cs_scope_open();
   p->device->workspace = command->waits ? NULL : &workspace;
@@ -169,7 +170,7 @@ static cs_array array_at(const cs_buffer *buffer, int64_t parity) {
 
 static cs_status copy_state(const runner *r, bool is_saving) {
   const cs_program *p = r->program;
-  for (int i = 0; i < p->carried; i++) {
+  for (int i = 0; r->saved && i < p->carried; i++) {
     cs_array state = array_at(&p->buffers[p->inputs[i]], r->parity);
     CS_TRY(cs_copy(p->device, is_saving ? r->saved[i] : state, is_saving ? state : r->saved[i]));
   }
@@ -220,7 +221,7 @@ static cs_status run_batch(runner *r) {
   cs_batch batch = next_batch(r);
   int64_t last;
   CS_TRY(send_keys(r, &batch));
-  if (r->saved && batch.steps > 1) CS_TRY(copy_state(r, true));
+  if (batch.steps > 1) CS_TRY(copy_state(r, true));
   CS_TRY(launch(r, batch));
   CS_TRY(read_flags(r, &batch, &last));
   r->result->has_stopped = last >= 0;
@@ -281,8 +282,8 @@ static cs_status bind(runner *r) {
 
 static cs_status prepare(runner *r) {
   cs_program *p = r->program;
-  if (p->key_count) CS_TRY(cs_host_scratch(CS_I64, p->key_count, p->most_steps, &r->keys));
-  if (p->flag_count) CS_TRY(cs_host_scratch(CS_I32, p->flag_count, p->most_steps, &r->flags));
+  CS_TRY(cs_host_scratch(CS_I64, p->key_count, p->most_steps, &r->keys));
+  CS_TRY(cs_host_scratch(CS_I32, p->flag_count, p->most_steps, &r->flags));
   // A flag of the kept row is not written at every step.
   for (int64_t i = 0; i < cs_length(r->flags); i++) r->flags.data.i32[i] = 1;
   if (p->kept) CS_TRY(cs_copy(p->device, p->flags, r->flags));

@@ -15,15 +15,20 @@
 #define SECONDS_BEFORE_PROGRESS 2.0
 #define SECONDS_BETWEEN_PROGRESS 0.25
 
-typedef struct guarded_call {
+// What the innermost call in progress was given, and where it runs.
+typedef struct {
+  SEXP args;
+  cs_device *recorder;
+} call_context;
+
+typedef struct {
   SEXP (*body)(SEXP);
   SEXP args;
   cs_scope scope;
-  cs_device *recorder;
-  const struct guarded_call *outer;
+  call_context outer;
 } guarded_call;
 
-static const guarded_call *innermost;
+static call_context innermost;
 static SEXP unwind_token; // holds the jump that a callback has put off
 static int depth;         // of calls in progress
 static double polled, progress_due;
@@ -54,7 +59,7 @@ void cs_raise(cs_status status) {
       [CS_ERROR_LOST] = "lost",         [CS_ERROR_INTERNAL] = "internal",
       [CS_ERROR_RECORDED] = "recording"};
   if (status == CS_INTERRUPTED) R_ContinueUnwind(unwind_token);
-  if (status == CS_ERROR_RECORDED) cs_call_r("refuse_read", innermost->args);
+  if (status == CS_ERROR_RECORDED) cs_call_r("refuse_read", innermost.args);
   SEXP failure = PROTECT(Rf_allocVector(STRSXP, 2));
   SET_STRING_ELT(failure, 0, Rf_mkChar(cs_message()));
   SET_STRING_ELT(failure, 1, Rf_mkChar(classes[status]));
@@ -157,13 +162,13 @@ SEXP cs_call_entry(const char *name, SEXP (*body)(SEXP), SEXP args) {
 
 SEXP cs_guard(SEXP (*body)(SEXP), SEXP args) { return cs_guard_on(NULL, body, args); }
 
-cs_device *cs_recorder_in_use(void) { return innermost ? innermost->recorder : NULL; }
+cs_device *cs_recorder_in_use(void) { return innermost.recorder; }
 
 SEXP cs_guard_on(cs_device *recorder, SEXP (*body)(SEXP), SEXP args) {
   read_options();
-  guarded_call call = {body, args, cs_scope_open(), recorder, innermost};
+  guarded_call call = {body, args, cs_scope_open(), innermost};
   SEXP token = PROTECT(R_MakeUnwindCont());
-  innermost = &call;
+  innermost = (call_context){args, recorder};
   if (depth++ == 0) {
     polled = cs_seconds();
     progress_due = polled + SECONDS_BEFORE_PROGRESS;
