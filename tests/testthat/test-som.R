@@ -64,7 +64,7 @@ test_on_devices("the second unit is found among ties, and far beyond the first",
 })
 
 test_that("grids have the units that touch", {
-  pairs <- function(...) nrow(cudastat:::adjacent_units(cudastat:::check_grid(...)))
+  pairs <- function(...) nrow(cudastat:::adjacent_units(cudastat:::check_map_grid(...)))
   expect_identical(pairs(c(2, 3), "hexagonal", FALSE), 9L)
   expect_identical(pairs(c(3, 2), "hexagonal", FALSE), 9L)
   expect_identical(pairs(c(2, 3), "rectangular", FALSE), 11L)
