@@ -152,17 +152,14 @@ summary.gpu_fits <- function(object, ...) {
     errors <- as.double(object[[paste0("se_", name)]][good])
     c(quantile(object[[name]][good], 1:3 / 4), "median se" = median(errors, na.rm = TRUE))
   })
-  structure(
-    list(formula = model$formula, status = c(table(object$status)), estimates = t(estimates)),
-    class = "summary.gpu_fits"
+  status <- c(table(object$status))
+  heading <- c(
+    if (!is.null(model$formula)) deparse1(model$formula),
+    paste("Fits:", if (sum(status)) format_statuses(status) else "none")
   )
-}
-
-#' @export
-print.summary.gpu_fits <- function(x, digits = 4, ...) {
-  check_print_dots(...)
-  if (!is.null(x$formula)) cat(deparse1(x$formula), "\n")
-  cat("Fits:", if (sum(x$status)) format_statuses(x$status) else "none", "\n")
-  if (x$status[[1]] > 0) print(x$estimates, digits = digits)
-  invisible(x)
+  structure(
+    list(heading = heading, formula = model$formula, status = status, estimates = t(estimates)),
+    shown = if (length(good)) list(estimates = t(estimates)),
+    class = c("summary.gpu_fits", "gpu_summary")
+  )
 }

@@ -23,6 +23,9 @@
 #'   `newdata`, or to the `data` of the fit. With neither, it gives those columns for the fit's own
 #'   rows, beside the data if the fit keeps them.
 #'
+#' [update()] evaluates the fit's `call` again. A value of over 64 kB that [do.call()] put in that
+#' call is not kept, so give it again.
+#'
 #' A regression model serves as the `method` of `ggplot2::geom_smooth()`, with its other arguments
 #' in `method.args`. [gpu_gp()], [gpu_nls()] and [gpu_lm()] draw their confidence bands.
 #'
@@ -118,7 +121,11 @@ model_formula <- function(x, ...) {
   formula(check_model(x, "design")$design$terms)
 }
 
-model_tidy <- function(x, ...) as_tidy_table(as_argument_errors(facts_of(x)$tidy(...)))
+# A column of the data may be named like one that the table adds, such as `size`.
+model_tidy <- function(x, ...) {
+  table <- as_argument_errors(facts_of(x)$tidy(...))
+  as_tidy_table(setNames(table, make.unique(names(table))))
+}
 
 model_glance <- function(x, ...) {
   check_dots_empty(...)

@@ -32,12 +32,27 @@ method_call <- function(generic, method) {
   qualified <- call("::", quote(cudastat), as.name(generic))
   as_written <- frame > 1 && identical(sys.call(frame - 1)[[1]], qualified)
   call[[1]] <- if (as_written) qualified else as.name(generic)
+  light_call(call, generic)
+}
+
+# do.call() puts values in a call where a user writes names. A fit must not carry large ones, so
+# each becomes a name that, when update() fails to find it, tells the user what to do.
+light_call <- function(call, name) {
+  if (is.function(call[[1]])) call[[1]] <- as.name(name)
+  is_heavy <- function(value) {
+    is_chunks(value) || is.environment(value) ||
+      !is.language(value) && !is.function(value) && utils::object.size(value) > 2^16
+  }
+  for (i in which(vapply(as.list(call), is_heavy, NA))) {
+    call[[i]] <- as.name(paste0("<", names(call)[i], " was too large to keep: give it again>"))
+  }
   call
 }
 
 # `newdata` as a data matrix with the `count` columns of a fit, which have these `names`.
 model_inputs <- function(object, newdata, names, count, arg = "newdata") {
-  if (!is.null(object[["design"]])) {
+  had_design <- isTRUE(attr(object, "outline")["design"] != "NULL")
+  if (!is.null(object[["design"]]) || had_design && !"design" %in% names(object)) {
     newdata <- design_inputs(check_model(object, "design")$design, newdata, arg)
   }
   match_columns(newdata, names, count, arg, object[["units"]])

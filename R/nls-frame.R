@@ -17,7 +17,7 @@ subset_taker <- function(subset, variables) {
 }
 
 with_call <- function(table, call) {
-  if (is.data.frame(table)) attr(table, "model")$call <- call
+  if (is.data.frame(table)) attr(table, "model")$call <- light_call(call, "gpu_nls")
   table
 }
 

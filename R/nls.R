@@ -141,7 +141,7 @@ gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
   names(table) <- columns
   new_fit_table(
     c(layout$keys, table, list(curve = seq_len(layout$fits))), "gpu_nls",
-    c(curve_record(formula, model, curves, plan), list(call = match.call())),
+    c(curve_record(formula, model, curves, plan), list(call = light_call(match.call(), "gpu_nls"))),
     labels = if (is.null(by)) colnames(curves$response)
   )
 }

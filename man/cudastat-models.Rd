@@ -31,6 +31,9 @@ package generics or broom, it has three more, which give tibbles if that package
 rows, beside the data if the fit keeps them.
 }
 
+\code{\link[=update]{update()}} evaluates the fit's \code{call} again. A value of over 64 kB that \code{\link[=do.call]{do.call()}} put in that
+call is not kept, so give it again.
+
 A regression model serves as the \code{method} of \code{ggplot2::geom_smooth()}, with its other arguments
 in \code{method.args}. \code{\link[=gpu_gp]{gpu_gp()}}, \code{\link[=gpu_nls]{gpu_nls()}} and \code{\link[=gpu_lm]{gpu_lm()}} draw their confidence bands.
 

@@ -50,7 +50,7 @@ test_that("print and summary count the statuses", {
   expect_output(print(fits), "15 more rows. In all: 24 converged, 1 unusable.", fixed = TRUE)
   expect_output(print(fits, n = Inf), "unusable +25")
   expect_close(summary(fits)$estimates["x", 1:3], quantile(fits$x[-25], 1:3 / 4))
-  expect_output(print(summary(fits)), "24 converged, 1 unusable")
+  expect_output(print(summary(fits)), "24 converged, 1 unusable\n\nEstimates:\n.*median se")
   expect_output(print(summary(fits[0, ])), "none")
 })
 

@@ -169,3 +169,25 @@ test_on_devices("augment() knows the rows of a fit to a matrix by position", {
   expect_named(generics::augment(smooth, newdata = 10), c("x", ".fitted"))
   expect_equal(generics::augment(smooth)$.resid, residuals(smooth))
 })
+
+test_on_devices("a fit does not carry the data that do.call() put in its call", {
+  d <- data.frame(u = runif(1e4), v = runif(1e4))
+  fits <- list(
+    do.call(gpu_kmeans, list(gpu_array(as.matrix(d)), 2)),
+    do.call(gpu_kmeans, list(~., d, 2, weights = d$u)),
+    do.call(gpu_nls, list(v ~ a * u, d, list(a = 1)))
+  )
+  for (fit in fits) {
+    expect_lt(nchar(deparse1(getCall(fit))), 300)
+    expect_error(update(fit), "too large to keep: give it again")
+  }
+  expect_length(update(fits[[1]], x = d, centers = 3)$size, 3)
+  expect_length(update(do.call(gpu_kmeans, list(faithful, 2)), centers = 3)$size, 3)
+})
+
+test_on_devices("a lost formula is noticed, and tidy() repeats no name", {
+  fit <- gpu_kmeans(~., data.frame(size = 1:9, u = 9:1), 2)
+  expect_named(generics::tidy(fit), c("size", "u", "size.1", "withinss", "cluster"))
+  fit$design <- NULL
+  expect_refused(predict(fit, data.frame(size = 1, u = 2)), "damaged")
+})
