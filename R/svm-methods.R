@@ -77,11 +77,15 @@ decisions_at <- function(object, x) {
 #'   `"prob"` needs a fit with `probability = TRUE`; its likeliest class can differ from the winner.
 #'   `"decision"` gives the decision values. `"response"` is for regression. The default is
 #'   `"class"` or `"response"`.
+#' @param decision.values,probability `TRUE` to attach those values too, as e1071 does, in the
+#'   attributes `decision.values` and `probabilities`.
 #' @param which `"fit"`, `"tuning"` or both. The default is `"tuning"` after a search.
 #' @param ... For `plot()`, graphical arguments.
 #' @return `predict()` gives a factor, or a logical or numeric vector. Probabilities are a matrix
 #'   with a column for each level, and decision values a matrix with one for each pair. `fitted()`
-#'   is `predict()` on the fit's data, and `residuals()` is for regression.
+#'   is `predict()` on the fit's data, and `residuals()` is for regression. For a linear kernel,
+#'   `coef()` gives the intercept and slopes of the decision value in the scaled columns, with a
+#'   column for each pair if there are several.
 #'
 #'   `"tuning"` plots the cross-validated error, and rings the best. `"fit"` plots a regression as
 #'   for [gpu_ksmooth()]. For classes in two columns it shows their regions, with the support
@@ -94,8 +98,16 @@ decisions_at <- function(object, x) {
 #' plot(fit)
 #' @export
 predict.gpu_svm <- function(object, newdata = NULL,
-                            type = c("class", "prob", "decision", "response"), ...) {
+                            type = c("class", "prob", "decision", "response"),
+                            decision.values = FALSE, probability = FALSE, ...) {
   check_dots_empty(...)
+  if (check_flag(decision.values) | check_flag(probability)) {
+    return(structure(
+      if (missing(type)) predict(object, newdata) else predict(object, newdata, type),
+      decision.values = if (decision.values) predict(object, newdata, "decision"),
+      probabilities = if (probability) predict(object, newdata, "prob")
+    ))
+  }
   regresses <- is_svm_regression(check_svm(object)$type)
   type <- if (missing(type) && regresses) "response" else check_choice(type)
   if (type != "decision" && regresses != (type == "response")) {
@@ -135,6 +147,23 @@ svm_outputs <- function(object, decisions, type) {
 fitted.gpu_svm <- function(object, ...) {
   check_dots_empty(...)
   predict(object)
+}
+
+#' @export
+coef.gpu_svm <- function(object, ...) {
+  check_method_dots("coef", ...)
+  if (!identical(check_svm(object)$kernel, kernel_linear())) {
+    abort("Only `kernel = \"linear\"` has slopes. See `coefs` for the support vectors' weights.")
+  }
+  classes <- rep(seq_along(object$nSV), object$nSV)
+  pairs <- if (length(object$labels)) class_pairs(length(object$labels)) else cbind(1:2)
+  slopes <- apply(pairs, 2, function(pair) {
+    first <- object$coefs[, pair[2] - 1] * (classes == pair[1])
+    crossprod(object$SV, first + object$coefs[, pair[1]] * (classes == pair[2]))
+  })
+  terms <- svm_outputs(object, rbind(-object$rho, matrix(slopes, ncol = ncol(pairs))), "decision")
+  rownames(terms) <- c("(Intercept)", column_labels(object$x))
+  if (ncol(terms) == 1) terms[, 1] else terms
 }
 
 #' @export
@@ -188,6 +217,9 @@ svm_training_scores <- function(fit) {
 
 facts_of.gpu_svm <- function(object, digits = 4) {
   fit <- check_svm(object)
+  check_model(fit, c("cost", "gamma", "index", "tot.nSV", "objective", "converged"), "object")
+  check_field_sizes(fit, index = nrow(fit$SV))
+  check_field_fits("x", is.null(fit$y) || length(fit$y) == nrow(fit$x))
   delayedAssign("scores", svm_training_scores(fit))
   titles <- c(
     rmse = "training RMSE", accuracy = "training accuracy", confusion = "confusion",

@@ -147,7 +147,9 @@ class_factors <- function(class.weights, levels, counts) {
   if (is.null(class.weights)) {
     return(factors)
   }
-  given <- check_scales(class.weights)
+  # `1 / table(y)` is infinite for a level without rows.
+  if (is.numeric(class.weights)) class.weights[names(class.weights) %in% levels[counts == 0]] <- 1
+  given <- check_scales(class.weights, "class.weights")
   places <- match(names(given), levels)
   if (length(places) == 0 || anyNA(places) || anyDuplicated(places)) {
     abort("`class.weights` must be named after classes of `y`, each once.")

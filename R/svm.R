@@ -6,8 +6,8 @@
 #'
 #' Unlike e1071's, a pair's decision value is positive for the earlier level of `y`, whatever the
 #' order of the rows; `class.weights` counts in nu-classification too; a constant column does not
-#' stop the scaling of the others; and it is an error to change an argument that the fit would not
-#' use.
+#' stop the scaling of the others; every factor has a column for each level; and it is an error to
+#' change an argument that the fit would not use.
 #'
 #' @inheritParams gpu_mlp
 #' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
@@ -114,7 +114,8 @@ gpu_svm.formula <- function(formula, data = NULL, ..., scale = TRUE, weights = N
   model <- read_formula(formula, data, "weights", response = NA)
   if (isTRUE(scale)) {
     levels <- model$design$levels
-    scale <- !colnames(model$x) %in% unlist(Map(paste0, names(levels), levels))
+    prefixes <- c(names(levels), sprintf("`%s`", names(levels)))
+    scale <- !colnames(model$x) %in% unlist(Map(paste0, prefixes, levels))
     attr(scale, "y") <- TRUE
   }
   fit <- gpu_svm.default(x = model$x, y = model$y, ..., scale = scale, weights = model$weights)

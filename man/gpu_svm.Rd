@@ -112,8 +112,8 @@ are solved together, and memory stays bounded however many rows there are.
 \details{
 Unlike e1071's, a pair's decision value is positive for the earlier level of \code{y}, whatever the
 order of the rows; \code{class.weights} counts in nu-classification too; a constant column does not
-stop the scaling of the others; and it is an error to change an argument that the fit would not
-use.
+stop the scaling of the others; every factor has a column for each level; and it is an error to
+change an argument that the fit would not use.
 }
 \examples{
 set.seed(1)

@@ -9,6 +9,8 @@
   object,
   newdata = NULL,
   type = c("class", "prob", "decision", "response"),
+  decision.values = FALSE,
+  probability = FALSE,
   ...
 )
 
@@ -24,6 +26,9 @@
 \code{"decision"} gives the decision values. \code{"response"} is for regression. The default is
 \code{"class"} or \code{"response"}.}
 
+\item{decision.values, probability}{\code{TRUE} to attach those values too, as e1071 does, in the
+attributes \code{decision.values} and \code{probabilities}.}
+
 \item{...}{For \code{plot()}, graphical arguments.}
 
 \item{which}{\code{"fit"}, \code{"tuning"} or both. The default is \code{"tuning"} after a search.}
@@ -31,7 +36,9 @@
 \value{
 \code{predict()} gives a factor, or a logical or numeric vector. Probabilities are a matrix
 with a column for each level, and decision values a matrix with one for each pair. \code{fitted()}
-is \code{predict()} on the fit's data, and \code{residuals()} is for regression.
+is \code{predict()} on the fit's data, and \code{residuals()} is for regression. For a linear kernel,
+\code{coef()} gives the intercept and slopes of the decision value in the scaled columns, with a
+column for each pair if there are several.
 
 \code{"tuning"} plots the cross-validated error, and rings the best. \code{"fit"} plots a regression as
 for \code{\link[=gpu_ksmooth]{gpu_ksmooth()}}. For classes in two columns it shows their regions, with the support
