@@ -2,6 +2,7 @@
 #' @export
 plot.gpu_som <- function(x, which = NULL, classes = NULL, variables = NULL, ...) {
   grid <- grid_of(x)
+  if ("type" %in% ...names()) abort("Choose the plot with `which`, not `type`.")
   given <- c(planes = !is.null(variables), classes = !is.null(classes))
   which <- which %||% if (any(given)) names(given)[given] else c("umatrix", "counts")
   kinds <- c("umatrix", "counts", "planes", "classes")
@@ -52,6 +53,7 @@ code_planes <- function(codes, variables) {
 # A table of units by classes. `classes` may still have the rows that the fit left out.
 class_counts <- function(fit, classes) {
   unit <- predict(fit)
+  if (is.data.frame(classes) && length(classes) == 1) classes <- classes[[1]]
   classes <- on_host(decoded(classes))
   omitted <- as.vector(fit$na.action)
   if (length(omitted) && length(classes) > length(unit)) classes <- classes[-omitted]

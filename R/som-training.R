@@ -3,19 +3,29 @@
 # `f(held)`, where passes over `held` find the data ready on the device if they fit there.
 with_rows_held <- function(data, f) .Call(ffi_hold_rows, c(data, f = f))
 
-train_map <- function(data, grid, codes, radii) {
+train_map <- function(data, grid, codes, radii, mending) {
   force(codes)
-  train <- function(means_of) run_epochs(means_of, grid, codes, radii, data$survey$mean)
+  train <- function(means_of, tears_of) {
+    mend <- if (mending > 0) tear_mender(grid, tears_of, total_weight(data))
+    run_epochs(means_of, grid, codes, radii, data$survey$mean, mend, mending)
+  }
   if (is.null(data$workers)) {
     return(with_rows_held(data, function(held) {
-      codes <- train(function(codes) .Call(ffi_unit_means, list(held = held, codes = codes)))
+      codes <- train(
+        function(codes) .Call(ffi_unit_means, list(held = held, codes = codes)),
+        function(codes) find_tears(held, data$weights, grid, codes)
+      )
       c(map_errors(held, data$weights, grid, codes), list(codes = as_plain(codes)))
     }))
   }
-  codes <- train(function(codes) fold_pieces(data, add_sums, piece_unit_means, as_plain(codes)))
-  codes <- as_plain(codes)
+  codes <- as_plain(train(
+    function(codes) fold_pieces(data, add_sums, piece_unit_means, as_plain(codes)),
+    function(codes) fold_pieces(data, add_tears, piece_tears, grid, codes)
+  ))
   c(fold_pieces(data, add_map_errors, piece_map_errors, grid, codes), list(codes = codes))
 }
+
+total_weight <- function(data) if (is.null(data$weights)) data$rows else sum(data$weights)
 
 add_map_errors <- function(a, b) {
   list(sums = a$sums + b$sums, unit = c(a$unit, b$unit), counts = a$counts + b$counts)
@@ -31,9 +41,9 @@ piece_map_errors <- function(piece, part, grid, codes) {
   with_rows_held(piece, function(held) map_errors(held, piece$weights, grid, codes))
 }
 
-# `means_of(codes)` gives the `means` and `weights` of the rows nearest to each unit. Nothing here
-# waits for the device.
-run_epochs <- function(means_of, grid, codes, radii, centre) {
+# `means_of(codes)` gives the `means` and `weights` of the rows nearest to each unit. Only the last
+# `mending` epochs, which call `mend`, wait for the device.
+run_epochs <- function(means_of, grid, codes, radii, centre, mend, mending) {
   progress <- progress_bar("Self-organising map")
   found <- means_of(codes) # which keeps the device busy while R gets ready
   average <- neighbourhood_average(grid)
@@ -43,7 +53,12 @@ run_epochs <- function(means_of, grid, codes, radii, centre) {
     progress((epoch - 1) / length(radii))
     if (epoch > 1) found <- means_of(codes)
     # The mean of a unit without rows is its code, so it stays there unless a neighbour pulls.
-    target <- average(found$means - centre, found$weights + 1e-6, radii[epoch]) + centre
+    smoothed <- average(found$means - centre, found$weights + 1e-6, radii[epoch])
+    target <- smoothed$means + centre
+    if (epoch > length(radii) - mending) {
+      support <- as.vector(smoothed$weights / sum(found$weights))
+      target <- target + mend(as_plain(codes), as_plain(found$means), as_plain(target), support)
+    }
     # Over-relaxation: steps half as long again settle the map in fewer epochs.
     codes <- if (epoch == 1 || epoch == length(radii)) target else target + (target - codes) / 2
   }
@@ -51,7 +66,8 @@ run_epochs <- function(means_of, grid, codes, radii, centre) {
 }
 
 # A function that averages, for each unit, the rows of `values` of all units. Each counts by its
-# weight, times exp(-(d / radius)^4) at a distance d on the grid.
+# weight, times exp(-(d / radius)^4) at a distance d on the grid. It gives the `means`, and the
+# `weights` that went into each.
 neighbourhood_average <- function(grid) {
   places <- unit_places(grid)
   fourth_powers <- function(units) {
@@ -64,12 +80,15 @@ neighbourhood_average <- function(grid) {
     average <- function(powers) {
       # The floor keeps subnormal numbers, which are slow, out of the product.
       shares <- exp(pmax(powers * -radius^-4, -200)) * weights
-      crossprod(shares, values) / colSums(shares)
+      totals <- colSums(shares)
+      list(means = crossprod(shares, values) / totals, weights = totals)
     }
     if (!is.null(whole)) {
       return(average(whole))
     }
-    do.call(rbind, lapply(blocks, function(units) average(fourth_powers(units))))
+    parts <- lapply(blocks, function(units) average(fourth_powers(units)))
+    joined <- function(join, name) do.call(join, lapply(parts, `[[`, name))
+    list(means = joined(rbind, "means"), weights = joined(c, "weights"))
   }
 }
 
@@ -77,26 +96,23 @@ neighbourhood_average <- function(grid) {
 # `unit`; and their `counts`.
 map_errors <- function(held, weights, grid, codes) {
   placed <- .Call(ffi_place_rows, list(held = held, codes = codes))
-  from <- unit_places(grid, placed$nearest)
-  to <- unit_places(grid, placed$second)
-  torn <- !is_near(grid_squares(grid, from$x - to$x, from$y - to$y))
   total <- function(values) as.vector(sum(values * (weights %||% 1)))
   unit <- placed$nearest + 1L
   list(
-    sums = c(total(sqrt(placed$squares)), total(torn)), unit = as_plain(unit),
+    sums = c(total(sqrt(placed$squares)), total(is_torn(grid, placed))), unit = as_plain(unit),
     counts = as_plain(tabulate(unit, nrow(codes)))
   )
 }
 
-# The radius falls quickly at first, and spends most epochs near its last value.
+# The radius falls quickly at first, and slowly near its last value.
 radius_schedule <- function(radius, epochs) {
-  radius[2] * (radius[1] / radius[2])^rev(seq(0, 1, length.out = epochs))^2
+  radius[2] * (radius[1] / radius[2])^rev(seq(0, 1, length.out = epochs))^1.5
 }
 
 # A small map needs its units free to fit the data, and a large one needs stiffness not to crumple.
 # A square has fewer units at one step than a hexagon, so each must pull harder.
-default_radius <- function(grid) {
-  last <- min(0.45 + sqrt(prod(grid$size)) / 40, 1.1)
+default_radius <- function(grid, mending) {
+  last <- min(0.34 + sqrt(prod(grid$size)) / 36, 1.05) + if (mending == 0) 0.07 else 0
   if (grid$topology == "rectangular") last <- 1.08 * last
   c(max(last, 0.3 * max(grid$size)), last)
 }

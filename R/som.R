@@ -8,6 +8,9 @@
 #' code moves to a mean of all rows, weighted by `exp(-(d / radius)^4)` for a row whose unit is `d`
 #' steps away on the grid. Between the first epoch and the last, it moves half as far again. The
 #' codes start on the plane of the first principal components, so no random numbers are used.
+#' In the last `mending` epochs, a row whose two nearest units do not touch also draws in the units
+#' around the first, and drives off the second. That lowers the topographic error.
+#'
 #' The search and the sums are those of [gpu_kmeans()]: they are exact, and data that do not fit in
 #' the device's memory stream through it.
 #'
@@ -15,7 +18,7 @@
 #' package. Six units touch a hexagon, and eight a square.
 #'
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation;
-#'   or [gpu_chunks()] of such, which are read once for each epoch.
+#'   or [gpu_chunks()] of such, which are read once for each epoch, and twice if it mends.
 #' @param grid Two whole numbers: the units in a row, and the rows. There may be 65,536 units.
 #' @param topology `"hexagonal"` or `"rectangular"`.
 #' @param toroidal `TRUE` or `FALSE`: do opposite edges join? Hexagons then need an even number of
@@ -23,8 +26,10 @@
 #' @param epochs A whole number of passes over the data.
 #' @param radius `NULL`, or the radius in the first and the last epoch; one number serves for both.
 #'   A smaller last radius fits the rows more closely, and a larger one gives a smoother map. By
-#'   default it falls from 0.3 times the longer side to `min(0.45 + sqrt(units) / 40, 1.1)`, or 8%
-#'   more for squares.
+#'   default it falls from 0.3 times the longer side to `min(0.34 + sqrt(units) / 36, 1.05)`. That is
+#'   0.07 more without mending, and 8% more for squares.
+#' @param mending How many of the last epochs mend the map, at the price of one more pass each. With
+#'   0 it is Kohonen's algorithm alone.
 #' @param init `NULL`, or a matrix or data frame with a starting code for each unit. To refine a
 #'   map, give its `codes` and a small `radius`.
 #' @param weights `NULL`, or a number for each row that is not negative. A row of weight 2 counts as
@@ -39,7 +44,7 @@
 #'   * `quantization_error`, the mean distance from a row to the code of its unit;
 #'   * `topographic_error`, the share of rows whose two nearest units do not touch;
 #'   * `positions`, the `x` and `y` of each unit on the grid;
-#'   * `grid`, `topology`, `toroidal`, `epochs` and `radius`.
+#'   * `grid`, `topology`, `toroidal`, `epochs`, `mending` and `radius`.
 #' @seealso [predict.gpu_som()] for predictions and plots.
 #' @examples
 #' map <- gpu_som(scale(iris[1:4]), grid = c(6, 5))
@@ -53,12 +58,14 @@ gpu_som <- function(x, ...) UseMethod("gpu_som", dispatch_object(x, ...))
 #' @rdname gpu_som
 #' @export
 gpu_som.default <- function(x, grid = c(10, 10), topology = c("hexagonal", "rectangular"),
-                            toroidal = FALSE, epochs = 25, radius = NULL, init = NULL,
-                            weights = NULL, precision = NULL, na.action = na.fail, cl = NULL, ...) {
+                            toroidal = FALSE, epochs = 20, radius = NULL, init = NULL,
+                            weights = NULL, precision = NULL, na.action = na.fail, cl = NULL,
+                            mending = if (epochs >= 20) 4 else 0, ...) {
   check_dots_empty(...)
   grid <- check_map_grid(grid, check_choice(topology), check_flag(toroidal))
   epochs <- check_count(epochs, max = 1e6)
-  radius <- check_radius(radius %||% default_radius(grid))
+  mending <- check_count(mending, min = 0, max = epochs)
+  radius <- check_radius(radius %||% default_radius(grid, mending))
   count_workers(cl)
   data <- if (is_chunks(x)) {
     open_pieces(x, cl, weights, precision, na.action)
@@ -68,14 +75,14 @@ gpu_som.default <- function(x, grid = c(10, 10), topology = c("hexagonal", "rect
   codes <- if (is.null(init)) principal_codes(data, grid) else check_codes(init, data, grid)
   if (!is.null(cl) && !is_chunks(x)) data$workers <- share_rows(data, cl)
 
-  found <- train_map(data, grid, codes, radius_schedule(radius, epochs))
-  errors <- found$sums / if (is.null(data$weights)) data$rows else sum(data$weights)
+  found <- train_map(data, grid, codes, radius_schedule(radius, epochs), mending)
+  errors <- found$sums / total_weight(data)
   new_fit("gpu_som", data = data, list(
     codes = name_centers(found$codes, data$x), unit = label_as_rows(found$unit, data),
     counts = found$counts, quantization_error = errors[1],
     topographic_error = errors[2], positions = do.call(cbind, unit_places(grid)), grid = grid$size,
     topology = grid$topology, toroidal = grid$toroidal, epochs = epochs, radius = radius,
-    nobs = count_observations(found$unit, data$weights)
+    mending = mending, nobs = count_observations(found$unit, data$weights)
   ))
 }
 

@@ -45,7 +45,7 @@ if (on_gpu && wanted("large")) {
   report(case, seconds, "fastersom", peer["seconds"], 2, note)
   report("  the same with hexagons", median_time(fit(10, "hexagonal"), 11))
   report("  a call of one epoch", median_time(fit(1), 11))
-  report("  a call of 25 epochs", median_time(map <- fit(25), 11), note = describe(errors_in(map)))
+  report("  a call of 20 epochs", median_time(map <- fit(20), 11), note = describe(errors_in(map)))
 }
 
 if (wanted("quality")) {

@@ -13,13 +13,14 @@ gpu_som(x, ...)
   grid = c(10, 10),
   topology = c("hexagonal", "rectangular"),
   toroidal = FALSE,
-  epochs = 25,
+  epochs = 20,
   radius = NULL,
   init = NULL,
   weights = NULL,
   precision = NULL,
   na.action = na.fail,
   cl = NULL,
+  mending = if (epochs >= 20) 4 else 0,
   ...
 )
 
@@ -27,7 +28,7 @@ gpu_som(x, ...)
 }
 \arguments{
 \item{x}{A numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}, with a row for each observation;
-or \code{\link[=gpu_chunks]{gpu_chunks()}} of such, which are read once for each epoch.}
+or \code{\link[=gpu_chunks]{gpu_chunks()}} of such, which are read once for each epoch, and twice if it mends.}
 
 \item{...}{For the formula method, the arguments of the default method.}
 
@@ -42,8 +43,8 @@ rows.}
 
 \item{radius}{\code{NULL}, or the radius in the first and the last epoch; one number serves for both.
 A smaller last radius fits the rows more closely, and a larger one gives a smoother map. By
-default it falls from 0.3 times the longer side to \code{min(0.45 + sqrt(units) / 40, 1.1)}, or 8\%
-more for squares.}
+default it falls from 0.3 times the longer side to \code{min(0.34 + sqrt(units) / 36, 1.05)}. That is
+0.07 more without mending, and 8\% more for squares.}
 
 \item{init}{\code{NULL}, or a matrix or data frame with a starting code for each unit. To refine a
 map, give its \code{codes} and a small \code{radius}.}
@@ -57,6 +58,9 @@ two rows in the means and the errors.}
 
 \item{cl}{\code{NULL}, or a cluster of workers to share the rows: see \code{\link[=gpu_chunks]{gpu_chunks()}}.}
 
+\item{mending}{How many of the last epochs mend the map, at the price of one more pass each. With
+0 it is Kohonen's algorithm alone.}
+
 \item{formula, data, subset}{A one-sided formula, a data frame, and the rows to use: see
 \link{cudastat-models}.}
 }
@@ -68,7 +72,7 @@ A list of class \code{gpu_som}:
 \item \code{quantization_error}, the mean distance from a row to the code of its unit;
 \item \code{topographic_error}, the share of rows whose two nearest units do not touch;
 \item \code{positions}, the \code{x} and \code{y} of each unit on the grid;
-\item \code{grid}, \code{topology}, \code{toroidal}, \code{epochs} and \code{radius}.
+\item \code{grid}, \code{topology}, \code{toroidal}, \code{epochs}, \code{mending} and \code{radius}.
 }
 }
 \description{
@@ -81,6 +85,9 @@ It runs Kohonen's batch algorithm. In each epoch, every row goes to its nearest 
 code moves to a mean of all rows, weighted by \code{exp(-(d / radius)^4)} for a row whose unit is \code{d}
 steps away on the grid. Between the first epoch and the last, it moves half as far again. The
 codes start on the plane of the first principal components, so no random numbers are used.
+In the last \code{mending} epochs, a row whose two nearest units do not touch also draws in the units
+around the first, and drives off the second. That lowers the topographic error.
+
 The search and the sums are those of \code{\link[=gpu_kmeans]{gpu_kmeans()}}: they are exact, and data that do not fit in
 the device's memory stream through it.
 

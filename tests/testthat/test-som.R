@@ -110,6 +110,25 @@ test_on_devices("defaults are as good as kohonen's", {
   }
 })
 
+test_on_devices("mending tears fewer rows, at little cost, however the rows are given", {
+  x <- scale(quakes)
+  mended <- gpu_som(x)
+  plain <- gpu_som(x, radius = mended$radius, mending = 0)
+  expect_true_errors(mended, x)
+  expect_lt(mended$topographic_error, 0.85 * plain$topographic_error)
+  expect_lt(mended$quantization_error, 1.06 * plain$quantization_error)
+  always <- gpu_som(x, epochs = 40, mending = 40)
+  expect_lt(always$quantization_error, 1.2 * plain$quantization_error)
+
+  x <- blobs(300, 5, 4)
+  copies <- sample(0:3, 300, TRUE)
+  run <- function(rows, ...) gpu_som(rows, c(5, 4), epochs = 4, mending = 3, init = x[1:20, ], ...)
+  expected <- run(x[rep(1:300, copies), ])$codes
+  expect_equal(run(x, weights = copies)$codes, expected, tolerance = 1e-5)
+  pieces <- chunks_of(list(x[1, , drop = FALSE], x[2:300, ]))
+  expect_equal(run(pieces, weights = copies)$codes, expected, tolerance = 1e-5)
+})
+
 test_on_devices("degenerate data and grids give a map", {
   one <- gpu_som(iris[1:4], c(1, 1), epochs = 2)
   expect_equal(one$codes[1, ], colMeans(iris[1:4]))
@@ -141,14 +160,14 @@ test_on_devices("streams and pieces give the map of data in memory", {
     expect_equal(withr::with_options(list(cudastat.memory_limit = limit), run(x)), expected)
     expect_lte(gpu_memory()$peak, limit)
   }
-  run <- function() results(gpu_som(x[1:50, ], c(4, 3), epochs = 3))
+  run <- function() results(gpu_som(x[1:50, ], c(4, 3), epochs = 3, mending = 1))
   expect_equal(withr::with_options(list(cudastat.chunk_size = 5), run()), run())
 })
 
 test_on_devices("workers share the rows", {
   skip_on_cran()
   x <- blobs(300, 4, 3)
-  run <- function(...) results(gpu_som(x, c(3, 2), epochs = 3, ...))
+  run <- function(...) results(gpu_som(x, c(3, 2), epochs = 3, mending = 2, ...))
   expect_equal(run(cl = local_cluster("parallel", device)), run())
 })
 
@@ -174,6 +193,7 @@ test_that("bad arguments are refused", {
   expect_refused(gpu_som(faithful, epochs = 0), "`epochs`")
   expect_refused(gpu_som(faithful, c(2, 2), init = faithful[1:3, ]), "3 rows, and `grid` 4 units")
   expect_refused(gpu_som(faithful, c(2, 1), init = rbind(1:2, NA)), "`init` has NA")
+  expect_refused(gpu_som(faithful, epochs = 3, mending = 4), "`mending`")
   expect_refused(gpu_som(iris), "`Species`")
 })
 
@@ -194,5 +214,7 @@ test_that("each plot is drawn, and leaves the device as it was", {
   expect_refused(plot(fit, "classes"), "`classes` must be a vector of 149")
   expect_refused(plot(fit, "counts", iris$Species), "`classes` needs")
   expect_refused(plot(fit, variables = "Height"), "`variables`")
+  expect_silent(plot(fit, classes = iris[5]))
+  expect_refused(plot(fit, type = "counts"), "`which`")
   expect_refused(plot(fit, "hills"), "`which`")
 })

@@ -1,0 +1,61 @@
+# Mending a self-organising map. A row is torn if its two nearest units do not touch. Tears are a
+# list of `pair`, which is `nearest + units * second` counting from 0, and the rows' `weight`.
+
+is_torn <- function(grid, placed) {
+  from <- unit_places(grid, placed$nearest)
+  to <- unit_places(grid, placed$second)
+  !is_near(grid_squares(grid, from$x - to$x, from$y - to$y))
+}
+
+new_tears <- function(pair, weight) {
+  distinct <- unique(pair)
+  list(pair = distinct, weight = c(unname(rowsum(weight, match(pair, distinct), reorder = FALSE))))
+}
+
+add_tears <- function(a, b) new_tears(c(a$pair, b$pair), c(a$weight, b$weight))
+
+find_tears <- function(held, weights, grid, codes) {
+  placed <- .Call(ffi_place_rows, list(held = held, codes = codes))
+  torn <- which(as_plain(is_torn(grid, placed)))
+  pair <- as_plain(placed$nearest + prod(grid$size) * placed$second)[torn]
+  new_tears(pair, if (is.null(weights)) rep(1, length(torn)) else as_plain(weights)[torn])
+}
+
+piece_tears <- function(piece, part, grid, codes) {
+  with_rows_held(piece, function(held) find_tears(held, piece$weights, grid, codes))
+}
+
+# A function that gives how far to move each unit's `target` so that fewer rows are torn. It keeps
+# a running mean of the tears, since a tear that was just mended would otherwise open again.
+# `tears_of(codes)` finds them among rows of `total` weight. `support` is the share of that weight
+# which each target averages.
+tear_mender <- function(grid, tears_of, total) {
+  units <- prod(grid$size)
+  touching <- adjacent_units(grid)
+  touching <- rbind(touching, touching[, 2:1])
+  tears <- NULL
+  by_unit <- function(values, unit) {
+    padded <- rbind(cbind(values), matrix(0, units, NCOL(values)))
+    unname(rowsum(padded, c(as.integer(unit), seq_len(units))))
+  }
+  function(codes, means, target, support) {
+    found <- tears_of(codes)
+    tears <<- new_tears(
+      c(tears$pair, found$pair), c(tears$weight, found$weight) / if (is.null(tears)) 1 else 2
+    )
+    # The effort levels off as more rows are torn, which bounds its cost in quantization error.
+    effort <- tears$weight / (sum(tears$weight) + 0.08 * total)
+    nearest <- tears$pair %% units + 1
+    second <- tears$pair %/% units + 1
+    towards <- function(from, unit, goal, strength) {
+      by_unit(strength * (means[goal, , drop = FALSE] - from[unit, , drop = FALSE]), unit)
+    }
+    # Torn rows draw in the units that touch their nearest, and drive off their second.
+    pull <- 0.0115 * by_unit(effort, nearest)[touching[, 2]]
+    support <- support + by_unit(pull, touching[, 1])[, 1]
+    # A push as strong as a unit's support would drive it off without bound.
+    push <- pmin(0.13, 0.25 * support / by_unit(effort, second)[, 1])
+    drawn <- towards(target, touching[, 1], touching[, 2], pull)
+    (drawn - push * towards(codes, second, nearest, effort)) / support
+  }
+}
