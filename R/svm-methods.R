@@ -101,7 +101,7 @@ predict.gpu_svm <- function(object, newdata = NULL,
                             type = c("class", "prob", "decision", "response"),
                             decision.values = FALSE, probability = FALSE, ...) {
   check_dots_empty(...)
-  if (check_flag(decision.values) | check_flag(probability)) {
+  if (any(check_flag(decision.values), check_flag(probability))) {
     return(structure(
       if (missing(type)) predict(object, newdata) else predict(object, newdata, type),
       decision.values = if (decision.values) predict(object, newdata, "decision"),
