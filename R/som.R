@@ -26,8 +26,8 @@
 #' @param epochs A whole number of passes over the data.
 #' @param radius `NULL`, or the radius in the first and the last epoch; one number serves for both.
 #'   A smaller last radius fits the rows more closely, and a larger one gives a smoother map. By
-#'   default it falls from 0.3 times the longer side to `min(0.34 + sqrt(units) / 36, 1.05)`. That is
-#'   0.07 more without mending, and 8% more for squares.
+#'   default it falls from 0.3 times the longer side to `min(0.34 + sqrt(units) / 36, 1.05)`.
+#'   That is 0.07 more without mending, and 8% more for squares.
 #' @param mending How many of the last epochs mend the map, at the price of one more pass each. With
 #'   0 it is Kohonen's algorithm alone.
 #' @param init `NULL`, or a matrix or data frame with a starting code for each unit. To refine a

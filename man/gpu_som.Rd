@@ -43,8 +43,8 @@ rows.}
 
 \item{radius}{\code{NULL}, or the radius in the first and the last epoch; one number serves for both.
 A smaller last radius fits the rows more closely, and a larger one gives a smoother map. By
-default it falls from 0.3 times the longer side to \code{min(0.34 + sqrt(units) / 36, 1.05)}. That is
-0.07 more without mending, and 8\% more for squares.}
+default it falls from 0.3 times the longer side to \code{min(0.34 + sqrt(units) / 36, 1.05)}.
+That is 0.07 more without mending, and 8\% more for squares.}
 
 \item{init}{\code{NULL}, or a matrix or data frame with a starting code for each unit. To refine a
 map, give its \code{codes} and a small \code{radius}.}
