@@ -112,19 +112,22 @@ test_on_devices("a loop can be interrupted, and allocates no more for more steps
   expect_lte(settled_memory(), before)
 })
 
+kinds_of_move <- alist(
+  a * 0.5 + b, tanh(a - b), a, rev(a), gpu_shift(a, 1, "wrap") - b / 2, a - mean(b),
+  cumsum(a) / 40, ifelse(a > b, a / 2, b), replace(a, 2:3, b[5:6]), c(a[-1], max(b)),
+  a / 2 + gpu_rnorm(40), drop(mixing %*% a), a[places], pmin(a, gpu_runif(40)) * any(b > 0)
+)
+
 # A step that rewrites the parts of a state from one another, in a random order and by random moves.
 random_step <- function(moves) {
-  kinds <- alist(
-    a * 0.5 + b, tanh(a - b), a, rev(a), gpu_shift(a, 1, "wrap") - b / 2, a - mean(b),
-    cumsum(a) / 40, ifelse(a > b, a / 2, b), replace(a, 2:3, b[5:6]), c(a[-1], max(b)),
-    a / 2 + gpu_rnorm(40), drop(mixing %*% a), a[places], pmin(a, gpu_runif(40)) * any(b > 0)
-  )
   part <- function() bquote(s[[.(sample(4, 1))]])
-  lines <- replicate(moves, call(
-    "<-", part(), do.call(substitute, list(sample(kinds, 1)[[1]], list(a = part(), b = part())))
-  ))
+  move <- function() {
+    do.call(substitute, list(sample(kinds_of_move, 1)[[1]], list(a = part(), b = part())))
+  }
+  lines <- replicate(moves, call("<-", part(), move()))
   data <- list(mixing = gpu_array(matrix(rnorm(1600, sd = 0.1), 40)), places = sample(40, 40, TRUE))
-  as.function(c(formals(function(s) NULL), as.call(c(as.name("{"), lines, quote(s)))), list2env(data))
+  code <- as.call(c(as.name("{"), lines, quote(s)))
+  as.function(c(formals(function(s) NULL), code), list2env(data))
 }
 
 test_on_devices("random steps give the same state plain and recorded", {
