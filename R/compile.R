@@ -50,7 +50,7 @@
 #' @param f A function. Its arguments may be device arrays, plain numbers, vectors and matrices, and
 #'   lists of them. Anything else, such as a string, a single logical or a function, is an option:
 #'   each value gets a recording of its own.
-#' @return A function of class `gpu_compiled`.
+#' @return A function of class `gpu_compiled`, with the arguments of `f`.
 #' @seealso [gpu_iterate()] for loops, and [gpu_grad()] for gradients.
 #' @examples
 #' standardise <- gpu_compile(function(x) (x - mean(x)) / sqrt(mean((x - mean(x))^2)))
@@ -62,12 +62,16 @@ gpu_compile <- function(f) {
   if (inherits(f, "gpu_compiled")) f else compiled(f, call_by_name, is_state = FALSE)
 }
 
+# So that it may fill a slot for a function, as in stats4::mle().
+setOldClass(c("gpu_compiled", "function"))
+
 # A function that records and replays `call_with(f, arguments)`. If its first argument `is_state`,
 # that is never fixed to its value. `tidied()` drops from the arguments what needs no new recording.
 compiled <- function(f, call_with, is_state = TRUE, tidied = identity) {
   force(call_with)
   cache <- new.env(parent = emptyenv())
-  formal <- if (is_state) names(formals(args(f)))
+  formal <- formals(f) %||% if (is.primitive(f)) formals(function(...) NULL)
+  first <- if (is_state) setdiff(names(formal)[1], "...")
   record <- function(arguments) {
     cache$lifts_values <- isTRUE(cache$lifts_values) || has_value(arguments)
     arguments <- lowered(arguments, FALSE)
@@ -75,9 +79,10 @@ compiled <- function(f, call_with, is_state = TRUE, tidied = identity) {
     record_results("end")
     c(outputs, finish_recording())
   }
-  structure(class = c("gpu_compiled", "function"), function(...) {
-    arguments <- list(...)
-    if (is_state && !is.null(...names())) arguments <- first_in_front(arguments, formal)
+  replay <- function(arguments) {
+    if (length(first) && !identical(names(arguments)[1], first)) {
+      abort("The gradient needs `", first, "`, the first argument of `f`.")
+    }
     arguments <- tidied(arguments)
     if (is_recording()) {
       return(call_with(prepared(f), arguments))
@@ -85,18 +90,19 @@ compiled <- function(f, call_with, is_state = TRUE, tidied = identity) {
     if (isTRUE(cache$lifts_values)) arguments <- lifted(arguments, value_name, FALSE)
     found <- find_recording(cache, record, list(f), arguments, is_state)
     filled_in(found$recording$template, run_program(found$recording, found$inputs)$outputs)
-  })
+  }
+  code <- as.call(list(replay, given_arguments_code(names(formal))))
+  structure(as.function(c(formal, code), environment()), class = c("gpu_compiled", "function"))
 }
 
-# Moves to the front the argument that R would match to the first of the `formal` ones.
-first_in_front <- function(arguments, formal) {
-  given <- names(arguments)
-  is_partial <- nzchar(given) & startsWith(c(formal, "")[1], given) & !given %in% formal
-  place <- c(which(given == formal[1]), which(is_partial), which(!nzchar(given)))[1]
-  if (is.na(place) && length(formal) && formal[1] != "...") {
-    abort("The gradient needs `", formal[1], "`, the first argument of `f`.")
+# Code that lists the arguments that a call has given, so that `f` applies its own defaults. It holds
+# R's functions themselves, since an argument may have the name of one.
+given_arguments_code <- function(formal) {
+  one <- function(name) {
+    listed <- passing_on(list, name)
+    if (name == "...") listed else call("if", as.call(list(missing, as.name(name))), NULL, listed)
   }
-  if (is.na(place)) arguments else c(arguments[place], arguments[-place])
+  as.call(c(c, list(list()), lapply(formal, one)))
 }
 
 # R's arithmetic passes a gradient's attribute `value` on. Each new value of an attribute would need

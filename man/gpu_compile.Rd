@@ -12,7 +12,7 @@ lists of them. Anything else, such as a string, a single logical or a function, 
 each value gets a recording of its own.}
 }
 \value{
-A function of class \code{gpu_compiled}.
+A function of class \code{gpu_compiled}, with the arguments of \code{f}.
 }
 \description{
 Gives a function that returns what \code{f} returns, in less time. The first call records what \code{f}

@@ -111,12 +111,12 @@ CS_INLINE lanes lanes_exp(lanes x) {
 
   // Taylor's series of 2 exp(r), against 2^(n - 1), so that n may reach the largest exponent.
   const int degree = CS_BITS == 32 ? 7 : 13;
-  double coefficient = 2 / (CS_BITS == 32 ? 5040.0 : 6227020800.0);
-  lanes series = lanes_of(RL(coefficient));
+  double factorial = CS_BITS == 32 ? 5040.0 : 6227020800.0;
+  lanes series = lanes_of(RL(2 / factorial));
   CS_UNROLL
   for (int k = degree; k > 0; k--) {
-    coefficient *= k;
-    series = series * r + RL(coefficient);
+    factorial /= k;
+    series = series * r + RL(2 / factorial);
   }
   lanes power = (lanes)(((lanes_bits)shifted + (LANES_BIAS - 1)) << LANES_MANTISSA);
   return lanes_select(x < lowest, lanes_of(0), series * power);

@@ -83,6 +83,16 @@ test_on_devices("there is one recording for each shape, option and size", {
   expect_output(print(compiled), "8 recordings")
 })
 
+test_on_devices("a compiled function has the function's arguments", {
+  f <- function(x, c, list = 2 * x, ..., last = 1) if (missing(c)) x + list else c * sum(...) + last
+  compiled <- gpu_compile(f)
+  expect_identical(formals(compiled), formals(f))
+  expect_identical(compiled(1), 3)
+  expect_identical(compiled(li = 5, 1), 6)
+  expect_identical(compiled(1, 2, 3, 4, 5, last = 6), 24)
+  expect_identical(gpu_compile(exp)(0), 1)
+})
+
 test_on_devices("a change to what a step reads from outside takes effect", {
   a <- 1
   w <- gpu_array(c(1, 1))
