@@ -8,7 +8,7 @@
 #' Whatever stays on the device, and gives a result whose shape does not depend on the data:
 #' * arithmetic, real and complex; the distribution functions, `ifelse()`, `pmin()` and [gpu_map()];
 #' * subscripts and assignments to them, `rep()`, `t()`, `diag()`, `c()`, `cbind()`, `matrix()`,
-#'   `outer()`, `sweep()` and [gpu_shift()];
+#'   `outer()`, `sweep()`, [gpu_shift()], [gpu_conv2d()] and [gpu_pool2d()];
 #' * sums and other reductions, `cumsum()`, `var()`, `cor()`, `scale()`, `norm()`, `which.max()`,
 #'   `apply()`, and `tabulate()` with `nbins`; `rowsum()` and `tapply()` with plain groups, and
 #'   `tapply(x, factor(z, levels), f)` with recorded numbers `z`;

@@ -34,8 +34,20 @@ gradient_rule <- function(name) {
     kernel_multiply = new_rule("v", kernel_product_shares),
     select_ranks = new_rule("x", rank_selection_shares),
     complex_apply = new_rule(c("a", "b"), complex_shares),
-    fft = new_rule("x", transform_shares)
+    fft = new_rule("x", transform_shares),
+    patches = new_rule("from", patch_shares),
+    summed_patches = new_rule("from", summed_patch_shares),
+    pool = new_rule("from", pool_shares)
   )
+}
+
+# Puts `result`, which several entries have made, on the tape as one `operation` with the arguments
+# in `...`. Its gradient then comes from the rule of that name, and not from those entries.
+as_operation <- function(result, operation, ...) {
+  if (!is_recorded(result)) {
+    return(result)
+  }
+  .Call(ffi_alias, list(x = result, is_plain = FALSE, operation = operation, ...))
 }
 
 # `operands` names the entry's arguments that are arrays, or lists of arrays, with a derivative.
@@ -93,7 +105,7 @@ dependent_entries <- function(entries, sources) {
   depend <- function(keys) lengths(mget(keys, dependent, ifnotfound = list(NULL)), FALSE) > 0
   for (key in tape_keys(sources)) dependent[[key]] <- TRUE
   entries <- lapply(entries, function(entry) {
-    rule <- gradient_rule(entry$name)
+    rule <- gradient_rule(entry$args[["operation"]] %||% entry$name)
     operands <- arrays_within(if (is.null(rule)) entry$args else entry$args[rule$operands])
     keys <- tape_keys(operands)
     wanted <- depend(keys)

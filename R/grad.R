@@ -14,9 +14,9 @@
 #' subscripts, assignments to them, `rep()`, `t()`, `aperm()`, `diag()`, `c()`, `cbind()`, `rbind()`
 #' and [gpu_shift()]; sums, means, products, extremes and [gpu_logsumexp()], of all elements, by
 #' margin or by group; `cumsum()` and its kin; `sort()`, medians and quantiles; dense, sparse and
-#' kernel products, `chol()`, `chol2inv()`, `backsolve()`, `solve()` and `det()`; `fft()` and
-#' complex arithmetic. If `theta` reaches an operation that has none, such as `trigamma()`, the
-#' error names it.
+#' kernel products, `chol()`, `chol2inv()`, `backsolve()`, `solve()` and `det()`; [gpu_conv2d()] and
+#' [gpu_pool2d()]; `fft()` and complex arithmetic. If `theta` reaches an operation that has none,
+#' such as `trigamma()`, the error names it.
 #'
 #' * Comparisons, rounding and whatever gives integers have the derivative 0.
 #' * The branch that `ifelse()` does not take adds 0, even where it is `NaN`. So does an element

@@ -25,7 +25,7 @@ Whatever stays on the device, and gives a result whose shape does not depend on 
 \itemize{
 \item arithmetic, real and complex; the distribution functions, \code{ifelse()}, \code{pmin()} and \code{\link[=gpu_map]{gpu_map()}};
 \item subscripts and assignments to them, \code{rep()}, \code{t()}, \code{diag()}, \code{c()}, \code{cbind()}, \code{matrix()},
-\code{outer()}, \code{sweep()} and \code{\link[=gpu_shift]{gpu_shift()}};
+\code{outer()}, \code{sweep()}, \code{\link[=gpu_shift]{gpu_shift()}}, \code{\link[=gpu_conv2d]{gpu_conv2d()}} and \code{\link[=gpu_pool2d]{gpu_pool2d()}};
 \item sums and other reductions, \code{cumsum()}, \code{var()}, \code{cor()}, \code{scale()}, \code{norm()}, \code{which.max()},
 \code{apply()}, and \code{tabulate()} with \code{nbins}; \code{rowsum()} and \code{tapply()} with plain groups, and
 \code{tapply(x, factor(z, levels), f)} with recorded numbers \code{z};

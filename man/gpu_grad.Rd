@@ -32,9 +32,9 @@ Arithmetic, mathematical and distribution functions, \code{ifelse()}, \code{pmin
 subscripts, assignments to them, \code{rep()}, \code{t()}, \code{aperm()}, \code{diag()}, \code{c()}, \code{cbind()}, \code{rbind()}
 and \code{\link[=gpu_shift]{gpu_shift()}}; sums, means, products, extremes and \code{\link[=gpu_logsumexp]{gpu_logsumexp()}}, of all elements, by
 margin or by group; \code{cumsum()} and its kin; \code{sort()}, medians and quantiles; dense, sparse and
-kernel products, \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{solve()} and \code{det()}; \code{fft()} and
-complex arithmetic. If \code{theta} reaches an operation that has none, such as \code{trigamma()}, the
-error names it.
+kernel products, \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{solve()} and \code{det()}; \code{\link[=gpu_conv2d]{gpu_conv2d()}} and
+\code{\link[=gpu_pool2d]{gpu_pool2d()}}; \code{fft()} and complex arithmetic. If \code{theta} reaches an operation that has none,
+such as \code{trigamma()}, the error names it.
 \itemize{
 \item Comparisons, rounding and whatever gives integers have the derivative 0.
 \item The branch that \code{ifelse()} does not take adds 0, even where it is \code{NaN}. So does an element

@@ -84,6 +84,40 @@ cs_status cs_gather(cs_device *device, cs_array to, cs_array from, const cs_sele
   return CS_OPS(device, select)->gather(device, to, from, selection, missing_bits(to.type));
 }
 
+static cs_status run_gather_padded(cs_device *device, const cs_command *command) {
+  cs_selection selection = selection_of(command);
+  return cs_gather_padded(device, command->arrays[0], command->arrays[1], &selection);
+}
+
+// Where singles lie in aligned pairs, this describes each pair as one double. That halves the index
+// arithmetic, which is what bounds a gather on the GPU.
+static void take_in_pairs(cs_array *to, cs_array *from, cs_selection *selection) {
+  cs_selection pairs = *selection;
+  cs_axis *first = pairs.axes;
+  if (to->type != CS_F32 || cs_is_indexed(*first) || first->stride != 1) return;
+  if (((uintptr_t)to->data.raw | (uintptr_t)from->data.raw) % sizeof(double)) return;
+  if (first->count % 2 || pairs.origin % 2) return;
+  first->count /= 2, pairs.origin /= 2;
+  for (int k = 1; k < pairs.rank; k++) {
+    if (pairs.axes[k].stride % 2) return;
+    pairs.axes[k].stride /= 2;
+  }
+  *selection = pairs;
+  *to = cs_reshape(*to, cs_length(*to) / 2, 1);
+  *from = cs_reshape(*from, cs_length(*from) / 2, 1);
+  to->type = from->type = CS_F64;
+}
+
+cs_status cs_gather_padded(cs_device *device, cs_array to, cs_array from,
+                           const cs_selection *selection) {
+  if (cs_length(to) == 0) return CS_OK;
+  if (cs_is_recorder(device))
+    return record_move((cs_command){run_gather_padded, {to, from}, .selection = *selection});
+  cs_selection words = *selection;
+  take_in_pairs(&to, &from, &words);
+  return CS_OPS(device, select)->gather(device, to, from, &words, 0);
+}
+
 // Gives the axis an index in which each step that a later one would overwrite selects nothing.
 static cs_status keep_last(cs_device *device, cs_axis *axis) {
   cs_array index, latest, zero;

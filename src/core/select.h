@@ -33,6 +33,10 @@ int64_t cs_selection_length(const cs_selection *selection);
 // Fills the packed `to` with the selected elements of `from`, and NA where none is selected.
 cs_status cs_gather(cs_device *device, cs_array to, cs_array from, const cs_selection *selection);
 
+// The same, with 0 in place of NA.
+cs_status cs_gather_padded(cs_device *device, cs_array to, cs_array from,
+                           const cs_selection *selection);
+
 // Writes the packed `from`, recycled, to the selected elements of `to`. Of several steps of an axis
 // that select one place, the last wins.
 cs_status cs_scatter(cs_device *device, cs_array to, cs_selection selection, cs_array from);

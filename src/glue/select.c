@@ -61,7 +61,19 @@ CS_ENTRY(gather) {
   return cs_wrap_shaped(value, TYPEOF(x) == LGLSXP, args);
 }
 
-// The same, as a plain vector.
+// The same, with 0 where nothing is selected. Neither `x` nor the selection is empty.
+CS_ENTRY(gather_padded) {
+  cs_value *x = cs_value_of(cs_arg(args, "x")), *value;
+  cs_check(cs_value_force(x));
+  cs_selection selection = cs_arg_selection(args, x->device, x->array.rows);
+  int64_t count = cs_count_selected(cs_arg(args, "axes"));
+  cs_require_agreement(count > 0 && x->array.rows > 0);
+  cs_check(cs_scratch_value(x->device, x->array.type, count, &value));
+  cs_check(cs_gather_padded(x->device, value->array, x->array, &selection));
+  return cs_wrap(value, false, R_NilValue);
+}
+
+// What gather() selects, as a plain vector.
 CS_ENTRY(peek) {
   cs_array to;
   int64_t count = cs_count_selected(cs_arg(args, "axes"));
@@ -145,6 +157,31 @@ CS_ENTRY(shift) {
     cs_abort(CS_ERROR_INTERNAL, "A shift does not fit its array.");
   cs_check(cs_view_value(value, view, &value));
   return cs_wrap_as(value, TYPEOF(x) == LGLSXP, x);
+}
+
+// The elements of `x` that lie by `counts` and `strides` from `origin`, shifted along each of those
+// axes, with 0 beyond their ends.
+CS_ENTRY(shift_slice) {
+  cs_array counts = cs_arg_on_host(args, "counts", CS_I64), by = cs_arg_on_host(args, "by", CS_F64);
+  cs_array strides = cs_arg_on_host(args, "strides", CS_I64);
+  cs_require_agreement(counts.rows >= 1 && counts.rows <= CS_MAX_VIEW_AXES &&
+                       by.rows == counts.rows && strides.rows == counts.rows);
+  cs_value *value = cs_value_of(cs_arg(args, "x"));
+  cs_view view = {.rank = (int)counts.rows,
+                  .origin = cs_arg_count(args, "origin"),
+                  .is_shifted = true,
+                  .boundary = CS_BOUNDARY_FILL};
+  double last = (double)view.origin;
+  for (int k = 0; k < view.rank; k++) {
+    int64_t count = counts.data.i64[k], stride = strides.data.i64[k];
+    cs_require_agreement(count >= 1 && stride >= 0 && isfinite(by.data.f64[k]));
+    view.axes[k] =
+        (cs_view_axis){count, stride, cs_least_shift(by.data.f64[k], count, view.boundary)};
+    last += (double)(count - 1) * (double)stride;
+  }
+  cs_require_agreement(last < (double)value->array.rows);
+  cs_check(cs_view_value(value, view, &value));
+  return cs_wrap(value, false, R_NilValue);
 }
 
 // `x` as `type`, with the argument `value` in the selected places.

@@ -18,6 +18,8 @@ routine_calls <- function() {
     gpu_iterate = list(step = function(a) a, state = x, n = 3),
     gpu_logsumexp = list(x = x, margin = 1),
     gpu_shift = list(x = x, by = c(1, -1), boundary = "wrap"),
+    gpu_conv2d = list(x = array(1:120, c(2, 5, 4, 3)), filters = array(1:36, c(2, 2, 3, 3))),
+    gpu_pool2d = list(x = array(1:120, c(2, 5, 4, 3))),
     gpu_sparse = list(x = Matrix::Matrix(diag(3) + 1, sparse = TRUE)),
     gpu_cg = list(a = diag(3) + 1, b = 1:3),
     gpu_lm = list(formula = y ~ u + v, data = frame),
