@@ -64,13 +64,15 @@ for (kind in cluster_kinds) {
     cl <- local_cluster(kind, device)
     data <- scale_data()
     expect_pieces_agree(data, cl)
-    agree <- function(fit) expect_identical(fit(cl = cl), fit())
+    # A fit keeps its call, so both are made by the same one.
+    agree <- function(fit) expect_identical(fit(cl), fit(NULL))
     weights <- array(runif(245, 1, 2), c(7, 7, 5))
     start <- cbind(sigma = 1 + 1:5 / 10)
-    agree(function(...) gpu_fit_gauss2d(data$spots, start = start, weights = weights, ...))
-    agree(function(...) gpu_localize(data$movie, ...))
+    agree(function(cl) gpu_fit_gauss2d(data$spots, start = start, weights = weights, cl = cl))
+    agree(function(cl) gpu_localize(data$movie, cl = cl))
     formula <- y ~ a * exp(-k * x)
-    agree(function(...) gpu_nls(formula, data$curves, list(a = 1:5, k = 2), "id", weights = w, ...))
+    guess <- list(a = 1:5, k = 2)
+    agree(function(cl) gpu_nls(formula, data$curves, guess, "id", weights = w, cl = cl))
   })
 }
 
