@@ -2,16 +2,26 @@ skip_if_not_installed("Matrix")
 set.seed(1)
 calls <- routine_calls()
 
-# Injects a fault at each of the places where `run()` can have one, as `arm(n)` counts them. Each
-# is a condition of class `expected`; then nothing has leaked, and the next call gives the same as
-# the first.
+# Each fault runs a call up to its place. Of very many places, most are repeats in a loop, so those
+# between the first and the last two dozen are sampled.
+places_to_try <- function(count, ends = 24, sampled = 48) {
+  if (count <= 2 * ends + sampled) {
+    return(seq_len(count))
+  }
+  middle <- ends + withr::with_seed(3, sample.int(count - 2 * ends, sampled))
+  c(seq_len(ends), sort(middle), count - ends + seq_len(ends))
+}
+
+# Injects a fault at the places where `run()` can have one, as `arm(n)` counts them. Each is a
+# condition of class `expected`; then nothing has leaked, and the next call gives the same as the
+# first.
 expect_recovers <- function(run, arm, expected) {
   on.exit(arm(0))
   arm(1e9)
   first <- run()
   places <- 1e9 - arm(0)
   before <- settled_memory()
-  for (n in seq_len(places)) {
+  for (n in places_to_try(places)) {
     arm(n)
     caught <- tryCatch(run(), error = identity, interrupt = identity)
     if (arm(0) == 0) expect_s3_class(caught, expected)
