@@ -1,3 +1,25 @@
+#' Draw an image
+#'
+#' Draws an image with its first row on top. Pixel `[i, j]` is centred on `x = j` and `y = i`, so
+#' [points()] and [lines()] can draw over it. Alpha is left out, and a missing pixel is left blank.
+#'
+#' @param x An image: a numeric or logical matrix, or an array of `[row, column, channel]` with up
+#'   to four channels, plain or on the device; or a raster.
+#' @param ... Passed to [plot()], but for these:
+#'   * `zlim`, two numbers: the values that are black and white. By default a grey image spans its
+#'     own range, and colours span 0 to 1, to 255 or to their largest value, whichever suits them.
+#'   * `col`, a vector of colours that replaces the greys.
+#' @return `x`, invisibly.
+#' @examples
+#' show_image(volcano, col = hcl.colors(50), main = "Maunga Whau")
+#' top <- which(volcano == max(volcano), arr.ind = TRUE)
+#' points(top[, "col"], top[, "row"], pch = 3)
+#' @export
+show_image <- function(x, ...) {
+  plot_image(image_pixels(x, "x"), ...)
+  invisible(x)
+}
+
 # Draws a plain or device image with its first row on top. Pixel [i, j] is centred on x = j, y = i,
 # so that points() and lines() can draw over it. Grey values span `zlim`, or else their own range,
 # in the colours `col`; colours span `zlim`, or else 0 to white. The rest of `...` goes to plot().
