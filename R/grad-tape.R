@@ -105,7 +105,8 @@ dependent_entries <- function(entries, sources) {
   depend <- function(keys) lengths(mget(keys, dependent, ifnotfound = list(NULL)), FALSE) > 0
   for (key in tape_keys(sources)) dependent[[key]] <- TRUE
   entries <- lapply(entries, function(entry) {
-    rule <- gradient_rule(entry$args[["operation"]] %||% entry$name)
+    operation <- if (entry$name == "alias") entry$args[["operation"]]
+    rule <- gradient_rule(operation %||% entry$name)
     operands <- arrays_within(if (is.null(rule)) entry$args else entry$args[rule$operands])
     keys <- tape_keys(operands)
     wanted <- depend(keys)
