@@ -99,6 +99,10 @@ doubled_image <- function(x, sides) {
   image_part(binomial_smooth(spread, 2), seq_len(sides[1]), seq_len(sides[2]))
 }
 
+# Some levels of a Gaussian pyramid must not pass for a Laplacian one, as a plain list would.
+#' @export
+`[.gpu_pyramid` <- function(x, ...) structure(NextMethod(), class = class(x))
+
 #' @export
 print.gpu_pyramid <- function(x, ...) {
   check_print_dots(...)

@@ -17,7 +17,7 @@ test_on_devices("a pyramid of any size halves by the definition, and collapses t
     smooth <- convolve_in_r(x, binomial, "mirror")
     expect_close(gaussian[[2]], image_part(smooth, seq(1, sides[1], 2), seq(1, sides[2], 2)))
     expect_identical(dim(gaussian[[levels]])[1:2], c(1L, 1L))
-    expect_close(gpu_collapse(gaussian), x)
+    expect_close(gpu_collapse(gaussian[1:2]), x)
     laplacian <- gpu_pyramid(x, levels, "laplacian")
     expect_close(gpu_collapse(laplacian), x)
     expect_close(gpu_collapse(lapply(laplacian, function(level) 2 * as.array(level))), 2 * x)
