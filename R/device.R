@@ -97,3 +97,11 @@ current_device <- function() {
 find_cards <- function(find_free = FALSE) {
   tryCatch(.Call(ffi_cards, list(find_free = find_free)), cudastat_error = conditionMessage)
 }
+
+# For small linear algebra on the host. Once woken, OpenBLAS's threads spin for tens of
+# milliseconds, on the cores that the engine's own threads need next.
+with_one_blas_thread <- function(code) {
+  before <- .Call(ffi_set_blas_threads, list(count = 1))
+  on.exit(.Call(ffi_set_blas_threads, list(count = before)))
+  code
+}

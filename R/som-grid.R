@@ -44,5 +44,6 @@ adjacent_units <- function(grid) {
   from <- unit_places(grid, unit)
   to <- unit_places(grid, other)
   kept <- unit < other & is_near(grid_squares(grid, from$x - to$x, from$y - to$y))
-  unique(cbind(unit, other, deparse.level = 0)[kept, , drop = FALSE]) + 1L
+  kept <- kept & !duplicated(unit + prod(grid$size) * other)
+  cbind(unit, other, deparse.level = 0)[kept, , drop = FALSE] + 1L
 }

@@ -7,22 +7,24 @@ is_torn <- function(grid, placed) {
   !is_near(grid_squares(grid, from$x - to$x, from$y - to$y))
 }
 
-new_tears <- function(pair, weight) {
-  distinct <- unique(pair)
-  list(pair = distinct, weight = c(unname(rowsum(weight, match(pair, distinct), reorder = FALSE))))
-}
+new_tears <- function(pair, weight) .Call(ffi_merge_tears, list(pair = pair, weight = weight))
 
 add_tears <- function(a, b) new_tears(c(a$pair, b$pair), c(a$weight, b$weight))
 
 find_tears <- function(held, weights, grid, codes) {
   placed <- .Call(ffi_place_rows, list(held = held, codes = codes))
-  torn <- which(as_plain(is_torn(grid, placed)))
-  pair <- as_plain(placed$nearest + prod(grid$size) * placed$second)[torn]
-  new_tears(pair, if (is.null(weights)) rep(1, length(torn)) else as_plain(weights)[torn])
+  torn <- which(is_torn(grid, placed))
+  pair <- as_plain((placed$nearest + prod(grid$size) * placed$second)[torn])
+  new_tears(pair, if (is.null(weights)) rep(1, length(pair)) else weights[as_plain(torn)])
 }
 
 piece_tears <- function(piece, part, grid, codes) {
   with_rows_held(piece, function(held) find_tears(held, piece$weights, grid, codes))
+}
+
+# Sums `strength * (to[goal, ] - from[unit, ])` by `unit`, with a row for each of `from`.
+sum_links <- function(from, unit, to, goal, strength) {
+  .Call(ffi_sum_links, list(from = from, unit = unit, to = to, goal = goal, strength = strength))
 }
 
 # A function that gives how far to move each unit's `target` so that fewer rows are torn. It keeps
@@ -34,10 +36,7 @@ tear_mender <- function(grid, tears_of, total) {
   touching <- adjacent_units(grid)
   touching <- rbind(touching, touching[, 2:1])
   tears <- NULL
-  by_unit <- function(values, unit) {
-    padded <- rbind(cbind(values), matrix(0, units, NCOL(values)))
-    unname(rowsum(padded, c(as.integer(unit), seq_len(units))))
-  }
+  by_unit <- function(values, unit) c(sum_links(numeric(units), unit, rep(1, units), unit, values))
   function(codes, means, target, support) {
     found <- tears_of(codes)
     tears <<- new_tears(
@@ -45,17 +44,14 @@ tear_mender <- function(grid, tears_of, total) {
     )
     # The effort levels off as more rows are torn, which bounds its cost in quantization error.
     effort <- tears$weight / (sum(tears$weight) + 0.08 * total)
-    nearest <- tears$pair %% units + 1
-    second <- tears$pair %/% units + 1
-    towards <- function(from, unit, goal, strength) {
-      by_unit(strength * (means[goal, , drop = FALSE] - from[unit, , drop = FALSE]), unit)
-    }
+    second <- as.integer(tears$pair / units) + 1L
+    nearest <- as.integer(tears$pair - units * (second - 1L)) + 1L
     # Torn rows draw in the units that touch their nearest, and drive off their second.
     pull <- 0.0115 * by_unit(effort, nearest)[touching[, 2]]
-    support <- support + by_unit(pull, touching[, 1])[, 1]
+    support <- support + by_unit(pull, touching[, 1])
     # A push as strong as a unit's support would drive it off without bound.
-    push <- pmin(0.13, 0.25 * support / by_unit(effort, second)[, 1])
-    drawn <- towards(target, touching[, 1], touching[, 2], pull)
-    (drawn - push * towards(codes, second, nearest, effort)) / support
+    push <- pmin(0.13, 0.25 * support / by_unit(effort, second))
+    drawn <- sum_links(target, touching[, 1], means, touching[, 2], pull)
+    (drawn - push * sum_links(codes, second, means, nearest, effort)) / support
   }
 }

@@ -97,11 +97,12 @@ neighbourhood_average <- function(grid) {
 map_errors <- function(held, weights, grid, codes) {
   placed <- .Call(ffi_place_rows, list(held = held, codes = codes))
   total <- function(values) as.vector(sum(values * (weights %||% 1)))
+  # R sets these up while the device still searches, since the first total waits for it.
+  torn <- is_torn(grid, placed)
   unit <- placed$nearest + 1L
-  list(
-    sums = c(total(sqrt(placed$squares)), total(is_torn(grid, placed))), unit = as_plain(unit),
-    counts = as_plain(tabulate(unit, nrow(codes)))
-  )
+  counts <- tabulate(unit, nrow(codes))
+  sums <- c(total(sqrt(placed$squares)), total(torn))
+  list(sums = sums, unit = as_plain(unit), counts = as_plain(counts))
 }
 
 # The radius falls quickly at first, and slowly near its last value.
@@ -129,9 +130,10 @@ principal_codes <- function(data, grid) {
   turns <- do.call(cbind, turns[order(-grid$size)])
   layout <- if (grid$toroidal) cbind(sin(2 * pi * turns), cos(2 * pi * turns)) else 3 * turns
   used <- seq_len(min(ncol(layout), dim(x)))
-  parts <- svd((x - rep(centre, each = nrow(x))) / sqrt(nrow(x)), nu = 0, nv = length(used))
+  x <- (x - rep(centre, each = nrow(x))) / sqrt(nrow(x))
+  parts <- with_one_blas_thread(svd(x, nu = 0, nv = length(used)))
   # The sign of a singular vector is arbitrary, and would otherwise depend on the LAPACK in use.
   signs <- apply(parts$v, 2, function(axis) sign(axis[which.max(abs(axis))]))
   axes <- t(parts$v) * parts$d[used] * signs
-  layout[, used, drop = FALSE] %*% axes + rep(centre, each = nrow(layout))
+  with_one_blas_thread(layout[, used, drop = FALSE] %*% axes) + rep(centre, each = nrow(layout))
 }

@@ -41,3 +41,18 @@ int cs_threads(void) {
 int cs_threads_for(int64_t work, int64_t grain) {
   return work < 2 * grain ? 1 : (int)cs_min(cs_threads(), work / grain);
 }
+
+#ifdef __linux__
+// These are NULL unless R's BLAS is OpenBLAS.
+extern int openblas_get_num_threads(void) __attribute__((weak));
+extern void openblas_set_num_threads(int count) __attribute__((weak));
+
+int cs_set_blas_threads(int count) {
+  if (!openblas_get_num_threads || !openblas_set_num_threads) return count;
+  int before = openblas_get_num_threads();
+  if (count != before) openblas_set_num_threads(count);
+  return before;
+}
+#else
+int cs_set_blas_threads(int count) { return count; }
+#endif

@@ -26,4 +26,7 @@ int cs_threads(void);
 // As many threads as leave each at least `grain` of `work`.
 int cs_threads_for(int64_t work, int64_t grain);
 
+// Sets the threads of R's BLAS, and returns how many it had; or `count`, if it has no such setting.
+int cs_set_blas_threads(int count);
+
 #endif

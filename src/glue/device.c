@@ -114,6 +114,10 @@ CS_ENTRY(finish) {
   return Rf_ScalarReal(cs_seconds());
 }
 
+CS_ENTRY(set_blas_threads) {
+  return Rf_ScalarInteger(cs_set_blas_threads((int)cs_arg_count(args, "count")));
+}
+
 // For tests: makes the n-th allocation from now fail, or the n-th poll meet an interrupt, and
 // returns what was left of that count before.
 CS_ENTRY(arm_fault) {

@@ -181,6 +181,43 @@ test_on_devices("epochs bring nothing back from the device", {
   expect_identical(fetched(6), fetched(2))
 })
 
+test_on_devices("mending brings back only the rows that are torn", {
+  x <- gpu_array(matrix(runif(4e4), ncol = 2))
+  fetched <- function(mending) {
+    before <- gpu_memory()$downloaded
+    gpu_som(x, c(4, 4), epochs = 4, mending = mending)
+    gpu_memory()$downloaded - before
+  }
+  expect_lt(fetched(1) - fetched(0), 2 * nrow(x))
+})
+
+test_that("tears are merged and summed as base R does", {
+  pair <- sample(c(0, 2^32 - 1, sample(1e6, 300)), 2000, TRUE)
+  weight <- runif(2000)
+  expected <- list(pair = unique(pair), weight = c(rowsum(weight, pair, reorder = FALSE)))
+  expect_equal(cudastat:::new_tears(pair, weight), expected)
+  none <- list(pair = numeric(), weight = numeric())
+  expect_identical(cudastat:::new_tears(numeric(), numeric()), none)
+
+  from <- matrix(rnorm(15), 5)
+  to <- matrix(rnorm(21), 7)
+  unit <- sample(4, 2000, TRUE)
+  goal <- sample(7, 2000, TRUE)
+  expected <- rbind(unname(rowsum(weight * (to[goal, ] - from[unit, ]), unit)), 0)
+  expect_equal(cudastat:::sum_links(from, unit, to, goal, weight), expected)
+  expect_error(cudastat:::sum_links(from, 6L, to, 1L, 1), class = "cudastat_error")
+})
+
+test_that("R's BLAS gets its threads back, also after an error", {
+  set_threads <- function(count) .Call(cudastat:::ffi_set_blas_threads, list(count = count))
+  before <- set_threads(2)
+  withr::defer(set_threads(before))
+  skip_if(set_threads(2) != 2, "a BLAS without threads")
+  expect_identical(cudastat:::with_one_blas_thread(set_threads(1)), 1L)
+  expect_error(cudastat:::with_one_blas_thread(stop("no")), "no")
+  expect_identical(set_threads(2), 2L)
+})
+
 test_that("bad arguments are refused", {
   for (grid in list(5, c(0, 3), c(2.5, 2), c(NA, 2), c(Inf, 1), c(300, 300), c("3", "3"))) {
     expect_refused(gpu_som(faithful, grid), "`grid`")
