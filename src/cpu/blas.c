@@ -4,6 +4,7 @@
 #include "core/scope.h"
 #include "core/threads.h"
 #include "cpu/tall.h"
+#include "cpu/thin.h"
 
 #include <R_ext/BLAS.h>
 
@@ -43,6 +44,7 @@ static cs_status operand(cs_device *device, cs_array x, cs_array *usable) {
 }
 
 static cs_status gemm(cs_device *device, const cs_product *p) {
+  if (cs_is_thin(p)) return cs_thin_product(p);
   cs_scope scope = cs_scope_open();
   cs_array a, b, c;
   CS_TRY(operand(device, p->a, &a));

@@ -3,7 +3,7 @@
 #include "core/host.h"
 #include "core/threads.h"
 
-enum { RUN = 8192, TILE = 32, GRAIN = 1 << 15, SLICE = 1 << 26 };
+enum { RUN = 8192, SHORT_RUN = 128, TILE = 32, GRAIN = 1 << 15, SLICE = 1 << 26 };
 
 // Inlined for each size, these become plain loads and stores.
 CS_INLINE void move(uint8_t *to, int64_t to_at, const uint8_t *from, int64_t from_at, int size) {
@@ -61,10 +61,10 @@ static void move_run(const movement *m, run r) {
   }
 }
 
-// The offset of step 0 of the first axis in combination `outer` of the others, or -1.
-static int64_t origin_of(const cs_selection *selection, int64_t outer) {
+// The offset of combination `outer` of the axes after the first `skip`, or -1.
+static int64_t origin_of(const cs_selection *selection, int64_t outer, int skip) {
   int64_t offset = selection->origin;
-  for (const cs_axis *axis = selection->axes + 1; axis < selection->axes + selection->rank;
+  for (const cs_axis *axis = selection->axes + skip; axis < selection->axes + selection->rank;
        axis++) {
     if (!cs_axis_step(axis, outer % axis->count, &offset)) return -1;
     outer /= axis->count;
@@ -81,8 +81,54 @@ static cs_status move_runs(const movement *m, int64_t count) {
     CS_OMP(parallel for num_threads(threads) if (threads > 1) schedule(static))
     for (int64_t i = start; i < stop; i++) {
       int64_t outer = i / pieces, first = i % pieces * RUN;
-      move_run(m, (run){origin_of(m->selection, outer), outer * steps, first,
+      move_run(m, (run){origin_of(m->selection, outer, 1), outer * steps, first,
                         cs_min(steps, first + RUN)});
+    }
+    CS_TRY(cs_poll());
+  }
+  return CS_OK;
+}
+
+// A gather whose first axis is a short run of neighbours, such as the channels of a pixel. It walks
+// the second axis in pieces, and so finds the offset of the other axes once for many runs.
+CS_INLINE void gather_short_runs(const movement *m, int64_t outer, int64_t first, int64_t end,
+                                 int size) {
+  enum { CHUNK = 32 }; // bytes, which a copy of a fixed size moves without a call
+  const cs_selection *selection = m->selection;
+  cs_axis axis = selection->axes[1];
+  int64_t bytes = selection->axes[0].count * size, origin = origin_of(selection, outer, 2);
+  uint8_t *to = m->to.data.u8 + (outer * axis.count + first) * bytes;
+  uint8_t missing[SHORT_RUN * sizeof(double)];
+  uint32_t narrow_missing = (uint32_t)m->missing;
+  for (int64_t at = 0; at < bytes; at += size)
+    memcpy(missing + at, size == 8 ? (const void *)&m->missing : &narrow_missing, (size_t)size);
+  for (int64_t k = first; k < end; k++, to += bytes) {
+    int64_t offset = origin, at = 0;
+    bool found = origin >= 0 && cs_axis_step(&axis, k, &offset);
+    const uint8_t *from = found ? m->from.data.u8 + offset * size : missing;
+    for (; at + CHUNK <= bytes; at += CHUNK) memcpy(to + at, from + at, CHUNK);
+    for (; at < bytes; at += size) memcpy(to + at, from + at, (size_t)size);
+  }
+}
+
+static bool has_short_runs(const cs_selection *selection) {
+  cs_axis first = selection->axes[0];
+  return selection->rank > 1 && !cs_is_indexed(first) && first.stride == 1 &&
+         first.count <= SHORT_RUN && selection->axes[1].count >= 16;
+}
+
+static cs_status move_short_runs(const movement *m, int64_t count) {
+  int64_t run = m->selection->axes[0].count, steps = m->selection->axes[1].count;
+  int64_t piece = cs_min(steps, RUN / run), pieces = cs_ceil_div(steps, piece);
+  int64_t tasks = count / run / steps * pieces, slice = SLICE / (piece * run);
+  CS_OMP_ONLY int threads = cs_threads_for(count, GRAIN);
+  for (int64_t start = 0; start < tasks; start += slice) {
+    int64_t stop = cs_min(tasks, start + slice);
+    CS_OMP(parallel for num_threads(threads) if (threads > 1) schedule(static))
+    for (int64_t i = start; i < stop; i++) {
+      int64_t outer = i / pieces, first = i % pieces * piece, end = cs_min(steps, first + piece);
+      m->to.type == CS_F64 ? gather_short_runs(m, outer, first, end, 8)
+                           : gather_short_runs(m, outer, first, end, 4);
     }
     CS_TRY(cs_poll());
   }
@@ -92,6 +138,8 @@ static cs_status move_runs(const movement *m, int64_t count) {
 static cs_status gather(cs_device *device, cs_array to, cs_array from,
                         const cs_selection *selection, uint64_t missing) {
   (void)device;
+  if (has_short_runs(selection))
+    return move_short_runs(&(movement){to, from, selection, false, missing}, cs_length(to));
   return move_runs(&(movement){to, from, selection, false, missing}, cs_length(to));
 }
 

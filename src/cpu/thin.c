@@ -1,0 +1,112 @@
+// Threads share out the rows or columns of the result. A small result is also cut into parts along
+// the inner dimension, which the shape alone fixes, so no sum depends on the number of threads.
+#include "cpu/thin.h"
+
+#include "core/scope.h"
+#include "core/threads.h"
+
+enum {
+  SHORT_SIDE = 256,
+  LEAST_ROWS = 8,       // of the result, as lanes run down them
+  LEAST_WORK = 1 << 18, // multiplications; below this, libraries use one thread
+  GRAIN = 1 << 20,
+  SMALL_RESULT = 1 << 15,
+  LEAST_PART = 1024,
+  MOST_PARTS = 32,
+  ROW_MULTIPLE = 64, // whole tiles in any build
+  ALIGNMENT = 64
+};
+
+static int64_t work_of(const cs_product *p) { return cs_length(p->c) * cs_inner_size(p); }
+
+bool cs_is_thin(const cs_product *p) {
+  if (cs_simd() == CS_SIMD_BASELINE || p->alpha != 1 || (p->beta != 0 && p->beta != 1))
+    return false;
+  int64_t shortest = cs_min(cs_inner_size(p), cs_min(p->c.rows, p->c.cols));
+  return shortest <= SHORT_SIDE && p->c.rows >= LEAST_ROWS && p->c.cols > 1 &&
+         work_of(p) >= LEAST_WORK;
+}
+
+// Rows of `x`, or of its transpose.
+static cs_array rows_of(cs_array x, bool transposed, int64_t first, int64_t count) {
+  return transposed ? cs_cols(x, first, count) : cs_rows(x, first, count);
+}
+
+// Share `index` of `shares`, each of whole multiples. It gives its size, which may be 0.
+static int64_t share_of(int64_t size, int64_t multiple, int64_t index, int64_t shares,
+                        int64_t *first) {
+  int64_t units = cs_ceil_div(size, multiple);
+  *first = cs_min(size, units * index / shares * multiple);
+  return cs_min(size, units * (index + 1) / shares * multiple) - *first;
+}
+
+static cs_product inner_part(cs_product p, int64_t part, int64_t parts) {
+  int64_t first, count = share_of(cs_inner_size(&p), 1, part, parts, &first);
+  p.a = rows_of(p.a, !p.transpose_a, first, count);
+  p.b = rows_of(p.b, p.transpose_b, first, count);
+  return p;
+}
+
+static cs_product outer_piece(cs_product p, int64_t piece, int64_t pieces) {
+  int64_t first, count;
+  if (p.c.rows >= p.c.cols && p.c.rows > ROW_MULTIPLE) {
+    count = share_of(p.c.rows, ROW_MULTIPLE, piece, pieces, &first);
+    p.a = rows_of(p.a, p.transpose_a, first, count);
+    p.c = cs_rows(p.c, first, count);
+  } else {
+    count = share_of(p.c.cols, CS_THIN_TILE_COLUMNS, piece, pieces, &first);
+    p.b = rows_of(p.b, !p.transpose_b, first, count);
+    p.c = cs_cols(p.c, first, count);
+  }
+  return p;
+}
+
+// Adds the columns of `partial`, each a packed matrix like `c`, to `c`.
+#define ADD_PARTS(member)                                                                          \
+  for (int64_t part = 0; part < partial.cols; part++) {                                            \
+    CS_OMP(simd)                                                                                   \
+    for (int64_t i = 0; i < c.rows; i++)                                                           \
+      c.data.member[i + j * c.stride] +=                                                           \
+          partial.data.member[i + j * c.rows + part * partial.rows];                               \
+  }
+
+static void add_parts(cs_array c, cs_array partial) {
+  CS_OMP(parallel for num_threads(cs_threads_for(cs_length(partial), 1 << 16)))
+  for (int64_t j = 0; j < c.cols; j++) {
+    if (c.type == CS_F64) {
+      ADD_PARTS(f64)
+    } else {
+      ADD_PARTS(f32)
+    }
+  }
+}
+
+cs_status cs_thin_product(const cs_product *p) {
+  const cs_thin_loops *loops = CS_PICK(cs_thin, p->c.type);
+  int64_t parts = 1, size = cs_length(p->c);
+  while (size <= SMALL_RESULT && parts < MOST_PARTS && cs_inner_size(p) >= 2 * parts * LEAST_PART)
+    parts *= 2;
+  int threads = cs_threads_for(work_of(p), GRAIN);
+  int64_t pieces = cs_ceil_div(threads, parts);
+
+  cs_scope scope = cs_scope_open();
+  cs_array rooms, partial = {0};
+  CS_TRY(cs_host_scratch(p->c.type, CS_THIN_ROWS * CS_THIN_DEPTH + ALIGNMENT, threads, &rooms));
+  if (parts > 1) CS_TRY(cs_host_scratch(p->c.type, size, parts - 1, &partial));
+  CS_OMP(parallel for num_threads(threads) schedule(dynamic))
+  for (int64_t task = 0; task < parts * pieces; task++) {
+    int64_t part = task / pieces;
+    cs_product own = inner_part(*p, part, parts);
+    if (part > 0) {
+      own.c = cs_reshape(cs_cols(partial, part - 1, 1), p->c.rows, p->c.cols);
+      own.beta = 0;
+    }
+    own = outer_piece(own, task % pieces, pieces);
+    cs_pointer room = cs_cols(rooms, cs_thread_index(), 1).data;
+    room.u8 += -(uintptr_t)room.raw % ALIGNMENT;
+    if (cs_length(own.c) > 0) loops->multiply(&own, room);
+  }
+  if (parts > 1) add_parts(p->c, partial);
+  cs_scope_close(scope);
+  return CS_OK;
+}

@@ -1,0 +1,23 @@
+// Matrix products with a short side, on the engine's own threads. They come between passes, as in a
+// network's step, where a BLAS library's idle threads would spin on the cores that a pass needs.
+#ifndef CS_CPU_THIN_H
+#define CS_CPU_THIN_H
+
+#include "core/blas.h"
+#include "cpu/simd.h"
+
+// The most of op(a) that is copied together at once, and the columns of a tile of the result.
+enum { CS_THIN_ROWS = 320, CS_THIN_DEPTH = 320, CS_THIN_TILE_COLUMNS = 6 };
+
+typedef struct {
+  // On one thread, with an alpha of 1 and a beta of 0 or 1. `room` is aligned to 64 bytes, and
+  // holds CS_THIN_ROWS * CS_THIN_DEPTH numbers.
+  void (*multiply)(const cs_product *product, cs_pointer room);
+} cs_thin_loops;
+
+CS_DECLARE_VARIANTS(cs_thin_loops, cs_thin);
+
+bool cs_is_thin(const cs_product *product);
+cs_status cs_thin_product(const cs_product *product);
+
+#endif
