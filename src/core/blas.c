@@ -36,13 +36,16 @@ static cs_product product_part(cs_product p, int64_t longest, int64_t first, int
   return p;
 }
 
+static cs_status gemm(cs_device *device, cs_product product, bool is_among_passes);
+
 static cs_status run_gemm(cs_device *device, const cs_command *command) {
   const cs_array *x = command->arrays;
   const double *is = command->options;
-  return cs_gemm(device, (cs_product){x[1], x[2], x[0], is[0] != 0, is[1] != 0, is[2], is[3]});
+  cs_product product = {x[1], x[2], x[0], is[0] != 0, is[1] != 0, is[2], is[3]};
+  return gemm(device, product, is[4] != 0);
 }
 
-cs_status cs_gemm(cs_device *device, cs_product product) {
+static cs_status gemm(cs_device *device, cs_product product, bool is_among_passes) {
   CS_TRY(check_fits(product.a));
   CS_TRY(check_fits(product.b));
   CS_TRY(check_fits(product.c));
@@ -50,18 +53,27 @@ cs_status cs_gemm(cs_device *device, cs_product product) {
   if (cs_length(product.c) == 0) return CS_OK;
   if (inner == 0) return empty_sum(device, product.c, product.beta);
   if (cs_is_recorder(device))
-    return cs_record(&(cs_command){
-        run_gemm,
-        {product.c, product.a, product.b},
-        .writes = 1,
-        .options = {product.transpose_a, product.transpose_b, product.alpha, product.beta}});
-  if (2 * (double)cs_length(product.c) * (double)inner <= cs_slice_work(device, product.c.type))
-    return CS_OPS(device, blas)->gemm(device, &product);
+    return cs_record(&(cs_command){run_gemm,
+                                   {product.c, product.a, product.b},
+                                   .writes = 1,
+                                   .options = {product.transpose_a, product.transpose_b,
+                                               product.alpha, product.beta, is_among_passes}});
+  if (2 * (double)cs_length(product.c) * (double)inner <= cs_slice_work(device, product.c.type)) {
+    const cs_blas_ops *ops = CS_OPS(device, blas);
+    if (is_among_passes && ops->gemm_among_passes) return ops->gemm_among_passes(device, &product);
+    return ops->gemm(device, &product);
+  }
 
   int64_t longest = cs_max(inner, cs_max(product.c.rows, product.c.cols)), half = cs_half(longest);
-  CS_TRY(cs_gemm(device, product_part(product, longest, 0, half)));
+  CS_TRY(gemm(device, product_part(product, longest, 0, half), is_among_passes));
   CS_TRY(cs_end_slice(device));
-  return cs_gemm(device, product_part(product, longest, half, longest - half));
+  return gemm(device, product_part(product, longest, half, longest - half), is_among_passes);
+}
+
+cs_status cs_gemm(cs_device *device, cs_product product) { return gemm(device, product, false); }
+
+cs_status cs_gemm_among_passes(cs_device *device, cs_product product) {
+  return gemm(device, product, true);
 }
 
 static cs_status run_syrk(cs_device *device, const cs_command *command) {

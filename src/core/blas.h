@@ -37,6 +37,7 @@ typedef enum {
 // No dimension is empty, and all dimensions and strides fit an int.
 typedef struct {
   cs_status (*gemm)(cs_device *device, const cs_product *product);
+  cs_status (*gemm_among_passes)(cs_device *device, const cs_product *product); // or NULL
   cs_status (*syrk)(cs_device *device, const cs_rank_update *update);
   cs_status (*trsm)(cs_device *device, const cs_triangular_system *system);
   cs_status (*triangle)(cs_device *device, cs_array to, cs_array from, cs_triangle_form form);
@@ -49,6 +50,8 @@ static inline int64_t cs_inner_size(const cs_product *product) {
 }
 
 cs_status cs_gemm(cs_device *device, cs_product product);
+// The same, for work that alternates with passes and not with BLAS or LAPACK: see cpu/thin.h.
+cs_status cs_gemm_among_passes(cs_device *device, cs_product product);
 cs_status cs_syrk(cs_device *device, cs_rank_update update);
 cs_status cs_trsm(cs_device *device, cs_triangular_system system);
 

@@ -44,7 +44,6 @@ static cs_status operand(cs_device *device, cs_array x, cs_array *usable) {
 }
 
 static cs_status gemm(cs_device *device, const cs_product *p) {
-  if (cs_is_thin(p)) return cs_thin_product(p);
   cs_scope scope = cs_scope_open();
   cs_array a, b, c;
   CS_TRY(operand(device, p->a, &a));
@@ -62,6 +61,10 @@ static cs_status gemm(cs_device *device, const cs_product *p) {
          MATRIX(c) FCONE FCONE);
   }
   return cs_write_back_and_close(device, scope, p->c, c);
+}
+
+static cs_status gemm_among_passes(cs_device *device, const cs_product *p) {
+  return cs_is_thin(p) ? cs_thin_product(p) : gemm(device, p);
 }
 
 // c = a'a. The shape alone fixes the parts and the order of their sum.
@@ -134,4 +137,8 @@ static cs_status triangle(cs_device *device, cs_array to, cs_array from, cs_tria
   return CS_OK;
 }
 
-const cs_blas_ops cs_cpu_blas = {.gemm = gemm, .syrk = syrk, .trsm = trsm, .triangle = triangle};
+const cs_blas_ops cs_cpu_blas = {.gemm = gemm,
+                                 .gemm_among_passes = gemm_among_passes,
+                                 .syrk = syrk,
+                                 .trsm = trsm,
+                                 .triangle = triangle};

@@ -102,6 +102,51 @@ static cs_pointer read_view(const cs_pass_input *input, int64_t first, int64_t c
   return (cs_pointer){buffer};
 }
 
+// Are its lines short runs of neighbours that lie apart, as the channels of every other pixel do?
+static bool has_short_lines(const cs_pass_input *input) {
+  const cs_view_axis *axes = input->view.axes;
+  return input->view.rank > 1 && holds_reals(input->array) && axes[0].stride == 1 &&
+         axes[0].shift == 0 && axes[0].count <= 256 && axes[1].stride != axes[0].count;
+}
+
+CS_INLINE void copy_short(real *to, const real *from, int64_t count) {
+  if (count < LANES) {
+    memcpy(to, from, (size_t)count * sizeof *to);
+    return;
+  }
+  for (int64_t i = 0; i + LANES < count; i += LANES) lanes_store(to + i, lanes_load(from + i));
+  lanes_store(to + count - LANES, lanes_load(from + count - LANES));
+}
+
+// Finding a line costs more than copying it, so this steps from one to the next. It also fetches
+// later lines, since the processor does not look ahead across the gaps.
+static cs_pointer read_short_lines(const cs_pass_input *input, int64_t first, int64_t count,
+                                   real *buffer) {
+  enum { LINES_AHEAD = 32, CACHE_LINE = 64 };
+  const cs_view *view = &input->view;
+  int64_t length = view->axes[0].count, steps[CS_MAX_VIEW_AXES] = {0}, line = -1;
+  cs_view_axis next = view->axes[1];
+  uintptr_t ahead = (uintptr_t)(LINES_AHEAD * next.stride) * sizeof(real);
+  for (int k = 0; k < view->rank; first /= view->axes[k++].count)
+    steps[k] = first % view->axes[k].count;
+  for (int64_t done = 0, n; done < count; done += n, steps[0] = 0) {
+    int64_t place = steps[1] + next.shift;
+    bool follows = line >= 0 && steps[1] > 0 && place > 0 && place < next.count;
+    line = follows ? line + next.stride : line_at(view, steps);
+    n = cs_min(count - done, length - steps[0]);
+    if (line < 0) {
+      fill(buffer + done, (real)view->fill, n);
+    } else {
+      const real *from = (const real *)input->array.data.raw + line + steps[0];
+      for (uintptr_t at = 0; at < (uintptr_t)n * sizeof(real); at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)from + ahead + at), 0, 2);
+      copy_short(buffer + done, from, n);
+    }
+    for (int k = 1; k < view->rank && ++steps[k] == view->axes[k].count; k++) steps[k] = 0;
+  }
+  return (cs_pointer){buffer};
+}
+
 static cs_pointer look_up(const cs_pass_input *input, int64_t first, int64_t count, real *buffer) {
   cs_array table = input->array, index = cs_rows(input->index, first, count);
   real missing = (real)cs_na_real();
@@ -126,6 +171,7 @@ static cs_pointer look_up(const cs_pass_input *input, int64_t first, int64_t cou
 // An input's values for a run: its own memory if that will do, else `buffer`.
 static cs_pointer gather(const cs_pass_input *input, int64_t first, int64_t count, real *buffer) {
   if (input->index.data.raw) return look_up(input, first, count, buffer);
+  if (has_short_lines(input)) return read_short_lines(input, first, count, buffer);
   if (input->view.rank > 0) return read_view(input, first, count, buffer);
   cs_array x = input->array;
   int64_t each = x.rows == 1 ? first + count : input->each;

@@ -20,8 +20,8 @@ enum {
 static int64_t work_of(const cs_product *p) { return cs_length(p->c) * cs_inner_size(p); }
 
 bool cs_is_thin(const cs_product *p) {
-  if (cs_simd() == CS_SIMD_BASELINE || p->alpha != 1 || (p->beta != 0 && p->beta != 1))
-    return false;
+  if (cs_simd() == CS_SIMD_BASELINE) return false;
+  if (p->alpha != 1 || (p->beta != 0 && p->beta != 1)) return false;
   int64_t shortest = cs_min(cs_inner_size(p), cs_min(p->c.rows, p->c.cols));
   return shortest <= SHORT_SIDE && p->c.rows >= LEAST_ROWS && p->c.cols > 1 &&
          work_of(p) >= LEAST_WORK;

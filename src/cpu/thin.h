@@ -1,5 +1,6 @@
-// Matrix products with a short side, on the engine's own threads. They come between passes, as in a
-// network's step, where a BLAS library's idle threads would spin on the cores that a pass needs.
+// Matrix products with a short side, on the engine's own threads. Where products alternate with
+// passes, as in a network's step, a BLAS library's idle threads spin on the cores that a pass
+// needs.
 #ifndef CS_CPU_THIN_H
 #define CS_CPU_THIN_H
 

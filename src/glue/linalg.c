@@ -18,7 +18,7 @@ static cs_array operand(SEXP args, const char *name, const char *as_row, cs_type
 static SEXP multiply(cs_product p) {
   SEXP result = PROTECT(cs_new_gpu_matrix(p.a.type, p.transpose_a ? p.a.cols : p.a.rows,
                                           p.transpose_b ? p.b.rows : p.b.cols, &p.c));
-  cs_check(cs_gemm(cs_current(), p));
+  cs_check(cs_gemm_among_passes(cs_current(), p));
   UNPROTECT(1);
   return result;
 }

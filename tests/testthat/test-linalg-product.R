@@ -89,3 +89,24 @@ test_on_devices("a tall matrix times a vector is right either way, and repeats",
     }
   }
 })
+
+test_on_devices("products with a short side are right at every edge of a tile or block", {
+  shapes <- list(
+    c(8, 2, 20000), c(33, 9, 70001), c(64, 1003, 9), c(49, 13, 641), c(700, 25, 31),
+    c(321, 7, 321), c(17, 400, 130), c(65, 65, 4100), c(256, 301, 257)
+  )
+  for (shape in shapes) {
+    a <- matrix(rnorm(shape[1] * shape[3]), shape[1])
+    b <- matrix(rnorm(shape[3] * shape[2]), shape[3])
+    a[shape[1], 1] <- Inf
+    b[2, shape[2]] <- NaN
+    expected <- a %*% b
+    for (precision in c("double", "single")) {
+      tolerance <- if (precision == "double") 1e-12 else 1e-4
+      send <- function(x) gpu_array(x, precision)
+      expect_close(send(a) %*% send(b), expected, tolerance)
+      expect_close(crossprod(send(t(a)), send(b)), expected, tolerance)
+      expect_close(tcrossprod(send(a), send(t(b))), expected, tolerance)
+    }
+  }
+})
