@@ -126,7 +126,7 @@ static cs_pointer read_short_lines(const cs_pass_input *input, int64_t first, in
   const cs_view *view = &input->view;
   int64_t length = view->axes[0].count, steps[CS_MAX_VIEW_AXES] = {0}, line = -1;
   cs_view_axis next = view->axes[1];
-  uintptr_t ahead = (uintptr_t)(LINES_AHEAD * next.stride) * sizeof(real);
+  int64_t size = sizeof(real), ahead = LINES_AHEAD * next.stride * size;
   for (int k = 0; k < view->rank; first /= view->axes[k++].count)
     steps[k] = first % view->axes[k].count;
   for (int64_t done = 0, n; done < count; done += n, steps[0] = 0) {
@@ -138,8 +138,7 @@ static cs_pointer read_short_lines(const cs_pass_input *input, int64_t first, in
       fill(buffer + done, (real)view->fill, n);
     } else {
       const real *from = (const real *)input->array.data.raw + line + steps[0];
-      for (uintptr_t at = 0; at < (uintptr_t)n * sizeof(real); at += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)from + ahead + at), 0, 2);
+      for (int64_t at = 0; at < n * size; at += CACHE_LINE) cs_prefetch(from, ahead + at);
       copy_short(buffer + done, from, n);
     }
     for (int k = 1; k < view->rank && ++steps[k] == view->axes[k].count; k++) steps[k] = 0;

@@ -15,6 +15,12 @@ typedef enum { CS_SIMD_BASELINE, CS_SIMD_AVX2, CS_SIMD_AVX512 } cs_simd_level;
 cs_simd_level cs_simd(void);
 const char *cs_simd_name(cs_simd_level level);
 
+// Fetches into the cache what lies `bytes` from `base`, which need not be within any array.
+static inline __attribute__((always_inline)) void cs_prefetch(const void *base, int64_t bytes) {
+  uintptr_t address = (uintptr_t)base + (uintptr_t)bytes;
+  __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
 #define CS_PASTE_VARIANT(name, bits, isa) name##_f##bits##_##isa
 #define CS_NAME_VARIANT(name, bits, isa) CS_PASTE_VARIANT(name, bits, isa)
 #define CS_VARIANT(name) CS_NAME_VARIANT(name, CS_BITS, CS_ISA)

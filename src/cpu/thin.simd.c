@@ -6,6 +6,7 @@ enum {
   VECTORS = LANES_BYTES == 64 ? 4 : 2, // down a tile; only AVX-512 has 32 registers
   PANEL = VECTORS * LANES,
   COLUMNS = CS_THIN_TILE_COLUMNS,
+  SIZE = sizeof(real),
   FEW = 4,
   STRIDED_DEPTH = 128 // rows of a transposed b that is read in place: each takes a cache line
 };
@@ -31,8 +32,7 @@ static void turn_rows(real *to, int64_t height, matrix a, int64_t depth) {
   for (int64_t k = 0; k < depth; k++, to += height) {
     const real *x = a.data + k;
     // The next rows are far off, where the processor would not look ahead.
-    uintptr_t ahead = (uintptr_t)x + (uintptr_t)((FEW + k % FEW) * a.down) * sizeof(real);
-    __builtin_prefetch((const void *)ahead);
+    cs_prefetch(x, (FEW + k % FEW) * a.down * SIZE);
     few column = {x[0], x[a.down], x[2 * a.down], x[3 * a.down]};
     memcpy(to, &column, sizeof column);
   }
@@ -63,8 +63,10 @@ typedef struct {
   const real *panel;
   matrix b, c;
   int64_t rows, cols, depth;
-  bool adds;        // to what c holds
-  uintptr_t coming; // a guess at what a later tile needs of b, which is fetched meanwhile
+  bool adds; // to what c holds
+  // A guess at what a later tile needs, which is fetched meanwhile: `ahead` elements from `coming`.
+  const real *coming;
+  int64_t ahead;
 } tile;
 
 static void put_part_of_tile(const tile *t, real sums[COLUMNS][PANEL]) {
@@ -87,7 +89,7 @@ CS_INLINE void multiply_tile(const tile *t, int vectors) {
     for (int v = 0; v < vectors; v++) sums[j][v] = lanes_of(0);
   }
   for (int64_t k = 0, at = 0; k < t->depth; k++, at += t->b.down, a += vectors * LANES) {
-    __builtin_prefetch((const void *)(t->coming + (uintptr_t)k * COLUMNS * sizeof(real)), 0, 2);
+    cs_prefetch(t->coming, (t->ahead + k * COLUMNS) * SIZE);
     CS_UNROLL
     for (int j = 0; j < COLUMNS; j++) {
       CS_UNROLL
@@ -131,16 +133,15 @@ static void multiply(const cs_product *p, cs_pointer room) {
   for (int64_t top = 0; top < p->c.rows; top += CS_THIN_ROWS) {
     int64_t rows = cs_min(CS_THIN_ROWS, p->c.rows - top);
     for (int64_t k = 0; k < inner; k += depth) {
-      tile t = {.depth = cs_min(depth, inner - k), .adds = k > 0 || p->beta != 0};
+      tile t = {.depth = cs_min(depth, inner - k), .adds = k > 0 || p->beta != 0, .coming = b.data};
       for (int64_t i = 0; i < rows; i += PANEL)
         pack_panel(panels + i * t.depth, from_corner(a, top + i, k), cs_min(PANEL, rows - i),
                    t.depth);
       for (int64_t j = 0; j < p->c.cols; j += COLUMNS) {
         t.b = from_corner(b, k, j);
         t.cols = cs_min(COLUMNS, p->c.cols - j);
-        int64_t ahead = p->transpose_b ? (k + depth) * b.down + j * depth
-                                       : k + (j + 2 * (int64_t)COLUMNS) * b.across;
-        t.coming = (uintptr_t)b.data + (uintptr_t)ahead * sizeof(real);
+        t.ahead = p->transpose_b ? (k + depth) * b.down + j * depth
+                                 : k + (j + 2 * (int64_t)COLUMNS) * b.across;
         if (packs_b && t.cols == COLUMNS) t.b = pack_columns(columns, t.b, t.depth);
         for (int64_t i = 0; i < rows; i += PANEL) {
           t.panel = panels + i * t.depth;

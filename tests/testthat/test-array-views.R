@@ -221,3 +221,14 @@ test_that("each kind of view compiles for each architecture", {
   expect_compiles("pass.cu", "-DUNROLL=2 -Dindex_t=uint32_t -DCS_BITS=32 -DSTORED=0x21", generated)
   expect_compiles("pass.cu", "-DUNROLL=1 -Dindex_t=int64_t -DCS_BITS=64 -DREDUCTION=0", generated)
 })
+
+test_on_devices("short lines that lie apart are read right, in either direction", {
+  for (rows in c(3, 16, 37, 256)) {
+    plain <- array(rnorm((rows + 2) * 41 * 5), c(rows + 2, 41, 5))
+    x <- gpu_array(plain)
+    part <- function(x) x[1 + seq_len(rows), seq(41, 1, -2), ] - 2 * x[seq_len(rows), 1:21, 5:1]
+    expect_close(part(x), part(plain))
+    places <- c(sample(41), NA)
+    expect_close(x[, places, 2:3], plain[, places, 2:3])
+  }
+})

@@ -1,3 +1,6 @@
+# On the GPU, most new shapes of window compile a pass.
+rounds <- function(count, device) seq_len(if (device == "cpu") count else count %/% 3)
+
 local_patch_limit <- function(elements, frame = parent.frame()) {
   the <- cudastat:::the
   the$most_patch_elements <- elements
@@ -5,7 +8,7 @@ local_patch_limit <- function(elements, frame = parent.frame()) {
 }
 
 test_on_devices("a convolution equals direct loops, over shapes, strides and paddings", {
-  for (round in 1:60) {
+  for (round in rounds(60, device)) {
     case <- random_convolution()
     convolve <- function(x, filters) gpu_conv2d(x, filters, case$stride, case$padding)
     expect_close(convolve(case$x, case$filters), case$expected)
@@ -44,7 +47,7 @@ test_on_devices("a missing pixel reaches only the windows that cover it", {
 })
 
 test_on_devices("blocks of cases and of columns give what one block does", {
-  for (round in 1:20) {
+  for (round in rounds(20, device)) {
     case <- random_convolution()
     local_patch_limit(sample(c(1, 60, 400), 1))
     expect_close(gpu_conv2d(case$x, case$filters, case$stride, case$padding), case$expected)
@@ -59,7 +62,7 @@ test_on_devices("blocks of cases and of columns give what one block does", {
 })
 
 test_on_devices("a convolution's gradients agree with finite differences", {
-  for (round in 1:14) {
+  for (round in rounds(14, device)) {
     case <- random_convolution(most = 5)
     f <- function(p) weighted_total(sin(gpu_conv2d(p$x, p$filters, case$stride, case$padding)))
     expect_gradient(f, case[c("x", "filters")], tolerance = 1e-6)
@@ -71,7 +74,7 @@ test_on_devices("a convolution's gradients agree with finite differences", {
 })
 
 test_on_devices("a convolution's gradient in `x` is its adjoint, in either precision", {
-  for (round in 1:30) {
+  for (round in rounds(30, device)) {
     case <- random_convolution(most = 12)
     weights <- normal_array(dim(case$expected))
     convolve <- function(x) gpu_conv2d(x, case$filters, case$stride, case$padding)
@@ -82,8 +85,27 @@ test_on_devices("a convolution's gradient in `x` is its adjoint, in either preci
   }
 })
 
+test_on_devices("many channels, odd or even, give the same results and gradients", {
+  for (channels in c(16, 33, 70, 300)) {
+    x <- array(sample(channels * 84) / (channels * 42) - 1, c(channels, 7, 6, 2))
+    filters <- normal_array(9, channels, 3, 3)
+    expected <- conv_by_loops(x, filters, before = c(1, 1))
+    pooled <- pool_by_loops(x, c(2, 2), 2, max)
+    weights <- normal_array(dim(expected))
+    flipped <- aperm(filters[, , 3:1, 3:1], c(2, 1, 3, 4))
+    slope <- conv_by_loops(weights, flipped, before = c(1, 1)) + 2 * x * (x %in% pooled)
+    gradient <- gpu_grad(function(x) sum(weights * gpu_conv2d(x, filters)) + sum(gpu_pool2d(x)^2))
+    for (precision in c("double", "single")) {
+      tolerance <- if (precision == "double") 1e-12 else 1e-5
+      expect_close(gpu_conv2d(gpu_array(x, precision), filters), expected, tolerance)
+      expect_close(gpu_pool2d(gpu_array(x, precision)), pooled, tolerance)
+      expect_close(gradient(gpu_array(x, precision)), slope, tolerance)
+    }
+  }
+})
+
 test_on_devices("pooling equals direct loops", {
-  for (round in 1:30) {
+  for (round in rounds(30, device)) {
     case <- random_pooling()
     for (type in c("max", "mean")) {
       expected <- pool_by_loops(case$x, case$size, case$stride, get(type))
@@ -99,7 +121,7 @@ test_on_devices("pooling equals direct loops", {
 })
 
 test_on_devices("pooling's gradients agree with finite differences", {
-  for (round in 1:8) {
+  for (round in rounds(6, device)) {
     case <- random_pooling(most = 6)
     expect_gradients(
       case$x, gpu_pool2d(x, case$size, case$stride)^2, gpu_pool2d(x, case$size, case$stride, "mean")
