@@ -24,6 +24,7 @@ routine_calls <- function() {
     gpu_blur = list(x = x, sigma = 0.5),
     gpu_pyramid = list(x = x, levels = 2, type = "laplacian"),
     gpu_collapse = list(pyramid = list(x, x[1:20, 1:2])),
+    gpu_keypoints = list(image = volcano[1:20, 1:20]),
     gpu_sparse = list(x = Matrix::Matrix(diag(3) + 1, sparse = TRUE)),
     gpu_cg = list(a = diag(3) + 1, b = 1:3),
     gpu_lm = list(formula = y ~ u + v, data = frame),

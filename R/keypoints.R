@@ -1,0 +1,144 @@
+#' Find and describe an image's keypoints
+#'
+#' Finds places that can be recognised in another picture of the same scene, though it is turned,
+#' nearer or differently lit, and describes each by a row of numbers.
+#'
+#' Values are read relative to the image's own range, so its units do not matter. A blank image has
+#' no keypoints, and nor has one that is too small to hold any. The arithmetic is in single
+#' precision.
+#'
+#' @section SIFT:
+#' Lowe's (2004) scale-invariant feature transform, on the image in grey and at twice its size.
+#' Keypoints are the extremes, over place and scale, of differences of Gaussians, less those that
+#' are faint or lie on an edge. Each takes the direction of the gradients around it, and is listed
+#' once for each strong direction. Its descriptor has 8 directions in each of 4 by 4 cells, and
+#' length 1. Compare descriptors by Euclidean distance.
+#'
+#' @param image An image of up to 2^25 pixels: a numeric or logical matrix, or an array of
+#'   `[row, column, channel]`, plain or on the device; or a raster. Values must be finite. Alpha is
+#'   left out.
+#' @param method One string: `"sift"`.
+#' @return A plain list of class `gpu_keypoints`:
+#'   * `points`, a data frame with the highest score first. `x` counts columns and `y` rows, with
+#'     pixel `[i, j]` centred on `x = j`, `y = i`. `scale` is the Gaussian's standard deviation in
+#'     pixels, and `score` is in the image's units. `orientation` is in radians, from the `x` axis
+#'     towards the `y` axis.
+#'   * `descriptors`, a matrix with a row for each point.
+#'   * `method`, and `size`, the image's rows and columns.
+#' @references Lowe, D. G. (2004). Distinctive image features from scale-invariant keypoints.
+#'   *International Journal of Computer Vision*, 60, 91-110.
+#' @examples
+#' hills <- as.matrix(gpu_blur(matrix(rnorm(60 * 80), 60), 3))
+#' found <- gpu_keypoints(hills)
+#' found
+#' plot(found, hills)
+#' @export
+gpu_keypoints <- function(image, method = c("sift", "csdd")) {
+  method <- if (missing(method)) "sift" else check_choice(method)
+  pixels <- picture_on_device(image)
+  found <- switch(method, sift = sift_keypoints(pixels))
+  structure(c(found, list(method = method, size = dim(pixels)[1:2])), class = "gpu_keypoints")
+}
+
+most_keypoint_pixels <- 2^25
+
+# Grey or three colours, in double, so that a change of units is lost in the rounding to single.
+picture_on_device <- function(image) {
+  if (is_recorded(image)) refuse_recording("Keypoints and their scores cannot be recorded.")
+  pixels <- image_pixels(image, "image")
+  if (image_channels(pixels) > 4) check_image(pixels, "image")
+  count <- prod(dim(pixels)[1:2])
+  if (count > most_keypoint_pixels) {
+    abort("`image` has ", count_of(count, "pixel"), ", and the limit is 2^25: shrink or crop it.")
+  }
+  without_alpha(with_shape(device_image(pixels, "double"), dim(pixels)))
+}
+
+# The range of `values`, which are made from all of `image`.
+finite_range <- function(values, image) {
+  limits <- as.vector(range(values))
+  if (!is.finite(limits[2] - limits[1])) {
+    check_finite_pixels(image, "image")
+    abort("`image` has values too large to subtract.")
+  }
+  limits
+}
+
+# A filter in single precision leaves about this much ripple on a constant image.
+is_blank_range <- function(limits) limits[2] - limits[1] <= 1e-6 * max(abs(limits))
+
+# The function called `name`, compiled. It keeps its recordings from call to call, with their
+# memory. So a large image, on which R's share of the time is slight, takes the plain function.
+keypoint_step <- function(name, pixels) {
+  if (pixels > 2^21) {
+    return(get(name))
+  }
+  if (is.null(the$keypoint_steps[[name]])) the$keypoint_steps[[name]] <- gpu_compile(get(name))
+  the$keypoint_steps[[name]]
+}
+
+# Gives `f` the rows of the plain matrix `table` on the device, in batches of one size, so that one
+# recording serves any number of rows. `f` returns a row for each, and these are bound on the host.
+in_keypoint_batches <- function(table, f) {
+  size <- if (is.null(card_of_use())) 256L else 4096L
+  count <- nrow(table)
+  firsts <- seq.int(0L, count - 1L, size)
+  parts <- lapply(firsts, function(first) {
+    f(gpu_array(table[pmin.int(first + seq_len(size), count), , drop = FALSE]))
+  })
+  last <- length(parts)
+  parts[[last]] <- parts[[last]][seq_len(count - firsts[last]), , drop = FALSE]
+  as_plain(if (last == 1) parts[[1]] else do.call(rbind, parts))
+}
+
+# `table[places]` with the shape of `places`, which are known to be in range.
+looked_up <- function(table, places) {
+  gather(table, list(index_axis(places, length(table))), dim = dim(places))
+}
+
+#' @export
+print.gpu_keypoints <- function(x, ...) {
+  count <- nrow(x$points)
+  kind <- c(sift = "SIFT keypoint", csdd = "centre-surround keypoint")[[x$method]]
+  cat(count_of(count, kind), " in an image of ", x$size[1], " rows and ", x$size[2], " columns\n",
+    sep = ""
+  )
+  if (count > 0) {
+    cat("Each has a descriptor of ", ncol(x$descriptors), " numbers. The strongest:\n", sep = "")
+    draw_with(print, list(...), list(x = x$points[seq_len(min(count, 6)), ], digits = 4))
+  }
+  invisible(x)
+}
+
+#' Draw keypoints over their image
+#'
+#' Each keypoint is a circle of radius `sqrt(2) * scale`, the size of the disc that would give it,
+#' with a spoke for its orientation if it has one.
+#'
+#' @param x A result of [gpu_keypoints()].
+#' @param image The image in which they were found, or `NULL` for an empty frame.
+#' @param n One whole number: at most this many are drawn, the strongest first.
+#' @param col The colours of the circles, recycled.
+#' @param ... Passed to [show_image()].
+#' @return `x`, invisibly.
+#' @examples
+#' plot(gpu_keypoints(volcano), volcano, col = "red")
+#' @export
+plot.gpu_keypoints <- function(x, image = NULL, n = 500, col = "orange", ...) {
+  n <- check_number(n, min = 0, arg = "n")
+  pixels <- if (is.null(image)) array(NA_real_, x$size) else image_pixels(image, "image")
+  if (any(dim(pixels)[1:2] != x$size)) {
+    refuse(image, "image", sprintf("the keypoints' image, of %d by %d", x$size[1], x$size[2]))
+  }
+  plot_image(pixels, ...)
+  shown <- x$points[seq_len(min(n, nrow(x$points))), ]
+  radius <- sqrt(2) * shown$scale
+  if (nrow(shown) > 0) {
+    graphics::symbols(shown$x, shown$y, circles = radius, inches = FALSE, add = TRUE, fg = col)
+  }
+  if (length(shown$orientation)) {
+    tip <- complex(real = shown$x, imaginary = shown$y) + radius * exp(1i * shown$orientation)
+    graphics::segments(shown$x, shown$y, Re(tip), Im(tip), col = col)
+  }
+  invisible(x)
+}

@@ -1,0 +1,58 @@
+for (method in c("sift")) {
+  test_on_devices(paste(method, "keypoints are plain data, the strongest first"), {
+    found <- gpu_keypoints(random_hills(), method)
+    expect_s3_class(found, "gpu_keypoints")
+    expect_named(found$points, c("x", "y", "scale", "score", if (method == "sift") "orientation"))
+    expect_identical(found[c("method", "size")], list(method = method, size = c(65L, 81L)))
+    expect_identical(class(found$descriptors), c("matrix", "array"))
+    expect_equal(nrow(found$descriptors), nrow(found$points))
+    expect_false(is.unsorted(-found$points$score))
+    expect_true(with(found$points, all(x >= 1 & x <= 81 & y >= 1 & y <= 65 & scale > 0)))
+  })
+
+  test_on_devices(paste(method, "keypoints do not depend on an image's units or storage"), {
+    bytes <- array(as.integer(255 * replicate(3, random_hills())), c(65, 81, 3))
+    expected <- gpu_keypoints(bytes / 255, method)
+    expect_gt(nrow(expected$points), 10)
+    with_alpha <- array(c(bytes, runif(65 * 81)), c(65, 81, 4))
+    forms <- list(bytes, bytes * 257, gpu_array(bytes, "single"), with_alpha)
+    for (k in seq_along(forms)) {
+      found <- gpu_keypoints(forms[[k]], method)
+      found$points$score <- found$points$score / if (k == 2) 65535 else 255
+      expect_equal(found, expected, tolerance = 1e-4)
+    }
+  })
+
+  test_on_devices(paste("a blank or tiny image has no", method, "keypoints"), {
+    width <- ncol(gpu_keypoints(random_hills(), method)$descriptors)
+    ripple <- gpu_blur(matrix(0.3, 40, 50), 2, precision = "single")
+    sides <- list(c(1, 1), c(1, 90), c(90, 2), c(4, 4))
+    small <- lapply(sides, function(n) array(runif(prod(n)), n))
+    for (image in c(list(matrix(0, 40, 50), array(7L, c(40, 50, 3)), ripple), small)) {
+      found <- expect_silent(gpu_keypoints(image, method))
+      expect_equal(dim(found$descriptors), c(0, width))
+      expect_equal(nrow(found$points), 0)
+    }
+    expect_output(print(found), "^0 .*keypoints in an image of 4 rows")
+  })
+
+  test_on_devices(paste(method, "refuses what is not an image"), {
+    x <- random_hills()
+    expect_refused(gpu_keypoints(replace(x, 70, NA), method), "NA in row 5, column 2")
+    expect_refused(gpu_keypoints(replace(x, 1, Inf), method), "Inf in row 1")
+    expect_refused(gpu_keypoints(1:10, method), "`image`")
+    expect_refused(gpu_keypoints(array(0, c(9, 9, 5)), method), "5 channels")
+    expect_refused(gpu_keypoints(array(FALSE, c(2^13, 2^12 + 1)), method), "limit")
+  })
+
+  test_that(paste(method, "keypoints print and plot"), {
+    x <- random_hills()
+    found <- gpu_keypoints(x, method)
+    expect_output(print(found), "keypoints in an image of 65 rows and 81 columns.*scale")
+    withr::local_pdf(NULL)
+    expect_identical(plot(found, x, main = "Hills"), found)
+    expect_gt(par("usr")[3], par("usr")[4])
+    expect_silent(plot(found, n = 0))
+    expect_refused(plot(found, t(x)), "65 by 81")
+  })
+}
