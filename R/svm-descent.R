@@ -149,12 +149,13 @@ set_round <- function(task, points, most) {
     beta <- descend_subproblems(
       task, points, count, before, standing,
       kernels = kernels, rows = rbind(0L, split),
-      target = pmax(0.5 * wanted, 0.1 * standing["gap", ])
+      target = pmax(0.9 * wanted, 0.1 * standing["gap", ])
     )$beta
     moved <- beta != before$beta
     sums <- sums_of(problems, chosen[moved], (beta - before$beta)[moved])
     variables$beta[chosen] <- beta
-    variables[c("gradient", "ages")] <- list(variables$gradient + sums, sets$ages)
+    variables$gradient <- variables$gradient + sums
+    variables$ages <- sets$ages
     variables
   }
 }
@@ -176,11 +177,13 @@ gradient_updater <- function(task, points) {
       key <- as.character(problems$pair[problem])
       x <- kept[[key]] %||% pair_features(points, problems, problem, is_doubled)
       if (size > most_svm_variables) kept[[key]] <<- x
-      place <- moved[own] - starts[i] - 1
+      place <- as.integer(moved[own] - starts[i] - 1)
       product <- sparse_kernel_sums(points, x, place %% size, place %/% size, steps[own], widths[i])
-      if (is_doubled) rbind(product, product) else product
+      if (is_doubled) product <- rbind(product, product)
+      dim(product) <- NULL
+      product
     })
-    if (length(sums) == 1) `dim<-`(sums[[1]], NULL) else unlist(sums)
+    if (length(sums) == 1) sums[[1]] else unlist(sums)
   }
 }
 
@@ -193,7 +196,7 @@ pair_features <- function(points, problems, problem, is_doubled) {
 # from 0. Places past the last row wrap round, and add.
 sparse_kernel_sums <- function(points, x, row, column, values, width) {
   is_wrapped <- row >= nrow(x)
-  row <- row %% nrow(x) + 1
+  row <- row %% nrow(x) + 1L
   rows <- unique(row)
   # Each width is compiled anew on the GPU, so there are few.
   v <- matrix(0, length(rows), if (width > 32) width else 2^ceiling(log2(width)))
