@@ -33,7 +33,10 @@ test_on_devices("intervals allow for what was learnt from few rows", {
     covered(stopping_short(gpu_gp(x[1:8], y[1:8])), x[-(1:8)], y[-(1:8)])
   })
   expect_gt(mean(shares), 0.88)
+})
 
+test_on_devices("intervals allow for many lengthscales that were learnt", {
+  skip_if_sanitized()
   x <- state.x77[, -4]
   y <- state.x77[, 4]
   shares <- vapply(split(sample(50), 1:5), function(out) {
