@@ -75,5 +75,7 @@ padded_window <- function(dim, size, stride, padding) {
       padded[1], padded[2], if (any(padding > 0)) ", padding included" else ""
     ))
   }
+  # Any stride past the image gives one position, and a huge one would overflow a view's offsets.
+  stride <- base::pmin(stride, padded)
   new_window(dim, size, stride, padding, (padded - size) %/% stride + 1)
 }

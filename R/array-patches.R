@@ -93,11 +93,13 @@ sum_gathered <- function(patches, window) {
 gather_by_tables <- function(x, dim, down, across) {
   pixels <- dim[2] * dim[3]
   mode <- if (pixels <= .Machine$integer.max) "integer" else "double"
-  axes <- lapply(c(nrow(down), nrow(across), ncol(down), ncol(across)), run_axis)
-  spread <- function(table, strides) gather(gpu_array(as.vector(table, mode)), axes, strides)
-  index <- elementwise("+", like = NULL, list(
-    spread(down + 1, c(1, 0, nrow(down), 0)), spread(across, c(0, 1, 0, nrow(across)))
-  ))
+  taps <- nrow(down) * nrow(across)
+  # With a row for each tap, the tables are read in longer runs.
+  by_tap <- function(table, rows) gpu_array(as.vector(table[rows, ], mode))
+  in_column <- by_tap(down + 1, rep(seq_len(nrow(down)), nrow(across)))
+  of_column <- by_tap(across, rep(seq_len(nrow(across)), each = nrow(down)))
+  of_column <- gather(of_column, lapply(c(taps, ncol(down), ncol(across)), run_axis), c(1, 0, taps))
+  index <- elementwise("+", list(in_column, of_column), like = NULL)
   .Call(ffi_gather_padded, list(
     x = x, axes = list(run_axis(dim[1]), index_axis(index, pixels), run_axis(dim[4])),
     strides = c(1, dim[1], dim[1] * pixels)
@@ -107,6 +109,7 @@ gather_by_tables <- function(x, dim, down, across) {
 # `f(patches, window)` gives `channels` numbers for each position of a window. This gives them for
 # all of `x`, from blocks whose patches take bounded memory: some cases, or some columns of one.
 by_blocks_of_patches <- function(x, window, channels, f) {
+  check_room_for(windowed_dim(window, channels), x)
   dim <- window$dim
   in_column <- dim[1] * prod(window$size) * window$count[1]
   columns <- max(1, floor(most_patch_elements() / in_column))
@@ -125,6 +128,15 @@ by_blocks_of_patches <- function(x, window, channels, f) {
     f(patches_of(take_run(x, prod(part$dim), case * prod(dim[1:3]) + 1), part), part)
   })
   bind_parts(parts, lengths(parts), 1, by_row = FALSE, dim = windowed_dim(window, channels))
+}
+
+# Otherwise, blocks would be made for minutes before the memory ran out.
+check_room_for <- function(dim, like) {
+  bytes <- prod(dim) * if (stored_precision(like) == "single") 4 else 8
+  if (bytes > 2^30 && !is_recording() && bytes > gpu_memory()$limit) {
+    shape <- paste(sprintf("%.0f", dim), collapse = " x ")
+    abort("A result of ", shape, " does not fit in the device's memory.", kind = "memory")
+  }
 }
 
 most_patch_elements <- function() the$most_patch_elements %||% 2^24

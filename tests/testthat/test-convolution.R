@@ -115,6 +115,7 @@ test_on_devices("pooling equals direct loops", {
     }
   }
   x <- normal_array(3, 13, 11, 2)
+  expect_close(gpu_pool2d(x, 2, 2e9), pool_by_loops(x, c(2, 2), 2e9, max))
   expect_close(gpu_pool2d(x, 5), pool_by_loops(x, c(5, 5), 5, max))
   expect_close(gpu_pool2d(x, c(6, 7), 2), pool_by_loops(x, c(6, 7), 2, max))
   expect_close(gpu_pool2d(x, c(13, 11), type = "mean"), pool_by_loops(x, c(13, 11), 1, mean))
@@ -200,6 +201,8 @@ test_on_devices("convolution and pooling refuse what they cannot do", {
   for (bad in list("full", -1, 1e9, NULL, TRUE)) {
     expect_refused(gpu_conv2d(x, filters, padding = bad), "`padding` must be \"same\", \"valid\"")
   }
+  many <- normal_array(500, 2, 1, 1)
+  expect_error(gpu_conv2d(x, many, padding = 1e4), "does not fit", class = "cudastat_error_memory")
   expect_refused(gpu_pool2d(x, 5), "does not fit")
   expect_refused(gpu_pool2d(x, type = "min"), "`type`")
 })
