@@ -59,6 +59,16 @@ gpu_iterate <- function(step, state, n, ..., until = NULL, keep = NULL, every = 
   run_loop(cache, code, state, n, list(...), every)
 }
 
+# gpu_iterate() for the package's solvers, whose test of convergence costs as much as a few steps.
+# After `every` so many, `check(state, ...)` gives a `row` to keep, and whether the loop `is_done`.
+# The recordings are kept under `name` for the session, without their memory, so `step` and `check`
+# must be the same functions at each call.
+iterate_until_checked <- function(name, step, check, state, n, every, ...) {
+  cache <- the$loops[[name]] <- the$loops[[name]] %||% new.env(parent = emptyenv())
+  on.exit(lapply(cache$recordings, park_program))
+  run_loop(cache, list(step = step, check = check), state, n, list(...), every)
+}
+
 # A compiled step keeps the recordings of its latest loop.
 loop_cache <- function(cache, code) {
   if (!identical(cache$loop_code, code[-1])) {
@@ -128,6 +138,11 @@ record_loop <- function(code, arguments) {
   recording$is_settled <- is.null(recording$difference)
   if (!is.null(code$until)) recording$stop_flag <- record_until(code$until(state))
   record_results("end")
+  if (!is.null(code$check)) {
+    checked <- call_by_name(code$check, c(list(state), arguments[-1]))
+    recording$stop_flag <- record_until(checked$is_done)
+    code$keep <- function(state) checked$row
+  }
   if (!is.null(code$keep)) {
     row <- kept_row(code$keep(state))
     record_results("kept", list(row))

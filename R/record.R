@@ -187,6 +187,9 @@ run_program <- function(recording, inputs, steps = 1, every = 1) {
 
 free_program <- function(recording) .Call(ffi_free_program, list(program = recording$program))
 
+# Frees the memory that it works in, until it runs again.
+park_program <- function(recording) .Call(ffi_park_program, list(program = recording$program))
+
 # Its numbers of `commands` and `bytes`, or NULL if it cannot run on the device in use.
 describe_program <- function(recording) {
   .Call(ffi_describe_program, list(program = recording$program))

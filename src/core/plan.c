@@ -186,6 +186,28 @@ static void find_addresses(cs_program *p) {
   p->kept_rows.data.u8 = base + cs_offset_of(p->kept_rows);
 }
 
+cs_status cs_claim_memory(cs_program *program) {
+  if (program->memory) return CS_OK;
+  cs_value *memory;
+  CS_TRY(cs_value_new(program->device, CS_U8, program->bytes, &memory));
+  program->memory = memory;
+  find_addresses(program);
+  return CS_OK;
+}
+
+void cs_park(cs_program *p) {
+  if (!p->memory) return;
+  // A graph has the addresses in it.
+  for (int i = 0; i < CS_ROUTINES; i++) cs_routine_release(p->device, &p->routines[i]);
+  const uint8_t *base = p->memory->array.data.u8;
+  p->keys.data = cs_place_in(0, p->keys.data.u8 - base);
+  p->flags.data = cs_place_in(0, p->flags.data.u8 - base);
+  p->kept_rows.data = cs_place_in(0, p->kept_rows.data.u8 - base);
+  cs_value_release(p->memory);
+  cs_value_release(p->workspace);
+  p->memory = p->workspace = NULL;
+}
+
 cs_status cs_plan(cs_program *program) {
   cs_scope scope = cs_scope_open();
   planner plan = {.program = program};
@@ -202,10 +224,8 @@ cs_status cs_plan(cs_program *program) {
   place_staged(&plan);
   place_columns(&plan);
   CS_TRY(place_temporaries(&plan));
-  cs_value *memory;
-  CS_TRY(cs_value_new(program->device, CS_U8, plan.bytes, &memory));
-  program->memory = memory;
-  find_addresses(program);
+  program->bytes = plan.bytes;
+  CS_TRY(cs_claim_memory(program));
   cs_scope_close(scope);
   return CS_OK;
 }

@@ -82,7 +82,8 @@ typedef struct cs_program {
   // The plan.
   cs_use *uses;
   int *first_use; // for each command, and one past the last
-  cs_value *memory;
+  int64_t bytes;
+  cs_value *memory;                // of so many bytes, or NULL while the program is parked
   cs_array keys, flags, kept_rows; // with a column for each step of a batch
   int64_t most_steps;              // of a batch
   bool swaps, can_capture;
@@ -126,6 +127,10 @@ cs_status cs_fuse(cs_program *program);
 cs_status cs_join(const cs_command *producer, const bool *stored, cs_command *consumer, bool *done);
 
 cs_status cs_plan(cs_program *program);
+
+// A parked program holds none of the memory that it works in, which its next run claims again.
+void cs_park(cs_program *program);
+cs_status cs_claim_memory(cs_program *program);
 
 void cs_program_free(cs_program *program);
 

@@ -303,6 +303,7 @@ static cs_status prepare(runner *r) {
 
 static cs_status run(runner *r) {
   cs_program *p = r->program;
+  CS_TRY(cs_claim_memory(p));
   CS_TRY(prepare(r));
   CS_TRY(run_batches(r));
   for (int i = 0; i < p->output_count; i++) {

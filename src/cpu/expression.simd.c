@@ -9,6 +9,8 @@
 #define CACHED (24576 / LANES_BYTES)
 #define WORKSPACE (CACHED > CS_MAX_NODES ? CACHED : CS_MAX_NODES)
 
+enum { CACHE_LINE = 64 }; // bytes
+
 // A node's values in this block. A number is one vector, which `mask` makes every index reach.
 typedef struct {
   const real *data;
@@ -21,12 +23,38 @@ CS_INLINE lanes at(operand x, int i) { return lanes_load(x.data + (i & x.mask));
 #define OPERANDS_2 at(a, i), at(b, i)
 #define OPERANDS_3 at(a, i), at(b, i), at(c, i)
 
+// An operation as cheap as an addition takes less time than the masks and the loop, so it has
+// unrolled loops without masks. They take whole groups of vectors, and leave `i` after those.
+enum { CHEAP = 2, GROUP = 4 * LANES };
+
+#define BY_GROUP(value)                                                                            \
+  for (int end = count - count % GROUP; i < end; i += GROUP) {                                     \
+    const real *x = a.data + i, *y = b.data + i;                                                   \
+    _Pragma("GCC unroll 4") for (int64_t k = 0; k < GROUP; k += LANES)                             \
+        lanes_store(result + i + k, value);                                                        \
+  }
+
+#define UNROLLED_1(f)
+#define UNROLLED_3(f)
+#define UNROLLED_2(f)                                                                              \
+  lanes number = at(a.mask ? b : a, 0);                                                            \
+  if (a.mask && b.mask) {                                                                          \
+    BY_GROUP(f(lanes_load(x + k), lanes_load(y + k)))                                              \
+  } else if (a.mask) {                                                                             \
+    BY_GROUP(((void)y, f(lanes_load(x + k), number)))                                              \
+  } else {                                                                                         \
+    BY_GROUP(((void)x, f(number, lanes_load(y + k))))                                              \
+  }
+
 static void apply(cs_op op, real *result, operand a, operand b, operand c, int count) {
+  int i = 0;
   switch (op) {
 #define X(name, r_name, arity, cost)                                                               \
   case CS_OP_##name:                                                                               \
-    for (int i = 0; i < count; i += LANES)                                                         \
-      lanes_store(result + i, cs_op_##name(OPERANDS_##arity));                                     \
+    if ((cost) <= CHEAP) {                                                                         \
+      UNROLLED_##arity(cs_op_##name)                                                               \
+    }                                                                                              \
+    for (; i < count; i += LANES) lanes_store(result + i, cs_op_##name(OPERANDS_##arity));         \
     break;
     CS_OPERATIONS(X)
 #undef X
@@ -57,24 +85,41 @@ static void run_node(const cs_node *node, operand *values, operand *result, real
 }
 
 static void write_output(real *to, operand from, int count) {
-  if (count < LANES)
-    memcpy(to, from.data, (size_t)count * sizeof *to);
+  if (count < LANES || from.mask)
+    memmove(to, from.data, (size_t)count * sizeof *to);
   else
     for (int i = 0; i < count; i += LANES) lanes_store(to + i, at(from, i));
 }
 
-static void evaluate(const cs_expression *expression, const cs_pointer *in, const cs_pointer *out,
-                     int64_t total) {
+// Memory would be idle while the nodes work in the cache, so each node asks for a share of what a
+// later block needs: the bytes from `first` up to `end` of every stream.
+static void prefetch(const cs_run_hints *hints, int64_t first, int64_t end) {
+  for (int k = 0; k < hints->stream_count; k++)
+    for (int64_t at = first; at < end; at += CACHE_LINE)
+      __builtin_prefetch(hints->streams[k] + at, 0, 2);
+}
+
+static void evaluate_run(const cs_expression *expression, const cs_pointer *in,
+                         const cs_pointer *out, int64_t total, const cs_run_hints *hints) {
   _Alignas(64) real workspace[WORKSPACE * LANES];
   operand values[CS_MAX_NODES];
   int64_t block = LANES * cs_max(1, cs_min(LONGEST_BLOCK, CACHED / expression->slot_count));
-  for (int64_t first = 0; first < total;) {
+  int64_t share =
+      cs_round_up(block * (int64_t)sizeof(real) / expression->node_count + 1, CACHE_LINE);
+  for (int64_t first = 0, fetched = 0; first < total;) {
     int64_t left = total - first;
     int count = (int)(left < LANES ? left : cs_min(block, left - left % LANES));
+    int64_t due = (first + count) * (int64_t)sizeof(real);
     for (int i = 0; i < expression->node_count; i++) {
       const cs_node *node = &expression->nodes[i];
       real *slot = workspace + node->slot * block;
-      if (node->op == CS_OP_INPUT)
+      if (fetched < due) {
+        prefetch(hints, fetched, fetched + share);
+        fetched += share;
+      }
+      if (node->op == CS_OP_INPUT && hints->singles && hints->singles >> node->index & 1)
+        values[i] = repeated(slot, *(const real *)in[node->index].raw);
+      else if (node->op == CS_OP_INPUT)
         values[i] = input(slot, (const real *)in[node->index].raw + first, count);
       else if (node->op == CS_OP_NUMBER)
         values[i] = repeated(slot, expression->numbers[node->index]);
@@ -89,4 +134,10 @@ static void evaluate(const cs_expression *expression, const cs_pointer *in, cons
   }
 }
 
-const cs_interpreter_loops CS_VARIANT(cs_interpreter) = {evaluate};
+static void evaluate(const cs_expression *expression, const cs_pointer *in, const cs_pointer *out,
+                     int64_t total) {
+  static const cs_run_hints none;
+  evaluate_run(expression, in, out, total, &none);
+}
+
+const cs_interpreter_loops CS_VARIANT(cs_interpreter) = {evaluate, evaluate_run};

@@ -4,8 +4,12 @@
 #include "cpu/expression.h"
 #include "maths/elementwise.h"
 
-// In reals: the longest run, and the room that the inputs' copies share.
-enum { RUN = 2048, INPUT_ROOM = 8192 };
+// In reals: the longest run; the longest with views, whose copies should stay in the first-level
+// cache; and the room that the inputs' copies share.
+enum { RUN = 2048, RUN_OF_VIEWS = 512, INPUT_ROOM = 8192 };
+
+// In bytes: how far ahead memory is fetched, and the least array that is worth it.
+enum { LEAD = 4096, LEAST_STREAM = 256 << 10 };
 
 typedef int32_t integers __attribute__((vector_size(4 * LANES)));
 
@@ -14,9 +18,13 @@ CS_INLINE real element(cs_array x, int64_t i) {
   return x.type == CS_F32 ? (real)x.data.f32[i] : (real)x.data.f64[i];
 }
 
+CS_INLINE bool holds_reals(cs_array x) { return x.type == (CS_BITS == 32 ? CS_F32 : CS_F64); }
+
 static void convert(real *to, cs_array from, int64_t count) {
   int64_t i = 0;
-  if (from.type == CS_I32) {
+  if (holds_reals(from)) {
+    memcpy(to, from.data.raw, (size_t)count * sizeof *to);
+  } else if (from.type == CS_I32) {
     for (; i + LANES <= count; i += LANES) {
       integers x;
       memcpy(&x, from.data.i32 + i, sizeof x);
@@ -37,8 +45,6 @@ static void fill(real *to, real x, int64_t count) {
   CS_OMP(simd)
   for (int64_t i = 0; i < count; i++) to[i] = x;
 }
-
-CS_INLINE bool holds_reals(cs_array x) { return x.type == (CS_BITS == 32 ? CS_F32 : CS_F64); }
 
 static void read_strided(real *to, cs_array x, int64_t at, int64_t stride, int64_t count) {
   if (stride == 1) {
@@ -87,19 +93,25 @@ static cs_pointer read_view(const cs_pass_input *input, int64_t first, int64_t c
   int64_t steps[CS_MAX_VIEW_AXES] = {0};
   for (int k = 0; k < view->rank; first /= view->axes[k++].count)
     steps[k] = first % view->axes[k].count;
+  // While each line goes on where the last ended, they are read in place from `start`.
+  bool is_in_place = axis.stride == 1 && holds_reals(input->array);
+  int64_t start = 0;
   for (int64_t done = 0, n; done < count; done += n, steps[0] = 0) {
     int64_t line = line_at(view, steps), place = steps[0] + axis.shift;
     n = cs_min(count - done, axis.count - steps[0]);
+    if (done == 0) start = line + place;
     bool is_inner = line >= 0 && place >= 0 && place + n <= axis.count;
-    if (n == count && is_inner && axis.stride == 1 && holds_reals(input->array))
-      return cs_rows(input->array, line + place, n).data;
+    if (is_in_place && !(is_inner && line + place == start + done)) {
+      if (done > 0) convert(buffer, cs_rows(input->array, start, done), done);
+      is_in_place = false;
+    }
     if (line < 0)
       fill(buffer + done, (real)view->fill, n);
-    else
+    else if (!is_in_place)
       read_line(buffer + done, input, line, place, n);
     for (int k = 1; k < view->rank && ++steps[k] == view->axes[k].count; k++) steps[k] = 0;
   }
-  return (cs_pointer){buffer};
+  return is_in_place ? cs_rows(input->array, start, count).data : (cs_pointer){buffer};
 }
 
 // Are its lines short runs of neighbours that lie apart, as the channels of every other pixel do?
@@ -173,8 +185,9 @@ static cs_pointer gather(const cs_pass_input *input, int64_t first, int64_t coun
   if (has_short_lines(input)) return read_short_lines(input, first, count, buffer);
   if (input->view.rank > 0) return read_view(input, first, count, buffer);
   cs_array x = input->array;
-  int64_t each = x.rows == 1 ? first + count : input->each;
-  int64_t at = first / each % x.rows, repeats = each - first % each;
+  if (input->each == 1 && first + count <= x.rows && holds_reals(x))
+    return cs_rows(x, first, count).data;
+  int64_t each = input->each, at = first / each % x.rows, repeats = each - first % each;
   if (each == 1 && at + count <= x.rows && holds_reals(x)) return cs_rows(x, at, count).data;
   for (int64_t done = 0, n; done < count; done += n, repeats = each) {
     n = cs_min(count - done, each == 1 ? x.rows - at : repeats);
@@ -187,16 +200,69 @@ static cs_pointer gather(const cs_pass_input *input, int64_t first, int64_t coun
   return (cs_pointer){buffer};
 }
 
-static int64_t run_length(const cs_pass *pass) {
-  return cs_min(RUN, INPUT_ROOM / cs_max(1, pass->expression.input_count) / 64 * 64);
+// How a pass is fed. The streams of `hints` are where its arrays would have element 0.
+typedef struct {
+  const cs_pass *pass;
+  int64_t run;
+  cs_run_hints hints;
+  real singles[CS_MAX_PASS_INPUTS];
+} feeder;
+
+// Neighbours share a stream, as the shifts of a stencil do along a column.
+static void add_stream(cs_run_hints *hints, cs_array x, int64_t offset) {
+  if (!holds_reals(x) || cs_bytes(x) < LEAST_STREAM) return;
+  uintptr_t stream = (uintptr_t)x.data.raw + (uintptr_t)offset * sizeof(real) + LEAD;
+  for (int k = 0; k < hints->stream_count; k++)
+    if (llabs((int64_t)(stream - (uintptr_t)hints->streams[k])) < LEAD / 2) return;
+  hints->streams[hints->stream_count++] = (const char *)stream;
 }
 
-static void evaluate_run(const cs_pass *pass, int64_t first, int64_t count, const cs_pointer *out) {
+// An input is a stream if, away from its boundaries, its elements follow each other in memory.
+static void add_input_stream(cs_run_hints *hints, const cs_pass *pass, int i) {
+  const cs_view *view = &pass->inputs[i].view;
+  int64_t offset = view->rank > 0 ? view->origin : 0, packed = 1;
+  for (int k = 0; k < view->rank; packed *= view->axes[k++].count) {
+    if (view->axes[k].stride != packed) return;
+    offset += view->axes[k].shift * packed;
+  }
+  if (view->rank > 0 || cs_access_of(pass, i) == CS_ACCESS_DIRECT)
+    add_stream(hints, pass->inputs[i].array, offset);
+}
+
+static void start_feeder(feeder *feed, const cs_pass *pass) {
+  int buffers = 0;
+  feed->pass = pass;
+  feed->run = RUN;
+  feed->hints.singles = 0;
+  feed->hints.stream_count = 0;
+  for (int i = 0; i < pass->expression.input_count; i++) {
+    if (cs_access_of(pass, i) == CS_ACCESS_SINGLE) {
+      feed->hints.singles |= 1u << i;
+      feed->singles[i] = element(pass->inputs[i].array, 0);
+    } else {
+      buffers++;
+      if (pass->inputs[i].view.rank > 0) feed->run = RUN_OF_VIEWS;
+      add_input_stream(&feed->hints, pass, i);
+    }
+  }
+  // A power of two leaves the interpreter no short block.
+  while (feed->run * buffers > INPUT_ROOM) feed->run /= 2;
+}
+
+static void evaluate_run(feeder *feed, int64_t first, int64_t count, const cs_pointer *out) {
   _Alignas(64) real buffers[INPUT_ROOM];
+  const cs_pass *pass = feed->pass;
   cs_pointer in[CS_MAX_PASS_INPUTS];
-  for (int i = 0; i < pass->expression.input_count; i++)
-    in[i] = gather(&pass->inputs[i], first, count, buffers + i * run_length(pass));
-  CS_VARIANT(cs_interpreter).evaluate(&pass->expression, in, out, count);
+  real *buffer = buffers;
+  for (int i = 0; i < pass->expression.input_count; i++) {
+    in[i].raw = &feed->singles[i];
+    if (feed->hints.singles >> i & 1) continue;
+    in[i] = gather(&pass->inputs[i], first, count, buffer);
+    if (in[i].raw == buffer) buffer += feed->run;
+  }
+  cs_run_hints hints = feed->hints;
+  for (int k = 0; k < hints.stream_count; k++) hints.streams[k] += first * (int64_t)sizeof(real);
+  CS_VARIANT(cs_interpreter).evaluate_run(&pass->expression, in, out, count, &hints);
 }
 
 static void narrow(cs_array to, const real *from) {
@@ -207,24 +273,28 @@ static void narrow(cs_array to, const real *from) {
         __builtin_convertvector(lanes_select(x != x, lanes_of(CS_NA_INTEGER), x), integers);
     memcpy(to.data.i32 + i, &whole, sizeof whole);
   }
-  for (; i < to.rows; i++) {
-    if (to.type == CS_I32)
-      to.data.i32[i] = cs_integer_of_double(from[i]);
-    else if (to.type == CS_F32)
-      to.data.f32[i] = (float)from[i];
-    else
-      to.data.f64[i] = from[i];
+  if (to.type == CS_I32) {
+    for (; i < to.rows; i++) to.data.i32[i] = cs_integer_of_double(from[i]);
+  } else if (to.type == CS_F32) {
+    CS_OMP(simd)
+    for (int64_t k = 0; k < to.rows; k++) to.data.f32[k] = (float)from[k];
+  } else {
+    CS_OMP(simd)
+    for (int64_t k = 0; k < to.rows; k++) to.data.f64[k] = from[k];
   }
 }
 
 static void store(const cs_pass *pass, int64_t first, int64_t end, const cs_array *to) {
   _Alignas(64) real results[CS_MAX_PASS_OUTPUTS][RUN];
   cs_pointer out[CS_MAX_PASS_OUTPUTS];
-  for (int64_t run = run_length(pass); first < end; first += run) {
-    int64_t count = cs_min(run, end - first);
+  feeder feed;
+  start_feeder(&feed, pass);
+  for (int k = 0; k < pass->expression.output_count; k++) add_stream(&feed.hints, to[k], 0);
+  for (; first < end; first += feed.run) {
+    int64_t count = cs_min(feed.run, end - first);
     for (int k = 0; k < pass->expression.output_count; k++)
       out[k] = holds_reals(to[k]) ? cs_rows(to[k], first, count).data : (cs_pointer){results[k]};
-    evaluate_run(pass, first, count, out);
+    evaluate_run(&feed, first, count, out);
     for (int k = 0; k < pass->expression.output_count; k++)
       if (!holds_reals(to[k])) narrow(cs_rows(to[k], first, count), results[k]);
   }
@@ -236,9 +306,11 @@ static const double *read_doubles(const cs_pass *pass, int64_t first, int64_t en
       pass->type == CS_F64 && pass->inputs[0].array.type == CS_F64)
     return pass->inputs[0].array.data.f64 + first;
   _Alignas(64) real results[RUN];
-  for (int64_t at = first, run = run_length(pass); at < end; at += run) {
-    cs_array part = cs_host_array(buffer + (at - first), CS_F64, cs_min(run, end - at), 1);
-    evaluate_run(pass, at, part.rows, CS_BITS == 64 ? &part.data : &(cs_pointer){results});
+  feeder feed;
+  start_feeder(&feed, pass);
+  for (int64_t at = first; at < end; at += feed.run) {
+    cs_array part = cs_host_array(buffer + (at - first), CS_F64, cs_min(feed.run, end - at), 1);
+    evaluate_run(&feed, at, part.rows, CS_BITS == 64 ? &part.data : &(cs_pointer){results});
     if (CS_BITS != 64) narrow(part, results);
   }
   return buffer;
@@ -293,9 +365,11 @@ static cs_total total_by_lane(const real *x, int64_t count, cs_reduction kind) {
 static cs_total reduce(const cs_pass *pass, int64_t first, int64_t end, cs_reduction kind) {
   _Alignas(64) real results[RUN];
   cs_total total = cs_total_empty(kind);
-  for (int64_t run = run_length(pass); first < end; first += run) {
-    int64_t count = cs_min(run, end - first), whole = count - count % LANES;
-    evaluate_run(pass, first, count, &(cs_pointer){results});
+  feeder feed;
+  start_feeder(&feed, pass);
+  for (; first < end; first += feed.run) {
+    int64_t count = cs_min(feed.run, end - first), whole = count - count % LANES;
+    evaluate_run(&feed, first, count, &(cs_pointer){results});
     cs_total head =
         kind == CS_PRODUCT ? product(results, whole) : total_by_lane(results, whole, kind);
     total = cs_total_merge(kind, total, head);

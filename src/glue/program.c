@@ -37,13 +37,19 @@ CS_ENTRY(free_program) {
   return R_NilValue;
 }
 
+CS_ENTRY(park_program) {
+  cs_program *program = program_of(args);
+  if (program && !program->is_running) cs_park(program);
+  return R_NilValue;
+}
+
 // NULL unless the program can run on the device in use.
 CS_ENTRY(describe_program) {
   const cs_program *program = program_of(args);
   if (!program || program->device != cs_current()) return R_NilValue;
   SEXP result = PROTECT(CS_NEW_LIST("commands", "bytes"));
   SET_VECTOR_ELT(result, 0, Rf_ScalarInteger(program->command_count));
-  SET_VECTOR_ELT(result, 1, Rf_ScalarReal((double)cs_bytes(program->memory->array)));
+  SET_VECTOR_ELT(result, 1, Rf_ScalarReal((double)program->bytes));
   UNPROTECT(1);
   return result;
 }
