@@ -5,7 +5,7 @@
 #'
 #' `TV(u)` is the sum over pixels of the length of the gradient, by forward differences that are 0
 #' in the last row and column. Each colour is denoised alone, and alpha is left as it is. The solver
-#' is that of [gpu_maxflow()], with steps that accelerate. Unless it warns, the energy of the result
+#' is that of [gpu_maxflow()]. Unless it warns, the energy of the result
 #' is within the share `tol` of the least there is.
 #'
 #' @param x An image of finite numbers: a matrix, or an array of `[row, column, channel]` with up to
@@ -23,7 +23,7 @@
 #' clean <- gpu_denoise(noisy, lambda = 10)
 #' c(before = sd(noisy - steps), after = sd(clean - steps))
 #' @export
-gpu_denoise <- function(x, lambda, tol = 1e-5, maxit = 20000, precision = NULL) {
+gpu_denoise <- function(x, lambda, tol = 1e-5, maxit = 1e5, precision = NULL) {
   x <- check_image(x)
   lambda <- check_number(lambda, min = 0)
   tol <- check_gap_tolerance(tol)
@@ -49,7 +49,7 @@ denoised <- function(image, lambda, tol, maxit, precision) {
   u <- in_flow_units(centred, unit, precision)
   limits <- limits_in_flow_units(list(radius = lambda), unit, precision)
   problem <- list(kind = "squares", cost = u, limits = limits)
-  run <- solve_flow(problem, list(u = u, flows = zero_flows(u, 2), step = 1), tol, maxit)
+  run <- solve_flow(problem, list(u = u, flows = zero_flows(u, 2)), tol, maxit)
   u <- run$state$u
   warn_of_gap(run, relative_gap(square_energy(u, problem), run$bound))
   gpu_array(u, "double") * unit + level

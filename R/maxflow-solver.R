@@ -13,21 +13,21 @@ steps_between_checks <- 20
 # Going this much further than the plain step saves about a third of the steps. It must be below 2.
 over_relaxation <- 1.8
 
-# The step of the flows at the start, and the number of steps after which it is first revised.
-first_flow_step <- 0.3
-first_flow_stage <- 500
+# By kind, the step of the flows at the start, and the steps before it is first revised. Each later
+# stage is as long as all before it. Stacks are large, and usually done within their first.
+first_flow_step <- c(cut = 0.3, levels = 0.3, simplex = 0.3, squares = 4)
+first_flow_stage <- c(cut = 100, levels = 500, simplex = 200, squares = 100)
 
 # The step of the price, times the number of labels, over that of the flows.
-price_weight <- 3
+price_weight <- 4
 
 # It gives the last `state`, the lower `bound` on the energy, `iter` and `converged`.
 solve_flow <- function(problem, state, tol, maxit) {
-  step <- first_flow_step
+  step <- first_flow_step[[problem$kind]]
   iter <- 0
   repeat {
     settings <- c(step_sizes(step, problem, state), tol = tol, slack = flow_slack(state$u))
-    steps <- if (problem$kind == "squares") maxit else max(iter, first_flow_stage)
-    steps <- min(steps, maxit - iter)
+    steps <- min(max(iter, first_flow_stage[[problem$kind]]), maxit - iter)
     every <- min(steps, steps_between_checks)
     run <- iterate_until_checked(
       "flow", flow_step, flow_check, state, steps - steps %% every, every, problem, settings
@@ -45,10 +45,15 @@ solve_flow <- function(problem, state, tol, maxit) {
 # of the differences, which is 4 for each dimension.
 step_sizes <- function(step, problem, state) {
   norm <- 4 * length(state$flows)
-  if (problem$kind != "simplex") {
-    return(list(flow = step, u = 1 / (step * norm)))
-  }
-  list(flow = step, u = 1 / (step * (norm + price_weight)), price = step * price_weight / dim(state$u)[3])
+  switch(problem$kind,
+    simplex = list(
+      flow = step, u = 1 / (step * (norm + price_weight)),
+      price = over_relaxation * step * price_weight / dim(state$u)[3]
+    ),
+    # An implicit step of size t on a square is an explicit one of size t / (1 + t).
+    squares = list(flow = step, u = 1 / (step * norm + 1)),
+    list(flow = step, u = 1 / (step * norm))
+  )
 }
 
 # Balances the steps by how far the flows and `u` have moved, as PDLP does (Applegate and others,
@@ -68,50 +73,38 @@ zero_flows <- function(u, count) rep(list(0 * u), count)
 within_half <- function(u) pmin(pmax(u, -0.5), 0.5)
 
 flow_step <- function(state, problem, settings) {
+  u <- state$u
   pull <- net_outflow(state$flows, problem$limits)
-  if (problem$kind == "squares") {
-    return(accelerated_step(state, pull, problem))
-  }
   if (problem$kind == "simplex") pull <- pull + state$price
-  move <- within_half(state$u + settings$u * (pull - problem$cost)) - state$u
-  ahead <- settings$flow * (state$u + move + move)
-  state$u <- state$u + over_relaxation * move
+  move <- if (problem$kind == "squares") {
+    settings$u * (pull + (problem$cost - u))
+  } else {
+    within_half(u + settings$u * (pull - problem$cost)) - u
+  }
+  state$u <- u + over_relaxation * move
+  ahead <- settings$flow * (u + move + move)
+  pushed <- Map(`+`, state$flows, flow_slopes(ahead, problem$limits, length(state$flows)))
   state$flows <- Map(
     function(old, new) old + over_relaxation * (new - old),
-    state$flows, pushed_flows(state$flows, ahead, problem$limits)
+    state$flows, limited_flows(pushed, problem$limits)
   )
   if (problem$kind == "simplex") {
-    labels <- dim(ahead)[3]
-    excess <- reduce_margin(ahead, "sum", 1:2) / settings$flow + (labels / 2 - 1)
-    state$price <- state$price - excess * settings$price * over_relaxation
+    surplus <- reduce_margin(ahead, "sum", 1:2) / settings$flow + (dim(u)[3] / 2 - 1)
+    state$price <- state$price - settings$price * surplus
   }
   state
 }
 
-pushed_flows <- function(flows, ahead, limits) {
-  limited_flows(Map(`+`, flows, flow_slopes(ahead, limits, length(flows))), limits)
-}
-
-# Squares are strongly convex, so the step of `u` can shrink while that of the flows grows, and the
-# error falls as 1 over the square of the steps taken.
-accelerated_step <- function(state, pull, problem) {
-  shrink <- 1 / sqrt(1 + assumed_convexity * 2 * state$step)
-  move <- (pull + (problem$cost - state$u)) * (state$step / (1 + state$step))
-  u <- state$u + move
-  step <- state$step * shrink
-  ahead <- (u + move * shrink) * (1 / (4 * length(state$flows) * step))
-  list(u = u, flows = pushed_flows(state$flows, ahead, problem$limits), step = step)
-}
-
-# The true modulus is 1, and less than that is faster.
-assumed_convexity <- 0.5
-
 # Any flows within their limits give a lower bound on the energy, and any `u` an upper one.
 flow_check <- function(state, problem, settings) {
   outflow <- net_outflow(limited_flows(state$flows, problem$limits), problem$limits)
-  bounds <- switch(problem$kind,
-    cut = cut_bounds, levels = level_bounds, simplex = simplex_bounds, squares = square_bounds
-  )(state$u, outflow, problem)
+  bounds_of <- switch(problem$kind,
+    cut = cut_bounds,
+    levels = level_bounds,
+    simplex = simplex_bounds,
+    squares = square_bounds
+  )
+  bounds <- bounds_of(state$u, outflow, problem)
   is_done <- bounds$lower + settings$slack >= (1 - settings$tol) * bounds$upper
   list(row = c(bounds$lower, is_done), is_done = is_done)
 }

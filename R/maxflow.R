@@ -20,7 +20,7 @@
 #' @param shape The cost of the boundary: [wulff_disc()], [wulff_ellipse()] or [wulff_box()].
 #' @param weights `NULL`, or an array like `cost`, not negative, that scales the shape at each
 #'   pixel. Small weights on an image's edges draw the boundary there.
-#' @param tol The gap at which to stop, from 0 to 1. By default it is 1e-4; for a box it is 1e-8, or
+#' @param tol The gap at which to stop, from 0 to 1. By default it is 1e-4; for a box it is 1e-7, or
 #'   1e-6 in single precision.
 #' @param maxit A whole number: the most steps to take. Reaching it gives a warning.
 #' @param precision `"double"` or `"single"`. By default it is that of `cost` if that is on the
@@ -45,14 +45,15 @@
 #' summit
 #' plot(summit, noisy)
 #' @export
-gpu_maxflow <- function(cost, shape, weights = NULL, tol = NULL, maxit = 20000, precision = NULL) {
+gpu_maxflow <- function(cost, shape, weights = NULL, tol = NULL, maxit = 1e5, precision = NULL) {
   cost <- image_pixels(cost)
   if (!inherits(shape, "wulff_shape")) {
     refuse(shape, "shape", "made by `wulff_disc()`, `wulff_ellipse()` or `wulff_box()`")
   }
   precision <- check_precision(precision, cost)
   is_box <- shape$kind == "box"
-  tol <- check_gap_tolerance(tol %||% if (!is_box) 1e-4 else if (precision == "single") 1e-6 else 1e-8)
+  usual <- if (!is_box) 1e-4 else if (precision == "single") 1e-6 else 1e-7
+  tol <- check_gap_tolerance(tol %||% usual)
   maxit <- check_count(maxit)
   size <- dim(cost)
   names <- dimnames(cost)

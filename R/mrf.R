@@ -42,7 +42,7 @@
 #' plot(bands)
 #' @export
 gpu_mrf <- function(cost, lambda, prior = c("linear", "potts"), tol = 1e-3, weights = NULL,
-                    maxit = 20000, precision = NULL) {
+                    maxit = 1e5, precision = NULL) {
   if (length(dim(cost)) != 3) refuse(cost, "cost", "a numeric array of [row, column, label]")
   cost <- image_pixels(cost)
   lambda <- check_number(lambda, min = 0)
