@@ -42,23 +42,31 @@ denoised <- function(image, lambda, tol, maxit, precision) {
   means <- as.vector(colMeans(with_shape(image, c(pixels, length(image) / pixels))))
   level <- rep(gpu_array(means), each = pixels)
   centred <- image - level
-  unit <- max(abs(centred))
-  if (lambda == 0 || unit == 0) {
+  contrast <- max(abs(centred))
+  if (!is.finite(contrast)) abort("`x` is too large to sum.")
+  # No pixel moves by more than four times lambda, and a lambda beyond this leaves the image flat.
+  unit <- min(lambda, contrast * sum(dim(image)[1:2]))
+  if (unit <= contrast * .Machine$double.eps) {
     return(image)
   }
   u <- in_flow_units(centred, unit, precision)
-  limits <- limits_in_flow_units(list(radius = lambda), unit, precision)
-  problem <- list(kind = "squares", cost = u, limits = limits)
+  problem <- list(
+    kind = "squares", cost = u, limits = list(radius = 1), flat_energy = sum(u^2) / 2,
+    cancelled = sum(abs(u))
+  )
   run <- solve_flow(problem, list(u = u, flows = zero_flows(u, 2)), tol, maxit)
-  u <- run$state$u
-  warn_of_gap(run, relative_gap(square_energy(u, problem), run$bound))
-  gpu_array(u, "double") * unit + level
+  flow_outcome(run, relative_gap(run$energy, run$bound))
+  is_flat <- run$energy == problem$flat_energy
+  gpu_array(run$state$u, "double") * (if (is_flat) 0 else unit) + level
 }
 
-square_energy <- function(u, problem) {
-  sum((u - problem$cost)^2 / 2 + boundary_cost(u, problem$limits, 2))
-}
-
+# Where the answer is a flat image, `u` comes near it long before its energy does. The gap is judged
+# against at most 10 lambda^2 a pixel, or else one wild pixel's energy would hide all the rest.
 square_bounds <- function(u, outflow, problem) {
-  list(lower = -sum(outflow * (problem$cost + outflow / 2)), upper = square_energy(u, problem))
+  energy <- sum((u - problem$cost)^2 / 2 + boundary_cost(u, problem$limits, 2))
+  upper <- pmin(energy, problem$flat_energy)
+  list(
+    lower = -sum(outflow * (problem$cost + outflow / 2)), upper = upper,
+    scale = pmin(upper, 10 * length(u))
+  )
 }

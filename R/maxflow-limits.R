@@ -63,8 +63,10 @@ least_flow_limit <- 1e-15
 
 # `x` in the solver's units, and within the range of single precision.
 in_flow_units <- function(x, unit, precision, least = -1e30, most = 1e30) {
-  x <- pmin(pmax(x / unit, least), most)
-  if (is_gpu_array(x)) gpu_array(x, precision) else x
+  if (!is_gpu_array(x)) {
+    return(min(max(x / unit, least), most))
+  }
+  gpu_array(pmin(pmax(x / unit, least), most), precision)
 }
 
 limits_in_flow_units <- function(limits, unit, precision) {
@@ -90,11 +92,18 @@ typical_flow <- function(cost, limits) {
 flow_per_cost <- 8
 
 # The median size of the numbers in `fields` that are neither 0 nor infinite, from a sample; or Inf.
-typical_size <- function(fields, sampled = 1024) {
-  sizes <- abs(unlist(lapply(fields, function(field) {
-    places <- 1 + floor(length(field) * ((seq_len(sampled) * (sqrt(5) - 1) / 2) %% 1))
-    as.vector(field[places])
-  })))
+typical_size <- function(fields) {
+  sampled <- function(field) {
+    if (length(field) == 1) {
+      return(rep(field, length(sampled_shares)))
+    }
+    peek(field, list(index_axis(1 + floor(length(field) * sampled_shares), length(field))))
+  }
+  sizes <- abs(unlist(lapply(fields, sampled)))
   sizes <- sizes[sizes > 0 & is.finite(sizes)]
-  if (length(sizes)) median(sizes) else Inf
+  middle <- (length(sizes) + 1) %/% 2
+  if (length(sizes)) sort.int(sizes, partial = middle)[middle] else Inf
 }
+
+# Spread evenly from 0 to 1, with no period that could match an image's.
+sampled_shares <- (seq_len(512) * (sqrt(5) - 1) / 2) %% 1

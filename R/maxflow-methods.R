@@ -40,7 +40,8 @@ plot.gpu_mrf <- function(x, image = NULL, border = "red", ...) {
   } else if (!missing(border)) {
     abort("`border` is for boundaries over an `image`, which is not given.")
   } else {
-    colours <- grDevices::hcl.colors(max(x$count, 2), if (x$prior == "potts") "Dark 3" else "viridis")
+    palette <- if (x$prior == "potts") "Dark 3" else "viridis"
+    colours <- grDevices::hcl.colors(max(x$count, 2), palette)
     plot_image(x$labels, ..., defaults = list(col = colours, zlim = c(0.5, length(colours) + 0.5)))
   }
   invisible(x)
@@ -66,12 +67,10 @@ plot_boundaries <- function(labels, image, border, ...) {
   plot_image(image, ...)
   below <- which(diff(labels + 0) != 0, arr.ind = TRUE) + 0.5
   beside <- which(diff(t(labels) + 0) != 0, arr.ind = TRUE) + 0.5
-  if (length(below)) {
-    graphics::segments(below[, 2] - 1, below[, 1], below[, 2], below[, 1], col = border, lwd = 2)
-  }
-  if (length(beside)) {
-    graphics::segments(beside[, 1], beside[, 2] - 1, beside[, 1], beside[, 2], col = border, lwd = 2)
-  }
+  x <- c(below[, 2], beside[, 1])
+  y <- c(below[, 1], beside[, 2])
+  is_level <- seq_along(x) <= nrow(below)
+  graphics::segments(x - is_level, y - (!is_level), x, y, col = border, lwd = 2)
 }
 
 #' @rdname plot.gpu_maxflow
@@ -82,7 +81,8 @@ print.gpu_maxflow <- function(x, digits = 7, ...) {
   noun <- if (length(dim(x$labels)) == 3) "voxel" else "pixel"
   cat(
     "Max-flow on ", describe_size(dim(x$labels)), " ", noun, "s, with the Wulff shape \"", x$shape,
-    "\"\n", count_of(sum(x$labels), noun), " inside, with energy ", format(x$energy, digits = digits),
+    "\"\n", count_of(sum(x$labels), noun), " inside, with energy ",
+    format(x$energy, digits = digits),
     if (x$shape != "box") paste0(" (relaxed: ", format(x$relaxed_energy, digits = digits), ")"),
     "\n", describe_gap(x, digits),
     sep = ""
@@ -122,5 +122,6 @@ print.gpu_stereo <- function(x, digits = 3, ...) {
 }
 
 describe_gap <- function(x, digits) {
-  paste0("Duality gap ", format(x$gap, digits = min(digits, 2)), "; ", describe_convergence(x), "\n")
+  gap <- format(x$gap, digits = min(digits, 2))
+  paste0("Duality gap ", gap, "; ", describe_convergence(x), "\n")
 }

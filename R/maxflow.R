@@ -70,28 +70,24 @@ gpu_maxflow <- function(cost, shape, weights = NULL, tol = NULL, maxit = 1e5, pr
   u <- starting_sets(problem$cost < 0, precision)
   run <- solve_flow(problem, list(u = u, flows = zero_flows(u, length(size))), tol, maxit)
 
-  relaxed <- relaxed_set(gpu_array(run$state$u, "double"))
+  relaxed <- relaxed_set(gpu_array(run$state$u, "double"), if (is_box) cut_level else 0)
   labels <- relaxed > 0.5
   cuts <- c(cut_value(labels + 0, cost, limits), cut_value(relaxed, cost, limits))
-  solved <- cuts[if (is_box) 1 else 2]
-  flow <- min(max(run$bound * unit, 0), cuts)
-  gap <- relative_gap(solved, flow)
-  warn_of_gap(run, gap)
   free <- sum(pmin(cost, 0))
-  structure(class = "gpu_maxflow", list(
+  if (!all(is.finite(free + cuts))) abort("`cost` or the shape is too large to sum.")
+  flow <- min(run$bound * unit, cuts)
+  outcome <- flow_outcome(run, relative_gap(cuts[if (is_box) 1 else 2], flow))
+  found <- list(
     labels = as_plain(with_shape(labels, size, names)), energy = free + cuts[1],
     relaxed = as_plain(with_shape(relaxed, size, names)), relaxed_energy = free + cuts[2],
-    bound = free + flow, gap = gap, iter = run$iter, converged = run$converged, shape = shape$kind
-  ))
+    bound = free + flow
+  )
+  structure(c(found, outcome, shape = shape$kind), class = "gpu_maxflow")
 }
 
-# Inside is a little short of 1/2. From an even start, a symmetric problem could end with `u` on
-# the threshold.
-starting_sets <- function(is_inside, precision) 0.93 * gpu_array(is_inside, precision) - 0.5
-
-# From 0 to 1. The stretch takes a pixel that rounding has left just short to its end, where a huge
-# cost is not paid.
-relaxed_set <- function(u) within_half(u * (1 + 2^-20)) + 0.5
+# From 0 to 1, with `level` at 1/2. The stretch also takes a pixel that rounding has left just short
+# to its end, where a huge cost is not paid.
+relaxed_set <- function(u, level = 0) within_half((u - level) * (1 + 3 * level + 2^-20)) + 0.5
 
 # The energy less the sum of the negative costs. No term is negative, so nothing cancels.
 cut_value <- function(u, cost, limits) sum(cost * (u - (cost < 0)) + boundary_cost(u, limits))
@@ -99,7 +95,7 @@ cut_value <- function(u, cost, limits) sum(cost * (u - (cost < 0)) + boundary_co
 cut_bounds <- function(u, outflow, problem) {
   cost <- problem$cost
   is_box <- is.null(problem$limits$radius)
-  set <- if (is_box) gpu_array(u > 0, precision_of(u)) else relaxed_set(u)
+  set <- if (is_box) gpu_array(u > cut_level, precision_of(u)) else relaxed_set(u)
   list(
     lower = sum(pmin(pmax(cost, 0) - outflow, pmax(-cost, 0))),
     upper = cut_value(set, cost, problem$limits)

@@ -22,29 +22,32 @@ relaxed_labels <- function(field, tol, maxit, precision) {
 # up the stack keeps each set within the one before. It starts as the cost of the label between two
 # sets, which leaves every set in balance.
 level_problem <- function(excess, limits) {
-  count <- dim(excess)[3]
-  above <- excess[, , -1, drop = FALSE]
-  level <- rep(gpu_array(seq_len(count - 1)), each = length(above) / (count - 1))
-  best <- reduce_margin(excess, "which.min", 1:2)
-  u <- starting_sets(with_shape(level < best, dim(above)), precision_of(excess))
+  size <- dim(excess) - c(0, 0, 1)
+  pixels <- prod(size[1:2])
+  from <- function(first) gather(excess, list(run_axis(prod(size), first)), dim = size)
+  above <- from(pixels + 1)
+  axes <- list(run_axis(pixels, step = 0), run_axis(size[3]))
+  level <- gather(gpu_array(seq_len(size[3])), axes, c(1, 1), size)
+  u <- starting_sets(level < reduce_margin(excess, "which.min", 1:2), precision_of(excess))
   limits$lower[[3]] <- -least_flow_limit
   list(
     problem = list(
-      kind = "levels", cost = above - excess[, , -count, drop = FALSE], limits = limits,
-      first_cost = sum(excess[, , 1, drop = FALSE])
+      kind = "levels", cost = above - from(1), limits = limits,
+      cancelled = sum(gather(excess, list(run_axis(pixels))))
     ),
-    state = list(u = u, flows = c(zero_flows(u, 2), list(above * (level < count - 1))))
+    state = list(u = u, flows = c(zero_flows(u, 2), list(above * (level < size[3]))))
   )
 }
 
 level_labels <- function(u) {
-  gpu_array(reduce_margin(gpu_array(u > 0, precision_of(u)), "sum", 1:2), "double") + 1
+  gpu_array(reduce_margin(gpu_array(u > cut_level, precision_of(u)), "sum", 1:2), "double") + 1
 }
 
 level_bounds <- function(u, outflow, problem) {
+  labelled <- labels_energy(level_labels(u), problem$field)
   list(
-    lower = problem$first_cost + sum(pmin(problem$cost - outflow, 0)),
-    upper = labels_energy(level_labels(u), problem$field) / problem$unit
+    lower = problem$cancelled + sum(pmin(problem$cost - outflow, 0)),
+    upper = labelled / problem$unit, labelled = labelled
   )
 }
 
@@ -57,7 +60,12 @@ simplex_problem <- function(excess, limits) {
   )
 }
 
-simplex_labels <- function(u) reduce_margin(u, "which.max", 1:2) + 0
+# Where shares tie, a slight preference makes neighbours choose alike.
+simplex_labels <- function(u) {
+  count <- dim(u)[3]
+  preference <- gpu_array(seq_len(count) * cut_level / count, precision_of(u))
+  reduce_margin(u - rep(preference, each = length(u) / count), "which.max", 1:2) + 0
+}
 
 # The labels may never come within the tolerance of the bound, so the relaxation can end the loop
 # too. Its gap counts four times, to give the labels time.
@@ -66,6 +74,7 @@ simplex_bounds <- function(u, outflow, problem) {
   shares <- relaxed_set(u) + least_flow_limit
   shares <- shares / reduce_margin(shares, "sum", 1:2)
   relaxed <- sum(problem$cost * shares + boundary_cost(shares, problem$limits, 2))
-  labelled <- labels_energy(simplex_labels(u), problem$field) / problem$unit
-  list(lower = lower, upper = pmin(labelled, lower + 4 * (relaxed - lower)))
+  labelled <- labels_energy(simplex_labels(u), problem$field)
+  upper <- pmin(labelled / problem$unit, lower + 4 * (relaxed - lower))
+  list(lower = lower, upper = upper, labelled = labelled)
 }

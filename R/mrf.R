@@ -6,7 +6,7 @@
 #' `cost` is a negative log-likelihood, these are the most probable labels.
 #'
 #' Both run on the solver of [gpu_maxflow()]. Ordered labels become a stack of level sets, in which
-#' a minimum cut is the global minimum (Ishikawa, 2003), so the gap can be made as small as you like.
+#' a minimum cut is the global minimum (Ishikawa, 2003), so the gap can be as small as you like.
 #'
 #' The Potts model is NP-hard, and is relaxed: each pixel is shared among the labels, and takes that
 #' with the largest share. On images this is usually the minimum or very near it, and `gap` says how
@@ -51,7 +51,9 @@ gpu_mrf <- function(cost, lambda, prior = c("linear", "potts"), tol = 1e-3, weig
   maxit <- check_count(maxit)
   precision <- check_precision(precision, default = if (tol < 1e-5) "double" else "single")
   weights <- fields_on_grid(check_fields(weights %||% 1, "weights"), dim(cost)[1:2], "weights", 2)
-  fit <- solve_field(cost, lapply(weights, `*`, lambda), prior, tol, maxit, precision)
+  penalties <- lapply(weights, `*`, lambda)
+  if (!all(is.finite(vapply(penalties, max, 0)))) abort("`lambda` times `weights` is too large.")
+  fit <- solve_field(cost, penalties, prior, tol, maxit, precision)
   fit$labels <- as_plain(with_shape(as_integers(fit$labels), dim(cost)[1:2], dimnames(cost)[1:2]))
   structure(c(fit, list(prior = prior, lambda = lambda, count = dim(cost)[3])), class = "gpu_mrf")
 }
@@ -69,23 +71,19 @@ solve_field <- function(cost, penalties, prior, tol, maxit, precision) {
     before = gpu_array(counting(length(least)) - length(least), "double")
   )
   run <- if (size[3] == 1) {
-    list(labels = filled(1, dim = size[1:2]), bound = 0, iter = 0, converged = TRUE)
+    list(labels = filled(1, dim = size[1:2]), labelled = 0, bound = 0, iter = 0, stopped = "gap")
   } else {
     relaxed_labels(field, tol, maxit, precision)
   }
   labels <- run$labels
-  energy <- labels_energy(labels, field)
+  energy <- run$labelled
   if (prior == "potts" && relative_gap(energy, run$bound) > tol) {
     labels <- polished_labels(labels, field)
     energy <- labels_energy(labels, field)
   }
-  bound <- min(max(run$bound, 0), energy)
-  gap <- relative_gap(energy, bound)
-  warn_of_gap(run, gap)
-  list(
-    labels = labels, energy = free + energy, bound = free + bound, gap = gap, iter = run$iter,
-    converged = run$converged
-  )
+  bound <- min(run$bound, energy)
+  outcome <- flow_outcome(run, relative_gap(energy, bound))
+  c(list(labels = labels, energy = free + energy, bound = free + bound), outcome)
 }
 
 refuse_field_cost <- function(cost, least) {
@@ -119,13 +117,15 @@ polished_labels <- function(labels, field, most_sweeps = 20) {
   each_label <- rep(gpu_array(seq_len(size[3])), each = length(labels))
   penalties <- lapply(field$penalties, function(penalty) penalty + 0 * labels)
   is_black <- gpu_array((.row(size[1:2]) + .col(size[1:2])) %% 2 == 0)
+  pull <- function(by, penalty) {
+    with_shape(penalty) * (each_label == with_shape(gpu_shift(labels, by, 0)))
+  }
   for (sweep in seq_len(most_sweeps)) {
     before <- labels
     for (moves in list(is_black, !is_black)) {
       local <- field$excess
       for (k in 1:2) {
         by <- unit_steps(2)[[k]]
-        pull <- function(by, penalty) with_shape(penalty) * (each_label == with_shape(gpu_shift(labels, by, 0)))
         local <- local - pull(by, penalties[[k]]) - pull(-by, gpu_shift(penalties[[k]], -by))
       }
       labels <- ifelse(moves, reduce_margin(local, "which.min", 1:2) + 0, labels)

@@ -36,8 +36,8 @@ matching_cost <- function(left, right, count) {
   size <- c(dim(left$grey), count)
   # The mean difference of the features that `f` gives of a view.
   apart <- function(f) {
-    differences <- Map(function(a, b) abs(at_disparities(b, count) - with_shape(a)), f(left), f(right))
-    sum_of(differences) / length(differences)
+    each <- Map(function(a, b) abs(at_disparities(b, count) - with_shape(a)), f(left), f(right))
+    sum_of(each) / length(each)
   }
   features <- list(
     census = function(view) soft_census(view$grey),
@@ -78,9 +78,8 @@ colour_tie <- function(view, by) {
   exp(-apart / stereo_constants$edge)
 }
 
-# Averages each disparity's costs over nearby pixels of like colour. Three taps that are twice as far
-# apart in each round cover a wide window: the edge-avoiding a trous filter (Dammertz and others,
-# 2010).
+# Averages each disparity's costs over nearby pixels of like colour, by three taps that are twice as
+# far apart in each round: an edge-avoiding a trous filter.
 pooled_cost <- function(cost, view) {
   for (by in spread_steps(stereo_constants$pooling_steps)) {
     after <- colour_tie(view, by)

@@ -21,8 +21,8 @@
 #'   grey, both are compared in grey.
 #' @param disparities A whole number, at most the width: the search is from 0 to `disparities - 1`.
 #'   Time and memory grow with it, by about 80 bytes for each pixel and disparity.
-#' @param lambda One number, not negative: the penalty for a step of 1 between neighbours of the same
-#'   colour, where the worst match costs 1. More gives a smoother map.
+#' @param lambda One number, not negative: the penalty for a step of 1 between neighbours of the
+#'   same colour, where the worst match costs 1. More gives a smoother map.
 #' @param tol The duality gap at which to stop, from 0 to 1.
 #' @inheritParams gpu_maxflow
 #' @return A list of class `gpu_stereo`:
@@ -47,7 +47,8 @@ gpu_stereo <- function(left, right, disparities, lambda = 0.2, tol = 0.1, maxit 
   size <- dim(left)[1:2]
   names <- dimnames(left)[1:2]
   if (!identical(size, dim(right)[1:2])) {
-    abort("`left` is ", describe_size(size), ", and `right` is ", describe_size(dim(right)[1:2]), ".")
+    other <- describe_size(dim(right)[1:2])
+    abort("`left` is ", describe_size(size), ", and `right` is ", other, ".")
   }
   count <- check_count(disparities, max = size[2])
   lambda <- check_number(lambda, min = 0)
@@ -93,8 +94,11 @@ refined_disparity <- function(labels, cost, trust) {
   sums <- list(weight * (labels - 1 + offset), weight)
   for (by in spread_steps(stereo_constants$refining_steps)) {
     # Both neighbours count or neither, since one alone would pull along a slanted surface.
-    is_inner <- abs(gpu_shift(labels, by, -1) - labels) <= 1 & abs(gpu_shift(labels, -by, -1) - labels) <= 1
-    sums <- lapply(sums, function(x) ifelse(is_inner, (gpu_shift(x, -by) + x + gpu_shift(x, by)) / 3, x))
+    is_near <- function(by) abs(gpu_shift(labels, by, -1) - labels) <= 1
+    is_inner <- is_near(by) & is_near(-by)
+    sums <- lapply(sums, function(x) {
+      ifelse(is_inner, (gpu_shift(x, -by) + x + gpu_shift(x, by)) / 3, x)
+    })
   }
   pmin(pmax(sums[[1]] / sums[[2]], 0), count - 1)
 }

@@ -104,7 +104,8 @@ fields_on_grid <- function(fields, size, arg, count = length(fields)) {
       return(field)
     }
     if (!identical(dim(field), size) && !identical(dim(field), size[1:2])) {
-      abort("`", arg, "` is ", describe_size(dim(field)), ", and must be ", describe_size(size), ".")
+      given <- describe_size(dim(field))
+      abort("`", arg, "` is ", given, ", and must be ", describe_size(size), ".")
     }
     with_shape(gpu_array(field, "double"))
   })

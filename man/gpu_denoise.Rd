@@ -4,7 +4,7 @@
 \alias{gpu_denoise}
 \title{Denoise an image by total variation}
 \usage{
-gpu_denoise(x, lambda, tol = 1e-05, maxit = 20000, precision = NULL)
+gpu_denoise(x, lambda, tol = 1e-05, maxit = 1e+05, precision = NULL)
 }
 \arguments{
 \item{x}{An image of finite numbers: a matrix, or an array of \verb{[row, column, channel]} with up to
@@ -30,7 +30,7 @@ Osher and Fatemi (1992). It flattens noise and keeps edges.
 \details{
 \code{TV(u)} is the sum over pixels of the length of the gradient, by forward differences that are 0
 in the last row and column. Each colour is denoised alone, and alpha is left as it is. The solver
-is that of \code{\link[=gpu_maxflow]{gpu_maxflow()}}, with steps that accelerate. Unless it warns, the energy of the result
+is that of \code{\link[=gpu_maxflow]{gpu_maxflow()}}. Unless it warns, the energy of the result
 is within the share \code{tol} of the least there is.
 }
 \examples{

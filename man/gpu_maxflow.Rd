@@ -9,7 +9,7 @@ gpu_maxflow(
   shape,
   weights = NULL,
   tol = NULL,
-  maxit = 20000,
+  maxit = 1e+05,
   precision = NULL
 )
 }
@@ -22,7 +22,7 @@ device: how much more a pixel costs inside the region than outside. It must be f
 \item{weights}{\code{NULL}, or an array like \code{cost}, not negative, that scales the shape at each
 pixel. Small weights on an image's edges draw the boundary there.}
 
-\item{tol}{The gap at which to stop, from 0 to 1. By default it is 1e-4; for a box it is 1e-8, or
+\item{tol}{The gap at which to stop, from 0 to 1. By default it is 1e-4; for a box it is 1e-7, or
 1e-6 in single precision.}
 
 \item{maxit}{A whole number: the most steps to take. Reaching it gives a warning.}

@@ -10,7 +10,7 @@ gpu_mrf(
   prior = c("linear", "potts"),
   tol = 0.001,
   weights = NULL,
-  maxit = 20000,
+  maxit = 1e+05,
   precision = NULL
 )
 }
