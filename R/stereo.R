@@ -20,7 +20,7 @@
 #'   `[row, column, channel]`, plain or on the device; or rasters. Alpha is not used, and if one is
 #'   grey, both are compared in grey.
 #' @param disparities A whole number, at most the width: the search is from 0 to `disparities - 1`.
-#'   Time and memory grow with it, by about 80 bytes for each pixel and disparity.
+#'   Time and memory grow with it, by about 150 bytes for each pixel and disparity.
 #' @param lambda One number, not negative: the penalty for a step of 1 between neighbours of the
 #'   same colour, where the worst match costs 1. More gives a smoother map.
 #' @param tol The duality gap at which to stop, from 0 to 1.

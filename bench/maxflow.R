@@ -1,6 +1,6 @@
 # Whole calls of the max-flow solver, from plain data. Arguments pick cases: quick (the two fields
-# that have time limits, and stereo on Tsukuba), cuts, denoise, stereo and sweep. All but the sweep
-# and the first field need CUDASTAT_TEST_DATA.
+# that have time limits), cuts, denoise, stereo and sweep. All but the sweep and the first field
+# need CUDASTAT_TEST_DATA.
 source("bench/common.R")
 set.seed(1)
 times <- if (on_gpu) 5 else 1
@@ -30,7 +30,7 @@ simulated_pair <- function(rows, columns, count) {
 }
 
 simulated_field <- function(size, prior = "linear", limit = NA) {
-  pair <- simulated_pair(size[1], size[2], size[3])
+  pair <- gpu_with("cpu", simulated_pair(size[1], size[2], size[3]))
   cost <- difference_cost(pair$left, pair$right, size[3])
   seconds <- median_time(fit <- gpu_mrf(cost, 20, prior, tol = 0.02), times)
   stopifnot(fit$converged, mean(abs(fit$labels - 1 - pair$truth) > 1) < 0.25)
@@ -55,7 +55,6 @@ quick <- function() {
   seconds <- median_time(fit <- gpu_mrf(cost, 20), times)
   stopifnot(fit$energy <= 1.001 * 1174508, fit$bound <= 1174508)
   report_limit("Tsukuba's MRF within 0.1%", seconds, 0.05, progress(fit))
-  middlebury("tsukuba", 16, 16, 3.70)
 }
 
 cuts <- function() {
@@ -83,7 +82,10 @@ denoise <- function() {
   }
 }
 
-stereo <- function() middlebury("teddy", 60, 4, 10.32)
+stereo <- function() {
+  middlebury("tsukuba", 16, 16, 3.70)
+  middlebury("teddy", 60, 4, 10.32)
+}
 
 sweep <- function() {
   simulated_field(c(120, 160, 8))

@@ -50,7 +50,7 @@ penalty for each pair of the four neighbours. For the labels \code{a} and \code{
 }
 \details{
 Both run on the solver of \code{\link[=gpu_maxflow]{gpu_maxflow()}}. Ordered labels become a stack of level sets, in which
-a minimum cut is the global minimum (Ishikawa, 2003), so the gap can be made as small as you like.
+a minimum cut is the global minimum (Ishikawa, 2003), so the gap can be as small as you like.
 
 The Potts model is NP-hard, and is relaxed: each pixel is shared among the labels, and takes that
 with the largest share. On images this is usually the minimum or very near it, and \code{gap} says how

@@ -12,10 +12,10 @@ gpu_stereo(left, right, disparities, lambda = 0.2, tol = 0.1, maxit = 1e+05)
 grey, both are compared in grey.}
 
 \item{disparities}{A whole number, at most the width: the search is from 0 to \code{disparities - 1}.
-Time and memory grow with it, by about 80 bytes for each pixel and disparity.}
+Time and memory grow with it, by about 150 bytes for each pixel and disparity.}
 
-\item{lambda}{One number, not negative: the penalty for a step of 1 between neighbours of the same
-colour, where the worst match costs 1. More gives a smoother map.}
+\item{lambda}{One number, not negative: the penalty for a step of 1 between neighbours of the
+same colour, where the worst match costs 1. More gives a smoother map.}
 
 \item{tol}{The duality gap at which to stop, from 0 to 1.}
 

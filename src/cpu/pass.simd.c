@@ -211,10 +211,10 @@ typedef struct {
 // Neighbours share a stream, as the shifts of a stencil do along a column.
 static void add_stream(cs_run_hints *hints, cs_array x, int64_t offset) {
   if (!holds_reals(x) || cs_bytes(x) < LEAST_STREAM) return;
-  uintptr_t stream = (uintptr_t)x.data.raw + (uintptr_t)offset * sizeof(real) + LEAD;
+  const char *stream = (const char *)x.data.raw + (offset * (int64_t)sizeof(real) + LEAD);
   for (int k = 0; k < hints->stream_count; k++)
-    if (llabs((int64_t)(stream - (uintptr_t)hints->streams[k])) < LEAD / 2) return;
-  hints->streams[hints->stream_count++] = (const char *)stream;
+    if (llabs((intptr_t)stream - (intptr_t)hints->streams[k]) < LEAD / 2) return;
+  hints->streams[hints->stream_count++] = stream;
 }
 
 // An input is a stream if, away from its boundaries, its elements follow each other in memory.
