@@ -69,21 +69,21 @@ damages <- list(
 )
 
 # A saved fit predicts the same, and with any field damaged it does so or is refused.
-expect_damage_noticed <- function(fit, newdata, fields = names(fit)) {
+expect_damage_noticed <- function(fit, newdata, fields = names(fit), ...) {
   saved <- unserialize(serialize(fit, NULL))
-  expected <- predict(fit, newdata)
-  testthat::expect_equal(predict(saved, newdata), expected)
+  expected <- predict(fit, newdata, ...)
+  testthat::expect_equal(predict(saved, newdata, ...), expected)
 
   fields <- names(Filter(function(field) !is.function(field) && !is.language(field), fit[fields]))
   cases <- expand.grid(field = fields, damage = names(damages), stringsAsFactors = FALSE)
   outcomes <- unlist(Map(function(field, damage) {
     saved[[field]] <- damages[[damage]](saved[[field]])
     found <- NULL
-    outcome <- outcome_of(found <- predict(saved, newdata))
+    outcome <- outcome_of(found <- predict(saved, newdata, ...))
     if (outcome == "value" && !isTRUE(all.equal(found, expected))) "other values" else outcome
   }, cases$field, cases$damage))
   expect_handled(setNames(outcomes, paste(cases$field, cases$damage)))
 
   saved$format_version <- 1e6
-  testthat::expect_error(predict(saved, newdata), "newer release")
+  testthat::expect_error(predict(saved, newdata, ...), "newer release")
 }

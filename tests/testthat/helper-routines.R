@@ -9,6 +9,7 @@ routine_calls <- function() {
   sites <- data.frame(x = runif(30, 3, 30), y = runif(30, 3, 30))
   spots <- data.frame(frame = rep(1:40, each = 30), sites[rep(1:30, 40), ] + rnorm(2400, sd = 0.05))
   depths <- seq(-300, 300, by = 60)
+  keypoints <- list(points = 400 * x[, 1:2], descriptors = x)
   list(
     gpu_array = list(x = x),
     gpu_map = list(f = function(a) exp(a) + 1, x),
@@ -25,6 +26,9 @@ routine_calls <- function() {
     gpu_pyramid = list(x = x, levels = 2, type = "laplacian"),
     gpu_collapse = list(pyramid = list(x, x[1:20, 1:2])),
     gpu_keypoints = list(image = volcano[1:20, 1:20]),
+    gpu_match = list(a = keypoints, b = keypoints),
+    gpu_pose = list(pixels = 700 * x[, 1:2] / (x[, 3] + 2), points = x, K = diag(c(700, 700, 1))),
+    gpu_scene = list(points = x, descriptors = x),
     gpu_sparse = list(x = Matrix::Matrix(diag(3) + 1, sparse = TRUE)),
     gpu_cg = list(a = diag(3) + 1, b = 1:3),
     gpu_lm = list(formula = y ~ u + v, data = frame),

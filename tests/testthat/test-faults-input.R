@@ -33,7 +33,8 @@ for (name in tried_routines(calls)) {
 }
 
 for (name in tried_routines(calls)) {
-  if (is.null(getS3method("predict", name, optional = TRUE)) || name == "gpu_nls") next
+  has_rows <- !name %in% c("gpu_nls", "gpu_scene")
+  if (is.null(getS3method("predict", name, optional = TRUE)) || !has_rows) next
   test_on_devices(paste("a saved", name, "predicts the same, and a damaged one is refused"), {
     expect_damage_noticed(do.call(name, calls[[name]]), calls[[name]]$x)
   })
