@@ -16,20 +16,22 @@ split_arguments <- function(arguments, is_state) {
   )
 }
 
-# The same, but sooner for arguments that are not lists and are like the latest.
+# The same, but sooner for arguments that are like the latest.
 split_like_latest <- function(cache, arguments, is_state) {
-  key <- list(lapply(arguments, attributes), lengths(arguments), lapply(arguments, typeof))
-  split <- if (identical(key, cache$key)) cache$split
-  if (is.null(split)) {
-    split <- split_arguments(arguments, is_state)
-    if (!any(vapply(arguments, is.list, NA))) {
-      cache$key <- key
-      cache$split <- split[names(split) != "items"]
-    }
+  is_flat <- !any(vapply(arguments, is.list, NA))
+  key <- if (is_flat) {
+    list(lapply(arguments, attributes), lengths(arguments), lapply(arguments, typeof))
   } else {
-    split$items <- arguments
+    list(outline_of(arguments[1], is_state), outline_of(arguments[-1], FALSE))
   }
-  split
+  if (!identical(key, cache$key)) {
+    split <- split_arguments(arguments, is_state)
+    cache$key <- key
+    cache$split <- split[names(split) != "items"]
+    return(split)
+  }
+  if (!is_flat) arguments <- c(items_of(arguments[1], is_state), items_of(arguments[-1], FALSE))
+  c(cache$split, list(items = arguments))
 }
 
 with_items <- function(arguments, items, is_state) {

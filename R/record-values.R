@@ -1,6 +1,10 @@
 # The arguments and results of a recorded step: nested lists, whose leaves are arrays of numbers.
 
-is_leaf <- function(x) is_bare_numbers(x) && length(x) > 0
+# Each call of a compiled function asks this of every item, so it keeps to R's quickest tests.
+is_leaf <- function(x) {
+  (is.double(x) || is.integer(x) || is.logical(x)) &&
+    (!is.object(x) || inherits(x, "gpu_array")) && length(x) > 0
+}
 
 # A list with a class, such as a fit, is opened only if `classed`.
 is_branch <- function(x, classed) is.list(x) && (classed || !is.object(x) || is.data.frame(x))
@@ -22,7 +26,10 @@ map_items <- function(x, f, classed = TRUE) {
   mapped
 }
 
-leaves_of <- function(x) Filter(is_leaf, items_of(x))
+leaves_of <- function(x) {
+  items <- items_of(x)
+  items[vapply(items, is_leaf, NA)]
+}
 
 with_leaves <- function(x, leaves) {
   taken <- 0
