@@ -2,7 +2,10 @@
 
 #include "core/recorder.h"
 #include "core/scope.h"
+#include "core/tf32.h"
 #include "core/transfer.h"
+
+bool cs_allows_tf32;
 
 static cs_status check_fits(cs_array x) {
   if (cs_max(x.stride, x.cols) <= INT32_MAX) return CS_OK;

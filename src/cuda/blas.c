@@ -2,6 +2,7 @@
 
 #include "core/blas.h"
 #include "core/scope.h"
+#include "core/tf32.h"
 #include "cuda/launch.h"
 
 cs_status cs_cublas_status(cs_device *device, cublasStatus_t status, const char *call) {
@@ -69,11 +70,23 @@ static cs_status tall_times_vector(cs_device *device, const cs_product *p) {
   return CS_OK;
 }
 
+// Cards before Ampere do it in single.
+static cs_status rounded_gemm(cs_device *device, cublasHandle_t handle, const cs_product *p) {
+  float alpha = (float)p->alpha, beta = (float)p->beta;
+  cublasStatus_t status =
+      cublasGemmEx(handle, op(p->transpose_a), op(p->transpose_b), (int)p->c.rows, (int)p->c.cols,
+                   (int)cs_inner_size(p), &alpha, p->a.data.f32, CUDA_R_32F, (int)p->a.stride,
+                   p->b.data.f32, CUDA_R_32F, (int)p->b.stride, &beta, p->c.data.f32, CUDA_R_32F,
+                   (int)p->c.stride, CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT);
+  return cs_cublas_status(device, status, "cublasGemmEx()");
+}
+
 static cs_status gemm(cs_device *device, const cs_product *p) {
   if (is_tall_times_vector(p)) return tall_times_vector(device, p);
   cublasHandle_t handle;
   CS_TRY(cs_cublas(device, &handle));
   cs_array c = p->c;
+  if (cs_allows_tf32 && c.type == CS_F32) return rounded_gemm(device, handle, p);
   return BLAS(c, gemm, op(p->transpose_a), op(p->transpose_b), (int)c.rows, (int)c.cols,
               (int)cs_inner_size(p), SCALAR(c, p->alpha), MATRIX(p->a), MATRIX(p->b),
               SCALAR(c, p->beta), MATRIX(c));

@@ -4,6 +4,7 @@
 
 #include "core/lapack.h"
 #include "core/scope.h"
+#include "core/tf32.h"
 #include "core/transfer.h"
 #include "glue/altrep.h"
 #include "methods/cholesky.h"
@@ -63,6 +64,13 @@ CS_ENTRY(product) {
                   .alpha = 1};
   cs_require_shape(conforms(&p));
   return multiply(p);
+}
+
+// Gives the setting that it replaces.
+CS_ENTRY(allow_tf32) {
+  bool before = cs_allows_tf32;
+  cs_allows_tf32 = cs_arg_flag(args, "allowed");
+  return Rf_ScalarLogical(before);
 }
 
 CS_ENTRY(symmetric_product) {
