@@ -41,11 +41,10 @@ draw_normal <- function(means, precision) {
 
 centred_states <- function(machine, states) states - machine$visible_offsets
 
-# One update, from the next `batch` columns of the centred visible `states`. It takes some steps of
-# Gibbs sampling, from the data or from the persistent chains, and adds to the velocity the
-# correlations of visible and hidden units in the data, less those at the end of the chains.
-# Gaussian units that are not `free` stay on.
-contrastive_update <- function(machine, batch, settings) {
+# A step for epoch_runner(). It takes some steps of Gibbs sampling, from the data or from the
+# persistent chains, and adds to the velocity the correlations of visible and hidden units in the
+# data, less those at the end of the chains. Gaussian units that are not `free` stay on.
+contrastive_step <- function(machine, settings, clamp) {
   machine[c("weights", "velocity")] <- NULL # these are the state
   draw_centred <- function(input, offsets) {
     (gpu_runif(dim = dim(input), precision = machine$precision) < plogis(input)) - offsets
@@ -53,10 +52,8 @@ contrastive_update <- function(machine, batch, settings) {
   correlations <- function(input, visible) {
     tcrossprod(plogis(input) - machine$hidden_offsets, visible)
   }
-  gpu_compile(function(state, states, rate, decay) {
-    units <- nrow(states)
-    columns <- index_axis(state$done + seq_len(batch), ncol(states))
-    data <- gather(states, list(run_axis(units), columns), c(1, units), c(units, batch))
+  function(state, data, now) {
+    data <- clamp(c(machine, state["weights"]), data$states)
     from_data <- state$weights %*% data
     input <- state$chains %||% from_data
     for (i in seq_len(settings$steps)) {
@@ -69,22 +66,12 @@ contrastive_update <- function(machine, batch, settings) {
       input <- state$weights %*% visible
     }
     gradient <- correlations(from_data, data) - correlations(input, visible)
-    velocity <- settings$momentum * state$velocity + rate * gradient
+    velocity <- settings$momentum * state$velocity + now$rate * gradient
     list(
-      weights = state$weights * (1 + decay * machine$joined) + velocity * machine$trained,
-      velocity = velocity, chains = if (settings$persistent) input, done = state$done + batch
+      weights = state$weights * (1 + now$decay * machine$joined) + velocity * machine$trained,
+      velocity = velocity, chains = if (settings$persistent) input
     )
-  })
-}
-
-# An `update` for each `batch` columns of `states`.
-update_machine <- function(machine, update, states, batch, rate, settings) {
-  chains <- machine$chains %||%
-    if (settings$persistent) machine$weights %*% states[, seq_len(batch), drop = FALSE]
-  state <- list(weights = machine$weights, velocity = machine$velocity, chains = chains, done = 0L)
-  decay <- expm1(-rate * settings$weight_decay / (1 - settings$momentum))
-  run <- gpu_iterate(update, state, ncol(states) %/% batch, states, rate / batch, decay)
-  replace(machine, c("weights", "velocity", "chains"), run$state[1:3])
+  }
 }
 
 # The mean squared error of the data's units, after one step up and one down.
@@ -96,30 +83,33 @@ reconstruction_error <- function(machine, states, clamp) {
 }
 
 # Trains on the `rows` cases that `read` gives, at a rate that falls in a line to zero. `clamp`
-# gives the centred states of the whole visible side for data; only if those do not depend on the
-# weights can several batches be prepared at once. It returns the machine, with its `history`.
+# gives the centred states of the whole visible side for data. It returns the machine, with its
+# `history`.
 train_machine <- function(machine, read, rows, settings, clamp = centred_states) {
-  batch <- as.integer(min(settings$batch_size, rows))
-  update <- contrastive_update(machine, batch, settings)
-  batches <- ceiling(rows / batch)
-  total <- batches * settings$epochs
-  at_once <- if (missing(clamp)) min(2^23 / batch / ncol(machine$weights), total / 20) else 1
-  size <- max(1, floor(at_once)) * batch
   monitored <- read(monitored_rows(rows))
-  errors <- numeric(settings$epochs)
-  report <- progress_bar("Training")
-  for (epoch in seq_len(settings$epochs)) {
-    shuffled <- rep_len(sample.int(rows), batches * batch)
-    for (first in seq(0, length(shuffled) - 1, by = size)) {
-      done <- ((epoch - 1) * batches + first / batch) / total
-      states <- clamp(machine, read(shuffled[(first + 1):min(first + size, length(shuffled))]))
-      rate <- settings$learning_rate * (1 - done)
-      machine <- update_machine(machine, update, states, batch, rate, settings)
-      report(done)
-    }
-    errors[epoch] <- check_error(reconstruction_error(machine, monitored, clamp), epoch)
+  # The usual clamp does not depend on the weights, so it is done as the data are read.
+  is_fixed <- missing(clamp)
+  cases <- new_cases(count = rows, numbers = nrow(monitored), function(chosen) {
+    states <- read(chosen %||% seq_len(rows))
+    list(states = if (is_fixed) clamp(machine, states) else states)
+  })
+  step <- contrastive_step(machine, settings, if (is_fixed) function(machine, x) x else clamp)
+  division <- divide_epoch(rows, settings$batch_size)
+  run_epoch <- epoch_runner(step, cases, division, c("rate", "decay"))
+  key <- new_order_key()
+  chains <- if (settings$persistent) {
+    machine$weights %*% clamp(machine, read(epoch_order(rows, key, 0)[division$places[, 1]]))
   }
-  machine$history <- data.frame(epoch = seq_along(errors), error = errors)
+  state <- list(weights = machine$weights, velocity = machine$velocity, chains = chains)
+  train <- function(epoch, rates) {
+    decays <- expm1(-rates * settings$weight_decay / (1 - settings$momentum))
+    numbers <- cbind(rates / nrow(division$places), decays)
+    state <<- run_epoch(state, epoch_order(rows, key, epoch), numbers)
+    machine$weights <<- state$weights
+    check_error(reconstruction_error(machine, monitored, clamp), epoch)
+  }
+  run <- train_epochs(list(train = train), c(settings, schedule = "linear"), nrow(division$table))
+  machine$history <- data.frame(epoch = seq_len(settings$epochs), error = run$history[, 1])
   machine
 }
 

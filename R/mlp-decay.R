@@ -26,7 +26,17 @@ mlp_row_losses <- function(outputs, y, network) {
   colSums((t(outputs) - (t(y) - network$y_center) / network$y_scale)^2) / 2
 }
 
+# A trial has a third of the epochs.
+trial_settings <- function(settings) {
+  epochs <- min(settings$epochs, max(ceiling(settings$epochs / 3), 5))
+  rates <- settings$learning_rate
+  settings$learning_rate <- rates[round(seq(1, length(rates), length.out = epochs))]
+  settings$epochs <- epochs
+  settings
+}
+
 held_out_loss <- function(network, settings, data, split, folds) {
+  network$steps <- 0
   # The prior stays the same when there are fewer rows.
   settings$weight_decay <- settings$weight_decay * 5 / 4
   losses <- lapply(folds, function(fold) {
@@ -34,7 +44,7 @@ held_out_loss <- function(network, settings, data, split, folds) {
       members = setdiff(split$members, fold), held_out = integer(), weights = split$weights
     )
     settings$batch_size <- min(settings$batch_size, length(part$members))
-    outputs <- run_mlp_epochs(network, settings, data, part)$predictions
+    outputs <- run_network_epochs(network, settings, data, part)$predictions
     mlp_row_losses(take_rows(outputs, fold), take_rows(data$y, fold), network)
   })
   loss <- weighted.mean(unlist(losses), split$weights[unlist(folds)])
@@ -45,11 +55,7 @@ held_out_loss <- function(network, settings, data, split, folds) {
 # and go out from the usual one until the least loss is clearly passed, on either side.
 try_decays <- function(network, settings, data, split) {
   folds <- held_out_folds(split$members, data$y)
-  epochs <- min(settings$epochs, max(ceiling(settings$epochs / 3), 5))
-  rates <- settings$learning_rate
-  settings$learning_rate <- rates[round(seq(1, length(rates), length.out = epochs))]
-  settings$epochs <- epochs
-  network$steps <- 0
+  settings <- trial_settings(settings)
   usual <- settings$weight_decay
   rungs <- losses <- numeric()
   report <- progress_bar("Choosing the weight decay")

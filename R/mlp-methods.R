@@ -33,12 +33,23 @@ predict.gpu_mlp <- function(object, newdata = NULL, type = c("class", "prob", "r
   check_dots_empty(...)
   check_mlp(object)
   predict_network(object, newdata, if (!missing(type)) check_choice(type), function(x) {
-    network <- mlp_engine_network(object$network, object$settings)
-    predict_unchecked(x, function(x, unchecked) {
-      outputs <- .Call(ffi_mlp_predict, list(network = network, x = x))
-      if (!is.null(outputs)) unscale_outputs(outputs, object$network)
-    })
+    mlp_outputs(object$network, object$settings, x)
   })
+}
+
+mlp_outputs <- function(network, settings, x) {
+  if (is_fused(network, min(nrow(x), 4096))) {
+    return(fused_outputs(network, settings, x))
+  }
+  outputs_of <- function(x) {
+    recorded_outputs(network, settings, network_cases(network, settings, list(x = x)))
+  }
+  if (is.null(network$front)) {
+    return(predict_complete(x, outputs_of))
+  }
+  outputs <- outputs_of(x)
+  outputs[as.vector(rowSums(is.infinite(x)) > 0), ] <- NA
+  outputs
 }
 
 #' @rdname predict.gpu_mlp
@@ -57,6 +68,12 @@ coef.gpu_mlp <- function(object, ...) {
     rownames(layers[[i]]) <- c("(Intercept)", object$input_names %||% seq_len(object$inputs))
   }
   colnames(layers$output) <- colnames(object$fitted.values)
+  if (!is.null(network$front)) {
+    select <- mlp_layer(network, length(names) + 1)
+    slope <- (1 + select[, 1]) / network$x_scale
+    layers$select <- rbind(b = select[, 2] - slope * network$x_center, a = slope)
+    colnames(layers$select) <- object$input_names
+  }
   layers
 }
 
@@ -85,7 +102,6 @@ describe_mlp <- function(fit, digits) {
   s <- fit$settings
   main <- seq_len(fit$network$depth)
   shape <- function(units) paste(c(fit$inputs, units), collapse = "-")
-  kept <- fit$history[match(fit$best_epoch, fit$history$epoch), ]
   c(
     paste0(
       "Multilayer perceptron for ", if (is.factor(fit$y)) "classification" else "regression", ": ",
@@ -93,6 +109,15 @@ describe_mlp <- function(fit, digits) {
       format(nrow(fit$network$parameters), big.mark = ","), " weights"
     ),
     if (!isFALSE(s$gate)) paste("Gate:", shape(fit$network$units[-main])),
+    if (!is.null(fit$network$front)) "Selective input units take missing values",
+    describe_training(fit, digits)
+  )
+}
+
+describe_training <- function(fit, digits) {
+  s <- fit$settings
+  kept <- fit$history[match(fit$best_epoch, fit$history$epoch), ]
+  c(
     sprintf(
       "Trained by %s for %d epoch%s, in batches of %d, in %s precision",
       c(adam = "Adam", sgd = "SGD", rprop = "RPROP")[[s$optimizer]], max(fit$history$epoch),

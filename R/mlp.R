@@ -10,6 +10,13 @@
 #' standardised responses) plus `weight_decay / 2` times the sum of the squared weights, biases
 #' aside. [set.seed()] fixes the starting weights, the order of the rows and the dropped units.
 #'
+#' @section Missing inputs:
+#' With `missing = "select"`, each input goes through a unit of its own, as in the selective input
+#' model of Lopes and Ribeiro. That unit gives 0 for a missing value, and otherwise
+#' `3 * tanh((a * x + b) / 3)`, where `a` and `b` are learned. It starts as if the mean had been
+#' imputed, and can learn that a gap means something. `na.action` then concerns only the response
+#' and the weights. [coef()] has `b` and `a` as its last element, `select`.
+#'
 #' @section Starting from a fit, or from given weights:
 #' With a fit as `start`, training goes on from its weights and its optimiser's state for `epochs`
 #' more, on the same data or on new data. Its standardisation and its layers are kept, and so is
@@ -31,7 +38,8 @@
 #' @param formula,data,subset A formula, a data frame and the rows to use, as in
 #'   [cudastat-models]. Use `cbind()` on the left for several responses.
 #' @param hidden Whole numbers: the units of each hidden layer. With `0` there is none, which gives
-#'   logistic or linear regression.
+#'   logistic or linear regression. `"auto"` chooses one or two layers of 2 to 2,048 units, by short
+#'   fits that are scored on held-out rows.
 #' @param activation `"relu"`, `"tanh"`, `"logistic"` or `"gelu"` (in its tanh form): one for all
 #'   hidden layers, or one for each.
 #' @param epochs The number of passes through the data. The default, from 20 to 500, is more for
@@ -50,7 +58,8 @@
 #' @param dropout The chance, from 0 to below 1, that a hidden unit is left out for a row in
 #'   training: one for all hidden layers, or one for each.
 #' @param schedule `"cosine"` lowers the learning rate smoothly to zero, and `"constant"` keeps it.
-#'   RPROP sets its own steps.
+#'   `"one_cycle"` raises it over the first fifth of the steps, and then lowers it. RPROP sets its
+#'   own steps.
 #' @param momentum A number from 0 to below 1: that of SGD, or the decay of Adam's first moment.
 #' @param patience With `validation`, training stops after this many epochs without a new best; a
 #'   whole number or `Inf`.
@@ -62,10 +71,13 @@
 #' @param precision `"single"`, `"double"` or `"tf32"`, which is single with products rounded to 11
 #'   bits on cards that gain by it. The default is that of a `gpu_array` `x`, else single.
 #' @param na.action A function: [na.fail()], [na.omit()] or [na.exclude()].
+#' @param missing What becomes of a row with a missing input. By default, `na.action` decides.
+#'   `"select"` uses the row, in new data too: see below.
 #' @param ... For a formula, the other arguments. Otherwise nothing.
 #' @return A list of class `gpu_mlp`, which [saveRDS()] can keep. It has `history`, a data frame of
 #'   each epoch's `loss`, `validation_loss` and `learning_rate`; `best_epoch`; the `settings` that
 #'   were used; `decay_trials`, the held-out `loss` of each `weight_decay` that was tried;
+#'   `size_trials`, the same for the `units` and `layers` of `hidden = "auto"`;
 #'   `fitted.values` and `y`; and `validation_rows`, those that were held out.
 #' @seealso [predict.gpu_mlp()] for the methods.
 #' @examples
@@ -86,34 +98,48 @@ gpu_mlp <- function(x, ...) UseMethod("gpu_mlp", dispatch_object(x, ...))
 gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NULL,
                             batch_size = NULL, optimizer = c("adam", "sgd", "rprop"),
                             learning_rate = NULL, validation = NULL, weights = NULL,
-                            weight_decay = NULL, dropout = 0, schedule = c("cosine", "constant"),
-                            momentum = 0.9, patience = 10, gate = FALSE, start = NULL,
-                            standardize = TRUE, precision = NULL, na.action = na.fail, ...) {
+                            weight_decay = NULL, dropout = 0,
+                            schedule = c("cosine", "constant", "one_cycle"), momentum = 0.9,
+                            patience = 10, gate = FALSE, start = NULL, standardize = TRUE,
+                            precision = NULL, na.action = na.fail,
+                            missing = c("na.action", "select"), ...) {
   check_dots_empty(...)
-  if (missing(x) || missing(y)) abort("Give `x` and `y`, or a formula and `data`.")
-  settings <- mget(mlp_setting_names)
+  if (base::missing(x) || base::missing(y)) abort("Give `x` and `y`, or a formula and `data`.")
+  settings <- mget(c(mlp_fixed_settings, training_setting_names))
   previous <- if (inherits(start, "gpu_mlp")) check_mlp(start)
   if (is.null(previous)) {
     start <- check_given_weights(start)
-    if (missing(hidden) && length(start)) settings$hidden <- hidden_of_given_weights(start)
+    if (base::missing(hidden) && length(start)) settings$hidden <- hidden_of_given_weights(start)
   } else {
-    settings <- resume_settings(settings, names(match.call()), previous$settings)
+    settings <- resume_settings(settings, names(match.call()), previous$settings, check_mlp_layers)
   }
-  settings <- check_mlp_settings(settings, x)
+  chooses_size <- identical(settings$hidden, "auto")
+  if (chooses_size) settings$hidden <- first_size_tried
+  given <- check_training_settings(check_mlp_layers(settings), x)
+  if (is.null(previous) && length(start) && (chooses_size || given$missing == "select")) {
+    abort("`start` cannot be weights with `hidden = \"auto\"` or `missing = \"select\"`.")
+  }
 
-  data <- network_data(x, y, weights, na.action, like = previous)
-  split <- split_for_validation(data, validation, na.action, previous)
-  given <- settings
-  settings <- default_mlp_settings(settings, length(split$members), ncol(data$x))
-  network <- previous$network %||% new_mlp_network(settings, data, start)
-  trials <- NULL
-  if (is.null(start) && wants_decay_search(given, settings, network, length(split$members))) {
+  read <- if (given$missing == "select") incomplete_network_data else network_data
+  data <- read(x, y, weights, na.action, like = previous)
+  split <- split_for_validation(data, validation, na.action, previous, read)
+  rows <- length(split$members)
+  size_trials <- decay_trials <- NULL
+  if (chooses_size) {
     data$x <- keep_on_device(data$x)
-    trials <- try_decays(network, settings, data, split)
-    settings$weight_decay <- best_decay(trials)
+    size_trials <- try_sizes(given, data, split)
+    given <- with_hidden(given, best_size(size_trials))
   }
-  trained <- train_mlp(network, settings, data, split)
-  new_fit("gpu_mlp", c(trained, describe_network_data(data), list(decay_trials = trials)), data)
+  settings <- default_mlp_settings(given, rows, data$inputs)
+  network <- previous$network %||% new_mlp_network(settings, data, start)
+  if (is.null(start) && wants_decay_search(given, settings, network, rows)) {
+    data$x <- keep_on_device(data$x)
+    decay_trials <- try_decays(network, settings, data, split)
+    settings$weight_decay <- best_decay(decay_trials)
+  }
+  trained <- train_network(network, settings, data, split)
+  trials <- list(decay_trials = decay_trials, size_trials = size_trials)
+  new_fit("gpu_mlp", c(trained, describe_network_data(data), trials), data)
 }
 
 #' @rdname gpu_mlp
@@ -134,58 +160,4 @@ gpu_mlp.formula <- function(formula, data = NULL, ..., weights = NULL, subset = 
     x = model$x, y = model$y, ..., weights = model$weights, validation = validation, start = start
   )
   with_formula(fit, model)
-}
-
-# The engine's result: `parameters`, `history`, `predictions` for all rows, and how far it went.
-run_mlp_epochs <- function(network, settings, data, split) {
-  numbers <- function(part, weights) {
-    y <- if (is.factor(part$y)) as.integer(part$y) else part$y
-    list(x = part$x, y = y, weights = weights)
-  }
-  .Call(ffi_mlp_train, list(
-    network = mlp_engine_network(network, settings),
-    data = numbers(data, split$weights),
-    more = if (!is.null(split$more)) numbers(split$more, split$more_weights),
-    members = split$members, held_out = split$held_out, batch_size = settings$batch_size,
-    rates = rep_len(settings$learning_rate, settings$epochs),
-    cosine = settings$schedule == "cosine", patience = min(settings$patience, settings$epochs),
-    epochs_done = network$epochs, steps_done = network$steps, key = network$key,
-    momentum = settings$momentum, weight_decay = settings$weight_decay,
-    optimizer = match(settings$optimizer, mlp_optimizers) - 1
-  ))
-}
-
-train_mlp <- function(network, settings, data, split) {
-  if (!identical(network$optimizer, settings$optimizer)) {
-    network$parameters <- network$parameters[, 1, drop = FALSE]
-    network[c("optimizer", "steps")] <- list(settings$optimizer, 0)
-  }
-  result <- run_mlp_epochs(network, settings, data, split)
-  history <- result$history[seq_len(result$epochs), , drop = FALSE]
-  check_mlp_finite(history, result$parameters, take_rows(result$predictions, split$members))
-  if (length(split$held_out) == 0) history[, 2] <- NA
-  history <- data.frame(
-    epoch = network$epochs + seq_len(result$epochs), loss = history[, 1],
-    validation_loss = history[, 2], learning_rate = history[, 3]
-  )
-  network$parameters <- result$parameters
-  network$epochs <- network$epochs + result$best_epoch
-  network$steps <- network$steps + result$steps
-  c(
-    list(network = network, settings = settings, history = history, best_epoch = network$epochs),
-    describe_split(unscale_outputs(result$predictions, network), data, split)
-  )
-}
-
-# The last step comes after the last loss, so the predictions are checked too.
-check_mlp_finite <- function(history, parameters, predictions) {
-  last <- history[nrow(history), ]
-  if (!all(is.finite(c(last, sum(parameters), sum(predictions))))) {
-    abort(
-      "The ", if (is.finite(last[1]) && !is.finite(last[2])) "validation ",
-      "loss is not finite in epoch ", nrow(history), ", at a learning rate of ",
-      format(last[3], digits = 3), ". Try a smaller `learning_rate`.",
-      kind = "numeric"
-    )
-  }
 }

@@ -68,6 +68,27 @@ network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
   data
 }
 
+# The same, where inputs may be missing. In `x`, each column's known values stand in for the rest,
+# so that its scale is theirs. `incomplete` is `x` with its gaps.
+incomplete_network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
+  arg <- paste0(prefix, "x")
+  units <- if (is.null(like)) column_units(x) else like[["units"]]
+  incomplete <- x <- as_plain(if (is.null(like)) {
+    as_data_matrix(x, arg, units)
+  } else {
+    match_columns(x, like$input_names, like$inputs, arg, units)
+  })
+  for (j in which(colSums(is.na(x)) > 0)) {
+    gaps <- is.na(x[, j])
+    x[gaps, j] <- if (all(gaps)) 0 else rep_len(x[!gaps, j], sum(gaps))
+  }
+  data <- network_data(x, y, weights, na.action, like, prefix)
+  data["units"] <- list(units)
+  omitted <- as.vector(data$na.action)
+  data$incomplete <- if (length(omitted)) take_rows(incomplete, -omitted) else incomplete
+  data
+}
+
 # As column_scaling(), for the inputs. Where some are stray, they have no say in it, and `limits`
 # has a column for each input, with the range that it is held to.
 input_scaling <- function(data, standardize, robust = TRUE) {
@@ -101,8 +122,8 @@ relative_weights <- function(weights) {
 }
 
 # The rows of `data` to train on (`members`), and those to validate on (`held_out`), which may lie
-# past its end, in `more`. Either lot's weights have a mean of 1.
-split_for_validation <- function(data, validation, na.action, previous) {
+# past its end, in `more`. Either lot's weights have a mean of 1. `read` made `data`.
+split_for_validation <- function(data, validation, na.action, previous, read = network_data) {
   rows <- nrow(data$x)
   weights <- data$weights %||% rep(1, rows)
   members <- which(weights > 0)
@@ -111,7 +132,7 @@ split_for_validation <- function(data, validation, na.action, previous) {
     if (is.data.frame(validation) || !all(c("x", "y") %in% names(validation))) {
       abort("`validation` must be a share, a list of `x` and `y`, or with a formula a data frame.")
     }
-    more <- network_data(
+    more <- read(
       validation[["x"]], validation[["y"]], validation[["weights"]], na.action, data, "validation$"
     )
     weights <- c(weights, more$weights %||% rep(1, nrow(more$x)))

@@ -10,8 +10,9 @@ one_as_vector <- function(outputs) {
   if (ncol(outputs) == 1) setNames(as.vector(outputs), rownames(outputs)) else outputs
 }
 
-# `outputs_of` takes a matrix of inputs. A `type` of NULL is the usual one for the fit.
-predict_network <- function(object, newdata, type, outputs_of) {
+# `outputs_of` takes a matrix of inputs; or if it `reads`, `newdata` itself. A `type` of NULL is the
+# usual one for the fit.
+predict_network <- function(object, newdata, type, outputs_of, reads = FALSE) {
   y <- object$y
   type <- type %||% if (is.factor(y)) "class" else "response"
   if (!is.factor(y) && type != "response") {
@@ -19,6 +20,9 @@ predict_network <- function(object, newdata, type, outputs_of) {
   }
   outputs <- if (is.null(newdata)) {
     napredict(object$na.action, object$fitted.values)
+  } else if (reads) {
+    outputs <- outputs_of(newdata)
+    name_outputs(outputs, y, rownames(outputs))
   } else {
     x <- model_inputs(object, newdata, object$input_names, object$inputs)
     name_outputs(outputs_of(x), y, rownames(x))

@@ -21,7 +21,7 @@ gpu_mlp(x, ...)
   weights = NULL,
   weight_decay = NULL,
   dropout = 0,
-  schedule = c("cosine", "constant"),
+  schedule = c("cosine", "constant", "one_cycle"),
   momentum = 0.9,
   patience = 10,
   gate = FALSE,
@@ -29,6 +29,7 @@ gpu_mlp(x, ...)
   standardize = TRUE,
   precision = NULL,
   na.action = na.fail,
+  missing = c("na.action", "select"),
   ...
 )
 
@@ -52,7 +53,8 @@ each observation.}
 frame of responses.}
 
 \item{hidden}{Whole numbers: the units of each hidden layer. With \code{0} there is none, which gives
-logistic or linear regression.}
+logistic or linear regression. \code{"auto"} chooses one or two layers of 2 to 2,048 units, by short
+fits that are scored on held-out rows.}
 
 \item{activation}{\code{"relu"}, \code{"tanh"}, \code{"logistic"} or \code{"gelu"} (in its tanh form): one for all
 hidden layers, or one for each.}
@@ -81,7 +83,8 @@ on held-out rows, which can take several times as long as the fit itself.}
 training: one for all hidden layers, or one for each.}
 
 \item{schedule}{\code{"cosine"} lowers the learning rate smoothly to zero, and \code{"constant"} keeps it.
-RPROP sets its own steps.}
+\code{"one_cycle"} raises it over the first fifth of the steps, and then lowers it. RPROP sets its
+own steps.}
 
 \item{momentum}{A number from 0 to below 1: that of SGD, or the decay of Adam's first moment.}
 
@@ -101,6 +104,9 @@ bits on cards that gain by it. The default is that of a \code{gpu_array} \code{x
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
+\item{missing}{What becomes of a row with a missing input. By default, \code{na.action} decides.
+\code{"select"} uses the row, in new data too: see below.}
+
 \item{formula, data, subset}{A formula, a data frame and the rows to use, as in
 \link{cudastat-models}. Use \code{cbind()} on the left for several responses.}
 }
@@ -108,6 +114,7 @@ bits on cards that gain by it. The default is that of a \code{gpu_array} \code{x
 A list of class \code{gpu_mlp}, which \code{\link[=saveRDS]{saveRDS()}} can keep. It has \code{history}, a data frame of
 each epoch's \code{loss}, \code{validation_loss} and \code{learning_rate}; \code{best_epoch}; the \code{settings} that
 were used; \code{decay_trials}, the held-out \code{loss} of each \code{weight_decay} that was tried;
+\code{size_trials}, the same for the \code{units} and \code{layers} of \code{hidden = "auto"};
 \code{fitted.values} and \code{y}; and \code{validation_rows}, those that were held out.
 }
 \description{
@@ -122,6 +129,15 @@ Training minimises the weighted mean of the loss (cross-entropy, or half the squ
 standardised responses) plus \code{weight_decay / 2} times the sum of the squared weights, biases
 aside. \code{\link[=set.seed]{set.seed()}} fixes the starting weights, the order of the rows and the dropped units.
 }
+\section{Missing inputs}{
+
+With \code{missing = "select"}, each input goes through a unit of its own, as in the selective input
+model of Lopes and Ribeiro. That unit gives 0 for a missing value, and otherwise
+\code{3 * tanh((a * x + b) / 3)}, where \code{a} and \code{b} are learned. It starts as if the mean had been
+imputed, and can learn that a gap means something. \code{na.action} then concerns only the response
+and the weights. \code{\link[=coef]{coef()}} has \code{b} and \code{a} as its last element, \code{select}.
+}
+
 \section{Starting from a fit, or from given weights}{
 
 With a fit as \code{start}, training goes on from its weights and its optimiser's state for \code{epochs}

@@ -30,40 +30,72 @@ static cs_mlp_data read_data(SEXP data) {
 }
 
 static cs_mlp_plan read_plan(SEXP args) {
-  cs_array rates = cs_arg_on_host(args, "rates", CS_F64);
   return (cs_mlp_plan){.data = {read_data(cs_arg(args, "data")), read_data(cs_arg(args, "more"))},
                        .members = cs_arg_on_device(args, "members", CS_I32),
                        .held_out = cs_arg_on_device(args, "held_out", CS_I32),
                        .batch_size = cs_arg_count(args, "batch_size"),
-                       .epochs_done = cs_arg_count(args, "epochs_done"),
-                       .steps_done = cs_arg_count(args, "steps_done"),
-                       .epochs = rates.rows,
-                       .patience = cs_arg_count(args, "patience"),
-                       .cosine = cs_arg_flag(args, "cosine"),
-                       .rates = rates.data.f64,
                        .settings = {.key = (uint64_t)cs_arg_count(args, "key"),
                                     .momentum = cs_arg_double(args, "momentum"),
                                     .weight_decay = cs_arg_double(args, "weight_decay"),
                                     .optimizer = (mlp_optimizer)cs_arg_count(args, "optimizer")}};
 }
 
+// Gives the `parameters` and `predictions`, once `f(held)` has trained the network through the next
+// three entries, and what `f` gave as `run`.
 CS_ENTRY(mlp_train) {
   cs_mlp_engine engine = read_engine(cs_arg(args, "network"));
   cs_mlp_model model = read_model(cs_arg(args, "network"));
   cs_mlp_plan plan = read_plan(args);
-  cs_mlp_fit fit = {0};
+  cs_array parameters, predictions;
   int64_t rows = plan.data[0].x.rows + plan.data[1].x.rows;
-  SEXP result =
-      PROTECT(CS_NEW_LIST("parameters", "history", "predictions", "epochs", "best_epoch", "steps"));
+  SEXP result = PROTECT(CS_NEW_LIST("parameters", "predictions", "run")), run;
   SET_VECTOR_ELT(result, 0,
-                 cs_new_matrix(REALSXP, model.parameters.rows, MLP_GRADIENT, &fit.parameters));
-  SET_VECTOR_ELT(result, 1, cs_new_matrix(REALSXP, plan.epochs, 3, &fit.history));
-  SET_VECTOR_ELT(result, 2,
-                 cs_new_matrix(REALSXP, rows, model.units[model.depth - 1], &fit.predictions));
-  cs_check(cs_mlp_train(engine, &model, &plan, &fit));
-  SET_VECTOR_ELT(result, 3, Rf_ScalarInteger((int)fit.epochs));
-  SET_VECTOR_ELT(result, 4, Rf_ScalarInteger((int)fit.best_epoch));
-  SET_VECTOR_ELT(result, 5, Rf_ScalarReal((double)fit.steps));
+                 cs_new_matrix(REALSXP, model.parameters.rows, MLP_GRADIENT, &parameters));
+  SET_VECTOR_ELT(result, 1,
+                 cs_new_matrix(REALSXP, rows, model.units[model.depth - 1], &predictions));
+  cs_mlp_trainer *trainer;
+  cs_check(cs_mlp_open_trainer(engine, &model, &plan, &trainer));
+  SEXP held = PROTECT(R_MakeExternalPtr(trainer, R_NilValue, R_NilValue));
+  cs_status status = cs_callback(Rf_lang2(cs_arg(args, "f"), held), &run);
+  R_ClearExternalPtr(held);
+  cs_mlp_close_trainer(trainer);
+  cs_check(status);
+  SET_VECTOR_ELT(result, 2, run);
+  cs_check(cs_mlp_finish(trainer, parameters, predictions));
+  UNPROTECT(2);
+  return result;
+}
+
+static cs_mlp_trainer *arg_trainer(SEXP args) {
+  SEXP held = cs_arg(args, "held");
+  cs_mlp_trainer *trainer = TYPEOF(held) == EXTPTRSXP ? R_ExternalPtrAddr(held) : NULL;
+  if (!trainer) cs_abort(CS_ERROR_INTERNAL, "The network is no longer on the device.");
+  return trainer;
+}
+
+CS_ENTRY(mlp_epoch) {
+  cs_mlp_epoch epoch = {cs_arg_count(args, "epochs_done"), cs_arg_count(args, "steps_done"),
+                        cs_arg_on_host(args, "rates", CS_F64)};
+  double loss;
+  cs_check(cs_mlp_run_epoch(arg_trainer(args), &epoch, &loss));
+  return Rf_ScalarReal(loss);
+}
+
+CS_ENTRY(mlp_validate) {
+  double loss;
+  cs_check(cs_mlp_validate(arg_trainer(args), &loss));
+  return Rf_ScalarReal(loss);
+}
+
+CS_ENTRY(mlp_remember) {
+  cs_check(cs_mlp_remember(arg_trainer(args)));
+  return R_NilValue;
+}
+
+CS_ENTRY(epoch_order) {
+  cs_array order;
+  SEXP result = PROTECT(cs_new_vector(INTSXP, cs_arg_count(args, "count"), &order));
+  cs_epoch_order((uint64_t)cs_arg_count(args, "key"), cs_arg_count(args, "epochs_done"), order);
   UNPROTECT(1);
   return result;
 }

@@ -37,23 +37,34 @@ typedef struct {
   cs_mlp_data data[2]; // their rows are numbered in one sequence from 1; the second may have none
   cs_array members, held_out; // on the device: the rows to train on, and to validate on
   int64_t batch_size;
-  int64_t epochs_done, steps_done; // by the fit that this one resumes
-  int64_t epochs, patience;
-  bool cosine;         // the rate falls to zero along half a cosine, step by step
-  const double *rates; // for each epoch, before that
-  mlp_step settings;   // its key, optimiser, momentum and weight decay
+  mlp_step settings; // its key, optimiser, momentum and weight decay
 } cs_mlp_plan;
 
-// The arrays are the caller's, on the host.
-typedef struct {
-  cs_array parameters;
-  cs_array history;     // epochs x 3: mean training loss, mean validation loss, first rate
-  cs_array predictions; // for all rows
-  int64_t epochs, best_epoch, steps;
-} cs_mlp_fit;
+// A network with its data, on a device. R's trainer decides which epochs it runs.
+typedef struct cs_mlp_trainer cs_mlp_trainer;
 
-cs_status cs_mlp_train(cs_mlp_engine engine, const cs_mlp_model *model, const cs_mlp_plan *plan,
-                       cs_mlp_fit *fit);
+// Its memory is scratch. Once it is open, it must be closed.
+cs_status cs_mlp_open_trainer(cs_mlp_engine engine, const cs_mlp_model *model,
+                              const cs_mlp_plan *plan, cs_mlp_trainer **trainer);
+void cs_mlp_close_trainer(cs_mlp_trainer *trainer);
+
+typedef struct {
+  int64_t number, steps_done; // both count from the start of the first fit
+  cs_array rates;             // on the host, for each step
+} cs_mlp_epoch;
+
+// These two give the mean loss, of the members and of the rows that are held out.
+cs_status cs_mlp_run_epoch(cs_mlp_trainer *trainer, const cs_mlp_epoch *epoch, double *loss);
+cs_status cs_mlp_validate(const cs_mlp_trainer *trainer, double *loss);
+
+// If rows are held out, the parameters that were remembered last are the result.
+cs_status cs_mlp_remember(const cs_mlp_trainer *trainer);
+
+// Fills the caller's arrays on the host. There are predictions for all rows.
+cs_status cs_mlp_finish(const cs_mlp_trainer *trainer, cs_array parameters, cs_array predictions);
+
+// The places from 1 in the order in which an epoch visits them, on the host.
+void cs_epoch_order(uint64_t key, int64_t epoch, cs_array order);
 
 // Probabilities, or standardised responses; unless a value of `x` is not finite, and it is
 // `refused`.

@@ -8,12 +8,13 @@
 #include "core/routine.h"
 #include "core/scope.h"
 #include "core/transfer.h"
+#include "cudastat/philox.h"
 
 // Longer graphs cost more to build than they save. A slice's records should stay in the L2 cache.
 enum { MOST_MICROBATCHES = 32, MOST_LAYER_RUNS = 256, SLICE_BYTES = 16 << 20 };
 enum { MICROBATCH_FIELDS = sizeof(mlp_microbatch) / sizeof(double) };
 
-typedef struct trainer trainer;
+typedef cs_mlp_trainer trainer;
 
 typedef struct {
   cs_routine routine;
@@ -21,10 +22,11 @@ typedef struct {
   int microbatches;
 } slice;
 
-struct trainer {
+struct cs_mlp_trainer {
   cs_mlp_network network;
   const cs_mlp_plan *plan;
   cs_array records, batches, microbatches, losses, host_losses;
+  cs_array best;        // the parameters that were remembered, if rows are held out
   int64_t steps, parts; // batches in an epoch, and microbatches in a batch
   int rows;             // of a microbatch
   slice whole, last;    // of an epoch's slices, only the last may be shorter
@@ -45,20 +47,16 @@ static void divide_epoch(trainer *t, int64_t slice_rows, int64_t record_bytes, i
   t->last.microbatches = (int)(all % t->whole.microbatches);
 }
 
-static double rate_at(const trainer *t, int64_t epoch, int64_t step) {
-  double done = ((double)epoch + (double)step / (double)t->steps) / (double)t->plan->epochs;
-  return t->plan->rates[epoch] * (t->plan->cosine ? (1 + cos(CS_PI * done)) / 2 : 1);
-}
-
-static mlp_microbatch describe_microbatch(const trainer *t, int64_t epoch, int64_t index) {
+static mlp_microbatch describe_microbatch(const trainer *t, const cs_mlp_epoch *epoch,
+                                          int64_t index) {
   const cs_mlp_plan *plan = t->plan;
   int64_t members = cs_length(plan->members), step = index / t->parts, part = index % t->parts;
   int64_t begin = step * members / t->steps, end = (step + 1) * members / t->steps;
   int64_t first = begin + part * t->rows;
-  double number = (double)(plan->steps_done + epoch * t->steps + step + 1);
-  double rate = rate_at(t, epoch, step);
+  double number = (double)(epoch->steps_done + step + 1);
+  double rate = epoch->rates.data.f64[step];
   if (plan->settings.optimizer == MLP_ADAM) rate /= 1 - pow(plan->settings.momentum, number);
-  return (mlp_microbatch){.epoch = (double)(plan->epochs_done + epoch),
+  return (mlp_microbatch){.epoch = (double)epoch->number,
                           .first = (double)first,
                           .count = (double)cs_min(t->rows, end - first),
                           .is_first_of_batch = part == 0,
@@ -128,7 +126,9 @@ static cs_status mean_loss(const trainer *t, int64_t rows, double *mean) {
   return device->ops->zero(device, t->losses);
 }
 
-static cs_status run_epoch(trainer *t, int64_t epoch, double *loss) {
+cs_status cs_mlp_run_epoch(trainer *t, const cs_mlp_epoch *epoch, double *loss) {
+  if (cs_length(epoch->rates) != t->steps)
+    return cs_fail(CS_ERROR_INTERNAL, "An epoch needs a rate for each step.");
   cs_device *device = t->network.engine.device;
   int64_t all = t->steps * t->parts;
   for (int64_t first = 0; first < all; first += t->whole.microbatches) {
@@ -139,12 +139,12 @@ static cs_status run_epoch(trainer *t, int64_t epoch, double *loss) {
     CS_TRY(gather(t, t->plan->members, microbatches, s->microbatches, t->rows));
     CS_TRY(cs_replay(device, &s->routine));
     CS_TRY(await_previous_slice(device, first / t->whole.microbatches));
-    CS_TRY(cs_progress(((double)epoch + (double)first / (double)all) / (double)t->plan->epochs));
+    CS_TRY(cs_poll());
   }
   return mean_loss(t, cs_length(t->plan->members), loss);
 }
 
-static cs_status validate(const trainer *t, double *loss) {
+cs_status cs_mlp_validate(const trainer *t, double *loss) {
   const cs_mlp_network *network = &t->network;
   int64_t count = cs_length(t->plan->held_out);
   for (int64_t first = 0; first < count; first += network->capacity) {
@@ -161,29 +161,20 @@ static cs_status validate(const trainer *t, double *loss) {
   return mean_loss(t, count, loss);
 }
 
-// Stops at a loss that is not finite, which the caller finds in the history.
-static cs_status run_epochs(trainer *t, cs_mlp_fit *fit) {
-  const cs_mlp_plan *plan = t->plan;
-  cs_device *device = t->network.engine.device;
-  cs_array current = cs_cols(t->network.parameters, 0, MLP_GRADIENT), best = {0};
-  bool validating = cs_length(plan->held_out) > 0;
-  if (validating) CS_TRY(cs_clone(device, current, current.type, &best));
-  double *losses = fit->history.data.f64, *held_out = losses + plan->epochs;
-  double *rates = held_out + plan->epochs, least = INFINITY;
-  while (fit->epochs < plan->epochs && fit->epochs - fit->best_epoch < plan->patience) {
-    int64_t epoch = fit->epochs++;
-    rates[epoch] = rate_at(t, epoch, 0);
-    held_out[epoch] = 0;
-    CS_TRY(run_epoch(t, epoch, &losses[epoch]));
-    if (validating) CS_TRY(validate(t, &held_out[epoch]));
-    if (!isfinite(losses[epoch] + held_out[epoch])) break;
-    if (validating && held_out[epoch] >= least) continue;
-    least = held_out[epoch];
-    fit->best_epoch = fit->epochs;
-    if (validating) CS_TRY(cs_copy(device, best, current));
-  }
-  fit->steps = fit->best_epoch * t->steps;
-  return validating ? cs_copy(device, current, best) : CS_OK;
+// The weights and the optimiser's state.
+static cs_array lasting_planes(const trainer *t) {
+  return cs_cols(t->network.parameters, 0, MLP_GRADIENT);
+}
+
+cs_status cs_mlp_remember(const trainer *t) {
+  return t->best.data.raw ? cs_copy(t->network.engine.device, t->best, lasting_planes(t)) : CS_OK;
+}
+
+void cs_epoch_order(uint64_t key, int64_t epoch, cs_array order) {
+  cs_random_bits keys = cs_philox(key, 0, (uint64_t)epoch << 32); // as in mlp_gather_row()
+  CS_OMP(parallel for num_threads(cs_threads_for(order.rows, 4096)))
+  for (int64_t place = 0; place < order.rows; place++)
+    order.data.i32[place] = (int32_t)mlp_shuffle(keys.word, order.rows, place) + 1;
 }
 
 typedef struct {
@@ -226,8 +217,14 @@ static cs_status predict_chunk(cs_device *device, const cs_chunk *chunk, void *s
                                 chunk->out[0]);
 }
 
-static cs_status open_trainer(cs_mlp_engine engine, const cs_mlp_model *model, trainer *t) {
-  const cs_mlp_plan *plan = t->plan;
+cs_status cs_mlp_open_trainer(cs_mlp_engine engine, const cs_mlp_model *model,
+                              const cs_mlp_plan *plan, trainer **opened) {
+  cs_array memory;
+  CS_TRY(cs_host_scratch(CS_U8, sizeof(trainer), 1, &memory));
+  trainer *t = *opened = memory.data.raw;
+  *t = (trainer){.plan = plan,
+                 .whole = {.routine = {.work = run_slice, .state = &t->whole}, .trainer = t},
+                 .last = {.routine = {.work = run_slice, .state = &t->last}, .trainer = t}};
   cs_device *device = engine.device;
   int64_t height =
       cs_round_up(model->inputs + MLP_RECORD_TARGETS + plan->data[0].y.cols, MLP_PADDING);
@@ -245,29 +242,29 @@ static cs_status open_trainer(cs_mlp_engine engine, const cs_mlp_model *model, t
   CS_TRY(cs_scratch(device, CS_F64, MICROBATCH_FIELDS, t->whole.microbatches, &t->microbatches));
   CS_TRY(cs_scratch_zeros(device, CS_F64, capacity, 1, &t->losses));
   CS_TRY(cs_host_scratch(CS_F64, capacity, 1, &t->host_losses));
+  if (cs_length(plan->held_out) > 0)
+    CS_TRY(cs_clone(device, lasting_planes(t), engine.type, &t->best));
 
   CS_TRY(cs_mlp_fill_ones(&t->network, t->records, model->inputs + MLP_RECORD_ONE));
   CS_TRY(pack_records(t, &plan->data[0], 0));
   return pack_records(t, &plan->data[1], plan->data[0].x.rows);
 }
 
-cs_status cs_mlp_train(cs_mlp_engine engine, const cs_mlp_model *model, const cs_mlp_plan *plan,
-                       cs_mlp_fit *fit) {
-  trainer t = {.plan = plan,
-               .whole = {.routine = {.work = run_slice, .state = &t.whole}, .trainer = &t},
-               .last = {.routine = {.work = run_slice, .state = &t.last}, .trainer = &t}};
-  CS_TRY(open_trainer(engine, model, &t));
-  cs_status status = run_epochs(&t, fit);
-  cs_routine_release(engine.device, &t.whole.routine);
-  cs_routine_release(engine.device, &t.last.routine);
-  CS_TRY(status);
-  CS_TRY(cs_mlp_save(&t.network, fit->parameters));
-  record_range all = {&t.network, t.records};
-  cs_chunk_job job = {.items = t.records.cols,
-                      .most_items = t.network.capacity,
+void cs_mlp_close_trainer(trainer *t) {
+  cs_routine_release(t->network.engine.device, &t->whole.routine);
+  cs_routine_release(t->network.engine.device, &t->last.routine);
+}
+
+cs_status cs_mlp_finish(const trainer *t, cs_array parameters, cs_array predictions) {
+  cs_device *device = t->network.engine.device;
+  if (t->best.data.raw) CS_TRY(cs_copy(device, lasting_planes(t), t->best));
+  CS_TRY(cs_mlp_save(&t->network, parameters));
+  record_range all = {&t->network, t->records};
+  cs_chunk_job job = {.items = t->records.cols,
+                      .most_items = t->network.capacity,
                       .quiet = true,
-                      .out = {{.array = fit->predictions, .type = CS_F64}},
+                      .out = {{.array = predictions, .type = CS_F64}},
                       .work = predict_chunk,
                       .state = &all};
-  return cs_run_chunks(engine.device, &job);
+  return cs_run_chunks(device, &job);
 }

@@ -60,3 +60,46 @@ numeric_gradient <- function(layers, loss, step = 1e-6) {
   at <- function(i, change) loss(relist(replace(flat, i, flat[i] + change), layers))
   vapply(seq_along(flat), function(i) (at(i, step) - at(i, -step)) / (2 * step), 0)
 }
+
+# Evaluates `code` with every network on the trainer's recorded step, or else on its fused path.
+with_path <- function(path, code) {
+  the <- cudastat:::the
+  on.exit(the$most_fused_work <- NULL)
+  the$most_fused_work <- c(recorded = 0, fused = Inf)[[path]]
+  code
+}
+
+# Images of noise with a bar that lies or stands anywhere, as [row, column, case].
+bar_images <- function(count, rows = 10, cols = 12) {
+  y <- factor(rep_len(c("lying", "standing"), count))
+  x <- array(rnorm(rows * cols * count, sd = 0.2), c(rows, cols, count))
+  for (i in seq_len(count)) {
+    long <- sample(4, 1) + 0:4
+    if (y[i] == "lying") x[sample(rows, 1), long, i] <- 1 else x[long, sample(cols, 1), i] <- 1
+  }
+  list(x = x, y = y)
+}
+
+# One plain step of size 1 from `fit`, in double, takes from its parameters the gradient of its loss.
+expect_network_gradient <- function(fit, x, y) {
+  stepped <- get(class(fit))(
+    x, y,
+    start = fit, optimizer = "sgd", learning_rate = 1, epochs = 1, batch_size = NROW(y),
+    weight_decay = 0
+  )
+  loss_at <- function(change) {
+    fit$network$parameters[, 1] <- fit$network$parameters[, 1] + change
+    outputs <- as.matrix(predict(fit, x, type = "response"))
+    if (is.factor(y)) {
+      return(-mean(log(outputs[cbind(seq_along(y), y)])))
+    }
+    sum((t(outputs - y) / fit$network$y_scale)^2) / 2 / NROW(y)
+  }
+  gradient <- fit$network$parameters[, 1] - stepped$network$parameters[, 1]
+  layer <- rep(seq_along(coef(fit)), cudastat:::mlp_layer_lengths(fit$network))
+  for (i in unique(layer)) {
+    direction <- rnorm(length(gradient)) * (layer == i)
+    slope <- (loss_at(1e-6 * direction) - loss_at(-1e-6 * direction)) / 2e-6
+    expect_close(sum(gradient * direction), slope, 1e-5)
+  }
+}

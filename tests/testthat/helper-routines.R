@@ -60,6 +60,7 @@ routine_calls <- function() {
     gpu_render = list(spots = spots, zoom = 2),
     gpu_nls = list(formula = y ~ a * exp(-t / b), data = curves, start = c(a = 1, b = 2)),
     gpu_mlp = list(x = x, y = y, hidden = 3, epochs = 2),
+    gpu_cnn = list(x = array(x, c(5, 4, 6)), y = y[1:6], filters = 2, hidden = 2, epochs = 1),
     gpu_rbf = list(x = x, y = y, centers = 3),
     gpu_ran = list(x = x, y = y, max_units = 3),
     gpu_rbm = list(x = round(x), hidden = 2, epochs = 1),
