@@ -26,6 +26,27 @@ mlp_row_losses <- function(outputs, y, network) {
   colSums((t(outputs) - (t(y) - network$y_center) / network$y_scale)^2) / 2
 }
 
+# Trials take the fused path, so they leave out selective units, and put means in the gaps as those
+# do at the start.
+trial_data <- function(data) {
+  if (!is.null(data$incomplete)) {
+    gaps <- which(is.na(data$incomplete))
+    data$x <- replace(data$incomplete, gaps, data$survey$mean[(gaps - 1) %/% nrow(data$x) + 1])
+    data$incomplete <- NULL
+  }
+  data$x <- keep_on_device(data$x)
+  data
+}
+
+without_front <- function(network) {
+  if (is.null(network$front)) {
+    return(network)
+  }
+  network$front <- NULL
+  network$parameters <- network$parameters[seq_len(sum(mlp_layer_lengths(network))), , drop = FALSE]
+  network
+}
+
 # A trial has a third of the epochs.
 trial_settings <- function(settings) {
   epochs <- min(settings$epochs, max(ceiling(settings$epochs / 3), 5))
@@ -36,6 +57,7 @@ trial_settings <- function(settings) {
 }
 
 held_out_loss <- function(network, settings, data, split, folds) {
+  network <- without_front(network)
   network$steps <- 0
   # The prior stays the same when there are fewer rows.
   settings$weight_decay <- settings$weight_decay * 5 / 4

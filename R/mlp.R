@@ -126,15 +126,14 @@ gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NU
   rows <- length(split$members)
   size_trials <- decay_trials <- NULL
   if (chooses_size) {
-    data$x <- keep_on_device(data$x)
-    size_trials <- try_sizes(given, data, split)
+    size_trials <- try_sizes(given, trial_data(data), split)
     given <- with_hidden(given, best_size(size_trials))
   }
   settings <- default_mlp_settings(given, rows, data$inputs)
   network <- previous$network %||% new_mlp_network(settings, data, start)
   if (is.null(start) && wants_decay_search(given, settings, network, rows)) {
     data$x <- keep_on_device(data$x)
-    decay_trials <- try_decays(network, settings, data, split)
+    decay_trials <- try_decays(network, settings, trial_data(data), split)
     settings$weight_decay <- best_decay(decay_trials)
   }
   trained <- train_network(network, settings, data, split)

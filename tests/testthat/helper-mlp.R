@@ -80,7 +80,7 @@ bar_images <- function(count, rows = 10, cols = 12) {
   list(x = x, y = y)
 }
 
-# One plain step of size 1 from `fit`, in double, takes from its parameters the gradient of its loss.
+# One plain step of size 1 from `fit`, in double, takes the gradient from its parameters.
 expect_network_gradient <- function(fit, x, y) {
   stepped <- get(class(fit))(
     x, y,
