@@ -8,7 +8,7 @@
 
 #include "cudastat/portable.h"
 
-enum { CS_SVM_MOST = 4096, CS_SVM_EACH = 8 }; // variables of a subproblem, and of a GPU thread
+enum { CS_SVM_MOST = 4096, CS_SVM_EACH = 4 }; // variables of a subproblem, and of a GPU thread
 
 // Its variables have two sides: the first `split` have bounds of at least 0, and the others of at
 // most 0. Each side is a run of rows of a symmetric kernel matrix.
