@@ -54,7 +54,8 @@ new_network <- function(settings, data, x, front, given = NULL, unused = NULL) {
   )
   count <- sum(mlp_layer_lengths(network))
   if (count > mlp_most_weights) {
-    abort("The network would have ", format(count, big.mark = ","), " weights; the limit is 2^27.")
+    count <- format(count, big.mark = ",", scientific = FALSE)
+    abort("The network would have ", count, " weights; the limit is 2^27.")
   }
 
   kinds <- c(network$activations, vapply(front, function(layer) layer$kind, ""))
