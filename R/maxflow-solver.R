@@ -33,8 +33,11 @@ price_weight <- 4
 solve_flow <- function(problem, state, tol, maxit) {
   step <- first_flow_step[[problem$kind]]
   rounding <- 8 * if (precision_of(state$u) == "single") 2^-24 else 2^-53
-  # The slack is what the least limits can add to a gap.
-  goal <- list(tol = tol, rounding = rounding, slack = 8 * least_flow_limit * length(state$u))
+  # The check allows for rounding within `tol`, and for the slack that the least limits add.
+  goal <- list(
+    tol = max(tol - 1.5 * rounding, 0), rounding = rounding,
+    slack = 8 * least_flow_limit * length(state$u)
+  )
   iter <- 0
   repeat {
     steps <- min(max(iter %/% 3, first_flow_stage[[problem$kind]]), maxit - iter)

@@ -98,6 +98,7 @@ test_on_devices("units, storage and precision do not change the cut", {
     for (unit in c(1e-100, 1e100)) {
       scaled <- gpu_maxflow(cost * unit, wulff_box(pi * unit), precision = precision)
       expect_equal(scaled$energy / unit, fit$energy)
+      expect_lte(scaled$gap, 1e-6)
     }
     expect_equal(gpu_maxflow(gpu_array(cost, precision), wulff_box(pi))$energy, fit$energy)
   }
