@@ -10,7 +10,7 @@
 #' samples come from a fixed sequence, so the result does not depend on the seed.
 #'
 #' A map is `found` only if pairs made at random would seldom have so many inliers, and these do not
-#' lie along one line. That takes more pairs than the three or four that determine a map.
+#' lie along one line. That takes about two more pairs than the three or four that determine it.
 #'
 #' @param a,b Results of [gpu_keypoints()], or lists with `points`, a data frame or matrix of `x`
 #'   and `y`, and `descriptors`, a numeric matrix with a row for each point.

@@ -6,7 +6,7 @@
 #'
 #' The search is that of [gpu_match()], with the poses through three matches as its candidates. A
 #' pose is `found` only if matches made at random would seldom have so many inliers, and these do
-#' not lie along one line. Five exact matches that are well apart are enough.
+#' not lie along one line. It takes five or six matches that are well apart.
 #'
 #' @inheritParams gpu_match
 #' @param pixels A numeric matrix or data frame with a row for each match: two columns, or any

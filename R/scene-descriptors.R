@@ -52,7 +52,8 @@ grouped_modes <- function(x, point, bandwidth) {
   for (iteration in 1:100) {
     pull <- sources - at[on_device, , drop = FALSE]
     weight <- exp(rowSums(pull^2) / -2)
-    step <- rowsum(pull * weight, on_device) / c(rowsum(weight, on_device))
+    step <- with_shape(rowsum(pull * weight, on_device), dim(at)) /
+      with_shape(rowsum(weight, on_device))
     at <- at + step
     if (max(rowSums(step^2)) < 0.02^2) break
   }

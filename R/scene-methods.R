@@ -39,7 +39,7 @@ mirrored_sift <- function(keypoints, middle) {
 locate_keypoints <- function(object, query, calibration, views, ratio, settings) {
   left <- integer()
   if (nrow(query$points) >= least_scene_inliers) {
-    query$descriptors <- keep_on_device(query$descriptors)
+    query$descriptors <- gpu_array(query$descriptors)
     leaf <- find_leaves(object$tree, query$descriptors, "image")
     left <- utils::head(rank_documents(leaf_level(object$tree, object$index), leaf)$document, views)
   }
@@ -66,7 +66,7 @@ pose_in_views <- function(scene, views, query, calibration, ratio, settings) {
   descriptors <- scene$descriptors[, columns, drop = FALSE]
   check_field_fits("descriptors", !anyNA(descriptors))
   check_field_fits("point", isTRUE(all(owner >= 1 & owner <= nrow(scene$points))))
-  near <- ratio_matches(query$descriptors, t(keep_on_device(descriptors)), ratio, owner = owner)
+  near <- ratio_matches(query$descriptors, t(gpu_array(descriptors)), ratio, owner = owner)
   points <- unname(take_rows(scene$points, owner[near$b]))
   check_field_fits("points", !anyNA(points))
   pose <- fit_pose(take_rows(query$points, near$a), points, calibration, settings)

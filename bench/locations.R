@@ -73,7 +73,7 @@ time_scene <- function(name, images, cameras, queries, truths, with_million) {
 
 if (wanted("quick") || wanted("million")) {
   noise <- function(sigma) sigma * as.matrix(gpu_blur(matrix(rnorm(1200^2), 1200), sigma))
-  texture <- noise(4) + noise(10)
+  texture <- noise(2.5) + noise(8)
   wide <- rbind(c(690, 0, 384), c(0, 690, 256), c(0, 0, 1))
   camera_at <- function(x, y = 0) camera_facing(c(x, y, -8), calibration = wide)
   cameras <- lapply(c(-2, 0, 2), camera_at)

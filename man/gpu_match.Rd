@@ -69,7 +69,7 @@ device, and the best is refined on its inliers, with less weight for those that 
 samples come from a fixed sequence, so the result does not depend on the seed.
 
 A map is \code{found} only if pairs made at random would seldom have so many inliers, and these do not
-lie along one line. That takes more pairs than the three or four that determine a map.
+lie along one line. That takes about two more pairs than the three or four that determine it.
 }
 \examples{
 # The second view is turned and moved, and a third of its points are misplaced.

@@ -47,7 +47,7 @@ space, of which many may be wrong. A point \code{X} is seen at the pixel \verb{(
 \details{
 The search is that of \code{\link[=gpu_match]{gpu_match()}}, with the poses through three matches as its candidates. A
 pose is \code{found} only if matches made at random would seldom have so many inliers, and these do
-not lie along one line. Five exact matches that are well apart are enough.
+not lie along one line. It takes five or six matches that are well apart.
 }
 \examples{
 set.seed(1)

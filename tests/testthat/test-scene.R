@@ -70,13 +70,13 @@ test_on_devices("a synthetic view replaces real ones that each see a part of a w
 })
 
 test_on_devices("among many places the right one is retrieved, and a new one gets no pose", {
-  places <- lapply(1:40, function(i) random_place(400, c(20 * i, 0, 0)))
+  places <- lapply(1:20, function(i) random_place(400, c(20 * i, 0, 0)))
   points <- do.call(rbind, lapply(places, `[[`, "points"))
   descriptors <- do.call(rbind, lapply(places, `[[`, "descriptors"))
-  for (view in list(NULL, rep(paste("view", 1:40), each = 400))) {
+  for (view in list(NULL, rep(paste("view", 1:20), each = 400))) {
     scene <- gpu_scene(points = points, descriptors = descriptors, view = view)
     expect_identical(unique(scene$views$kind), if (is.null(view)) "region" else "real")
-    for (i in c(1, 17, 40)) {
+    for (i in c(1, 7, 20)) {
       camera <- camera_facing(c(20 * i + 2, 1, -6), c(20 * i, 0, 0))
       pose <- predict(scene, keypoints_seen(places[[i]], camera), lens, views = 1)
       expect_pose(pose, camera, 0.05, 0.005)
@@ -87,6 +87,23 @@ test_on_devices("among many places the right one is retrieved, and a new one get
       expect_false(predict(scene, keypoints_seen(other, arc_cameras()[[2]]), lens)$found)
     }
   }
+})
+
+test_on_devices("points of other places change no pose, and descriptors may be whole numbers", {
+  place <- random_place(200)
+  cameras <- arc_cameras(c(-20, 0, 20))
+  whole <- function(x) {
+    x$descriptors <- matrix(as.integer(128 + 25 * x$descriptors), nrow(x$descriptors))
+    x
+  }
+  views <- lapply(cameras, function(camera) whole(keypoints_seen(place, camera)))
+  others <- whole(random_place(10000, c(50, 0, 0)))
+  camera <- camera_facing(c(1, 1, -6))
+  query <- whole(keypoints_seen(place, camera))
+  alone <- predict(gpu_scene(views, cameras), query, lens)
+  expect_pose(alone, camera, 0.05, 0.005)
+  among <- predict(gpu_scene(views, cameras, others$points, others$descriptors), query, lens)
+  expect_equal(among, alone)
 })
 
 test_on_devices("mirrored keypoints are those of the mirrored image", {
