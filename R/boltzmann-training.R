@@ -89,10 +89,11 @@ train_machine <- function(machine, read, rows, settings, clamp = centred_states)
   monitored <- read(monitored_rows(rows))
   # The usual clamp does not depend on the weights, so it is done as the data are read.
   is_fixed <- missing(clamp)
-  cases <- new_cases(count = rows, numbers = nrow(monitored), function(chosen) {
+  read_states <- function(chosen) {
     states <- read(chosen %||% seq_len(rows))
     list(states = if (is_fixed) clamp(machine, states) else states)
-  })
+  }
+  cases <- new_cases(read_states, rows, nrow(monitored), machine$precision)
   step <- contrastive_step(machine, settings, if (is_fixed) function(machine, x) x else clamp)
   division <- divide_epoch(rows, settings$batch_size)
   run_epoch <- epoch_runner(step, cases, division, c("rate", "decay"))

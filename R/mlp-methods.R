@@ -69,7 +69,7 @@ coef.gpu_mlp <- function(object, ...) {
   }
   colnames(layers$output) <- colnames(object$fitted.values)
   if (!is.null(network$front)) {
-    select <- mlp_layer(network, length(names) + 1)
+    select <- select_reach * mlp_layer(network, length(names) + 1)
     slope <- (1 + select[, 1]) / network$x_scale
     layers$select <- rbind(b = select[, 2] - slope * network$x_center, a = slope)
     colnames(layers$select) <- object$input_names

@@ -16,10 +16,14 @@ dropped_out <- function(x, chance, precision) {
   x * (gpu_runif(length(x), precision = precision) >= chance) / (1 - chance)
 }
 
-# Weight decay pulls the slope to 1, where it starts.
+# A unit's slope is 1 plus this times its weight, and its intercept this times its bias. Both decay,
+# and so stay near their start unless the data insist: every hidden unit feels a change in them.
+select_reach <- 0.1
+
 select_layer <- function(x, weights, biases) {
   is_known <- !is.na(x)
-  is_known * (3 * tanh(((1 + with_shape(weights)) * ifelse(is_known, x, 0) + biases) / 3))
+  x <- ifelse(is_known, x, 0)
+  is_known * (3 * tanh((x + select_reach * (with_shape(weights) * x + biases)) / 3))
 }
 
 # The value of a convolution, as images. A bias commutes with pooling and a rising activation with

@@ -30,7 +30,8 @@ network_cases <- function(network, settings, data, weights = NULL) {
     y <- columns(y, network$y_center %||% 0, network$y_scale %||% 1)
     list(x = x, y = y, weights = columns(weights))
   }
-  new_cases(read, nrow(data$x), prod(network$image %||% ncol(data$x)) + NCOL(data$y) + 1)
+  numbers <- prod(network$image %||% ncol(data$x)) + NCOL(data$y) + 1
+  new_cases(read, nrow(data$x), numbers, precision)
 }
 
 # Rows become columns. They are standardised in double, so an offset costs no digits.

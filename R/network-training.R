@@ -88,6 +88,7 @@ training_step <- function(network, settings, places) {
   network$parameters <- NULL
   precision <- array_precision(settings)
   decays <- rep(c(settings$weight_decay, 0), length(layer_units(network)))
+  if (identical(settings$missing, "select")) decays[length(decays)] <- settings$weight_decay
   gradient_of <- gpu_grad(function(weights, x, y, shares) {
     values <- network_values(network, weights, x, precision, settings$dropout)
     sum(shares * case_losses(values, y, is.null(network$y_center)))

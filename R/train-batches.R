@@ -1,10 +1,15 @@
 # Takes a recorded step through the batches of an epoch.
 
-# A model's data. `read(rows)` gives a list of device matrices with a column for each of `rows`, or
-# for all `count` if that is NULL. A case has `numbers` in them. If all fit, they are read once.
-new_cases <- function(read, count, numbers) {
-  fits <- has_room_for(32 * numbers * count)
-  list(read = read, count = count, numbers = numbers, all = if (fits && count > 0) read(NULL))
+# A model's data. `read(rows)` gives a list of device matrices in `precision`, with a column for
+# each of `rows`, or for all `count` if that is NULL. A case has `numbers` in them. If all fit with
+# room to spare, they are read once.
+new_cases <- function(read, count, numbers, precision) {
+  all <- NULL
+  if (count > 0 && has_room_for(3 * count * numbers * if (precision == "double") 8 else 4)) {
+    blocks <- row_blocks(count, numbers, most = Inf)
+    all <- if (length(blocks) == 1) read(NULL) else do.call(Map, c(cbind, lapply(blocks, read)))
+  }
+  list(read = read, count = count, numbers = numbers, all = all)
 }
 
 # Places that the engine need not check, as it would for x[, columns] in a recorded step.

@@ -85,7 +85,7 @@ expect_network_gradient <- function(fit, x, y) {
   stepped <- get(class(fit))(
     x, y,
     start = fit, optimizer = "sgd", learning_rate = 1, epochs = 1, batch_size = NROW(y),
-    weight_decay = 0
+    weight_decay = 0, schedule = "constant"
   )
   loss_at <- function(change) {
     fit$network$parameters[, 1] <- fit$network$parameters[, 1] + change

@@ -59,6 +59,9 @@ test_on_devices("data that do not fit stream, and a batch that does not goes in 
     withr::with_options(list(cudastat.memory_limit = settled_memory() + 1.5e6), {
       expect_same_fit(train(), expected, 1e-9)
     })
+    withr::with_options(list(cudastat.chunk_size = 200), {
+      expect_same_fit(with_path("recorded", train()), expected, 1e-9)
+    })
   }
 })
 
