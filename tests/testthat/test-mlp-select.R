@@ -32,7 +32,7 @@ test_on_devices("the gradient of selective units agrees with finite differences"
 
 test_on_devices("a network can learn that a gap means something", {
   x <- cbind(u = with_gaps(rnorm(400), 0.5), v = rnorm(400))
-  fit <- select_fit(x, is.na(x[, "u"]), hidden = 8, epochs = 40)
+  fit <- select_fit(x, is.na(x[, "u"]), hidden = 8, epochs = 40, learning_rate = 0.05)
   expect_gt(summary(fit)$training$accuracy, 0.95)
 })
 
