@@ -2,8 +2,7 @@
 # the keypoint, so that each keypoint has as many, and the sums over cells are one product.
 
 # The gradients `down` and `across` a grid of `side` by `side` places, `spacing` scales apart and
-# turned by `angle`, with a column for each keypoint. The columns of `frames` are the keypoint's
-# row, column and scale in its level; the elements of `space` before that level; and its sides.
+# turned by `angle`, with a column for each keypoint. See scale_space_peaks() for `frames`.
 patch_gradients <- function(space, frames, side, spacing, angle) {
   corners <- (0:side - side / 2) * spacing
   shape <- c((side + 1)^2, nrow(frames))
@@ -11,7 +10,7 @@ patch_gradients <- function(space, frames, side, spacing, angle) {
   u <- broadcast(rep(corners, each = side + 1), 1, shape)
   v <- broadcast(rep(corners, side + 1), 1, shape)
   rows <- each(frames[, 5])
-  spot <- as_fused(grid_place)(
+  spot <- keypoint_pass("grid_place")(
     u, v, each(frames[, 1]), each(frames[, 2]), each(frames[, 3] * cos(angle)),
     each(frames[, 3] * sin(angle)), each(frames[, 4]), rows, each(frames[, 6])
   )

@@ -14,29 +14,44 @@
 #' once for each strong direction. Its descriptor has 8 directions in each of 4 by 4 cells, and
 #' length 1. Compare descriptors by Euclidean distance.
 #'
+#' @section Centre-surround:
+#' Collins and Ge's (2008) keypoints are the maxima of [gpu_csdd()] over place and scale, less
+#' ridges and those under 5% of the image's range. They are patches that differ from their surround
+#' in colour or texture, and a disc of radius `a` has the scale `a / sqrt(2)`. The search uses
+#' differences of Gaussians on a pyramid, from a scale of about 2.5 pixels.
+#'
+#' The descriptor is six cumulative distributions of 128 levels: the centre's and then the ring's,
+#' for each channel in turn. Each is multiplied by the width of a level, so the Manhattan distance
+#' between two descriptors is the sum of six Mallows distances, as a share of white. White is 1, 255
+#' or 65,535 if the image fits one of those and spans a sixteenth of it. Otherwise black and white
+#' are the image's own extremes. These descriptors change with the lighting, and SIFT's hardly do.
+#'
 #' @param image An image of up to 2^25 pixels: a numeric or logical matrix, or an array of
 #'   `[row, column, channel]`, plain or on the device; or a raster. Values must be finite. Alpha is
 #'   left out.
-#' @param method One string: `"sift"`.
+#' @param method One string: `"sift"` or `"csdd"`.
 #' @return A plain list of class `gpu_keypoints`:
 #'   * `points`, a data frame with the highest score first. `x` counts columns and `y` rows, with
 #'     pixel `[i, j]` centred on `x = j`, `y = i`. `scale` is the Gaussian's standard deviation in
-#'     pixels, and `score` is in the image's units. `orientation` is in radians, from the `x` axis
-#'     towards the `y` axis.
+#'     pixels, and `score` is in the image's units. SIFT's `orientation` is in radians, from the
+#'     `x` axis towards the `y` axis.
 #'   * `descriptors`, a matrix with a row for each point.
 #'   * `method`, and `size`, the image's rows and columns.
 #' @references Lowe, D. G. (2004). Distinctive image features from scale-invariant keypoints.
 #'   *International Journal of Computer Vision*, 60, 91-110.
+#'
+#' Collins, R. T. and Ge, W. (2008). CSDD features: center-surround distribution distance for
+#'   feature extraction and matching. *European Conference on Computer Vision*.
 #' @examples
 #' hills <- as.matrix(gpu_blur(matrix(rnorm(60 * 80), 60), 3))
 #' found <- gpu_keypoints(hills)
 #' found
-#' plot(found, hills)
+#' head(found$descriptors[, 1:8])
 #' @export
 gpu_keypoints <- function(image, method = c("sift", "csdd")) {
   method <- if (missing(method)) "sift" else check_choice(method)
   pixels <- picture_on_device(image)
-  found <- switch(method, sift = sift_keypoints(pixels))
+  found <- switch(method, sift = sift_keypoints(pixels), csdd = csdd_keypoints(pixels))
   structure(c(found, list(method = method, size = dim(pixels)[1:2])), class = "gpu_keypoints")
 }
 
@@ -67,20 +82,42 @@ finite_range <- function(values, image) {
 # A filter in single precision leaves about this much ripple on a constant image.
 is_blank_range <- function(limits) limits[2] - limits[1] <= 1e-6 * max(abs(limits))
 
-# The function called `name`, compiled. It keeps its recordings from call to call, with their
-# memory. So a large image, on which R's share of the time is slight, takes the plain function.
-keypoint_step <- function(name, pixels) {
-  if (pixels > 2^21) {
+# Recordings hold about 300 bytes for each pixel, so they are kept for this many pixels in all.
+most_recorded_pixels <- 2^21
+
+# The function called `name`, compiled for images of this size, so that later calls replay it. A
+# large image, on which R's share of the time is slight, takes the plain function.
+keypoint_step <- function(name, image) {
+  sides <- dim(image)[1:2]
+  pixels <- prod(sides)
+  if (pixels > most_recorded_pixels) {
     return(get(name))
   }
-  if (is.null(the$keypoint_steps[[name]])) the$keypoint_steps[[name]] <- gpu_compile(get(name))
-  the$keypoint_steps[[name]]
+  size <- paste(sides[1], sides[2])
+  if (is.null(the$keypoint_steps[[size]])) {
+    held <- vapply(the$keypoint_steps, `[[`, 0, "pixels")
+    is_kept <- pixels + cumsum(held) <= most_recorded_pixels & seq_along(held) < 8
+    latest <- setNames(list(list2env(list(pixels = pixels))), size)
+    the$keypoint_steps <- c(latest, the$keypoint_steps[is_kept])
+  }
+  steps <- the$keypoint_steps[[size]]
+  steps[[name]] <- steps[[name]] %||% gpu_compile(get(name))
+}
+
+# The function of single numbers called `name`, as one pass. Reading its code takes longer than a
+# batch does, so that is done once.
+keypoint_pass <- function(name) {
+  if (is.null(the$keypoint_passes[[name]])) {
+    # The compiler reads the body of a function only if that belongs to no namespace that it knows.
+    f <- `environment<-`(get(name), new.env(parent = baseenv()))
+    the$keypoint_passes <- c(the$keypoint_passes, setNames(list(gpu_fuse(f)), name))
+  }
+  the$keypoint_passes[[name]]
 }
 
 # Gives `f` the rows of the plain matrix `table` on the device, in batches of one size, so that one
 # recording serves any number of rows. `f` returns a row for each, and these are bound on the host.
-in_keypoint_batches <- function(table, f) {
-  size <- if (is.null(card_of_use())) 256L else 4096L
+in_keypoint_batches <- function(table, f, size = if (is.null(card_of_use())) 256L else 4096L) {
   count <- nrow(table)
   firsts <- seq.int(0L, count - 1L, size)
   parts <- lapply(firsts, function(first) {

@@ -11,15 +11,15 @@ gpu_keypoints(image, method = c("sift", "csdd"))
 \verb{[row, column, channel]}, plain or on the device; or a raster. Values must be finite. Alpha is
 left out.}
 
-\item{method}{One string: \code{"sift"}.}
+\item{method}{One string: \code{"sift"} or \code{"csdd"}.}
 }
 \value{
 A plain list of class \code{gpu_keypoints}:
 \itemize{
 \item \code{points}, a data frame with the highest score first. \code{x} counts columns and \code{y} rows, with
 pixel \verb{[i, j]} centred on \code{x = j}, \code{y = i}. \code{scale} is the Gaussian's standard deviation in
-pixels, and \code{score} is in the image's units. \code{orientation} is in radians, from the \code{x} axis
-towards the \code{y} axis.
+pixels, and \code{score} is in the image's units. SIFT's \code{orientation} is in radians, from the
+\code{x} axis towards the \code{y} axis.
 \item \code{descriptors}, a matrix with a row for each point.
 \item \code{method}, and \code{size}, the image's rows and columns.
 }
@@ -42,13 +42,30 @@ once for each strong direction. Its descriptor has 8 directions in each of 4 by 
 length 1. Compare descriptors by Euclidean distance.
 }
 
+\section{Centre-surround}{
+
+Collins and Ge's (2008) keypoints are the maxima of \code{\link[=gpu_csdd]{gpu_csdd()}} over place and scale, less
+ridges and those under 5\% of the image's range. They are patches that differ from their surround
+in colour or texture, and a disc of radius \code{a} has the scale \code{a / sqrt(2)}. The search uses
+differences of Gaussians on a pyramid, from a scale of about 2.5 pixels.
+
+The descriptor is six cumulative distributions of 128 levels: the centre's and then the ring's,
+for each channel in turn. Each is multiplied by the width of a level, so the Manhattan distance
+between two descriptors is the sum of six Mallows distances, as a share of white. White is 1, 255
+or 65,535 if the image fits one of those and spans a sixteenth of it. Otherwise black and white
+are the image's own extremes. These descriptors change with the lighting, and SIFT's hardly do.
+}
+
 \examples{
 hills <- as.matrix(gpu_blur(matrix(rnorm(60 * 80), 60), 3))
 found <- gpu_keypoints(hills)
 found
-plot(found, hills)
+head(found$descriptors[, 1:8])
 }
 \references{
 Lowe, D. G. (2004). Distinctive image features from scale-invariant keypoints.
 \emph{International Journal of Computer Vision}, 60, 91-110.
+
+Collins, R. T. and Ge, W. (2008). CSDD features: center-surround distribution distance for
+feature extraction and matching. \emph{European Conference on Computer Vision}.
 }

@@ -54,3 +54,36 @@ same_keypoints <- function(a, b, within = 0.02) {
     if (min(distances) < within) which.min(distances) else NA
   })
 }
+
+# The weights of the centre and ring around a pixel, with the image's mirrored `values` under them.
+centre_and_ring <- function(x, row, column, sigma) {
+  by <- -ceiling(6 * sigma):ceiling(6 * sigma)
+  mirrored <- function(at, n) c(1:n, (n - 1):2)[(at - 1) %% (2 * n - 2) + 1]
+  t <- c(outer(by^2, by^2, "+")) / (2 * sigma^2)
+  weights <- (1 - t) * exp(-t)
+  list(
+    values = c(x[mirrored(row + by, nrow(x)), mirrored(column + by, ncol(x))]),
+    centre = proportions(pmax(weights, 0)), ring = proportions(pmax(-weights, 0))
+  )
+}
+
+direct_csdd <- function(x, row, column, sigma) {
+  with(centre_and_ring(x, row, column, sigma), {
+    turn <- order(values)
+    sum(abs(cumsum((centre - ring)[turn]))[-length(turn)] * diff(values[turn]))
+  })
+}
+
+disc_mask <- function(row, column, radius, sides = c(65, 81)) {
+  outer((seq_len(sides[1]) - row)^2, (seq_len(sides[2]) - column)^2, "+") <= radius^2
+}
+
+# Stripes of 78 and 178 in a disc, on a ground of their mean.
+texture_patch <- function(mask) 128 + 50 * mask * (-1)^col(mask)
+
+# Replaces one of the package's own objects until the calling test ends.
+local_internal <- function(name, value, frame = parent.frame()) {
+  before <- utils::getFromNamespace(name, "cudastat")
+  withr::defer(utils::assignInNamespace(name, before, "cudastat"), frame)
+  utils::assignInNamespace(name, value, "cudastat")
+}

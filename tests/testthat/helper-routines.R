@@ -25,6 +25,7 @@ routine_calls <- function() {
     gpu_blur = list(x = x, sigma = 0.5),
     gpu_pyramid = list(x = x, levels = 2, type = "laplacian"),
     gpu_collapse = list(pyramid = list(x, x[1:20, 1:2])),
+    gpu_csdd = list(image = x, sigma = 1),
     gpu_keypoints = list(image = volcano[1:20, 1:20]),
     gpu_match = list(a = keypoints, b = keypoints),
     gpu_pose = list(pixels = 700 * x[, 1:2] / (x[, 3] + 2), points = x, K = diag(c(700, 700, 1))),

@@ -1,4 +1,4 @@
-for (method in c("sift")) {
+for (method in c("sift", "csdd")) {
   test_on_devices(paste(method, "keypoints are plain data, the strongest first"), {
     found <- gpu_keypoints(random_hills(), method)
     expect_s3_class(found, "gpu_keypoints")
@@ -21,6 +21,16 @@ for (method in c("sift")) {
       found$points$score <- found$points$score / if (k == 2) 65535 else 255
       expect_equal(found, expected, tolerance = 1e-4)
     }
+  })
+
+  test_on_devices(paste(method, "keypoints are the same unrecorded, and in any batches"), {
+    x <- random_hills()
+    expected <- gpu_keypoints(x, method)
+    expect_identical(gpu_keypoints(x, method), expected)
+    batches <- cudastat:::in_keypoint_batches
+    local_internal("most_recorded_pixels", 0)
+    local_internal("in_keypoint_batches", function(table, f, ...) batches(table, f, 9L))
+    expect_equal(gpu_keypoints(x, method), expected, tolerance = 1e-4)
   })
 
   test_on_devices(paste("a blank or tiny image has no", method, "keypoints"), {
@@ -56,3 +66,12 @@ for (method in c("sift")) {
     expect_refused(plot(found, t(x)), "65 by 81")
   })
 }
+
+test_that("recordings are kept only for the latest sizes", {
+  steps_for <- function(rows) cudastat:::keypoint_step("sift_scan", matrix(FALSE, rows, 1000))
+  first <- steps_for(900)
+  steps_for(901)
+  expect_true(identical(steps_for(900), first))
+  steps_for(902)
+  expect_false(identical(steps_for(900), first))
+})

@@ -1,0 +1,164 @@
+# Peaks over place and scale, for both kinds of keypoint. Every level of every octave lies in one
+# vector, the scale space, so that the candidates of all octaves are refined together. Rows, columns
+# and levels count from 0 here.
+#
+# A method's `settings` are the `sigma` of level 0 in an octave's pixels; how many levels of an
+# octave are `stored`; the `border` that is not searched; the least `contrast`, as a share of the
+# image's range; and the `edge_ratio`, the most that one curvature may be of the other.
+
+# Levels 1 to this are searched. The scale doubles over as many.
+octave_levels <- 3
+
+# The `rows` and `columns` of each octave, from the `sides` of the first, and how many elements of
+# the scale space come `before` it.
+octave_layout <- function(sides, settings) {
+  rows <- ceiling(sides[1] / 2^(0:25))
+  columns <- ceiling(sides[2] / 2^(0:25))
+  kept <- pmin.int(rows, columns) > 2 * settings$border + 1
+  sizes <- (rows * columns)[kept] * settings$stored
+  list(rows = rows[kept], columns = columns[kept], before = cumsum(sizes) - sizes)
+}
+
+# One list of the Gaussian levels of `count` octaves, six for each. `x` has a blur of `sigma`.
+gaussian_octaves <- function(x, sigma, count) {
+  increments <- sigma * sqrt(diff(4^(0:(octave_levels + 2) / octave_levels)))
+  levels <- list()
+  for (octave in seq_len(count)) {
+    if (octave > 1) x <- every_other_pixel(levels[[length(levels) - 2]])
+    levels <- c(levels, list(x))
+    for (more in increments) {
+      x <- gpu_blur(x, more, "mirror")
+      levels <- c(levels, list(x))
+    }
+  }
+  levels
+}
+
+every_other_pixel <- function(x) {
+  steps <- c(2, 2, 1)[seq_along(dim(x))]
+  sides <- ceiling(dim(x) / steps)
+  gather(x, Map(run_axis, sides, 1, steps), strides_of(dim(x)), dim = sides)
+}
+
+# A view of five levels of an octave, from level `first`.
+octave_view <- function(space, octaves, octave, first = 0) {
+  sides <- c(octaves$rows[octave], octaves$columns[octave], octave_levels + 2)
+  start <- octaves$before[octave] + first * sides[1] * sides[2] + 1
+  gather(space, list(run_axis(prod(sides), start)), dim = sides)
+}
+
+# For each searched pixel of an octave's `scores`, is it a maximum, or `with_minima` either extreme?
+# The bar is half of what a keypoint needs, since refinement may raise a value.
+extreme_flags <- function(scores, settings, with_minima) {
+  margins <- c(settings$border, settings$border, 1)
+  sides <- dim(scores)
+  moved <- function(by) {
+    gather(scores, Map(run_axis, sides - 2 * margins, margins + 1 + by), strides_of(sides))
+  }
+  highest <- settings$contrast / 2
+  lowest <- -highest
+  for (k in (1:27)[-14]) {
+    neighbour <- moved(cube_offsets[k, ])
+    highest <- pmax(neighbour, highest)
+    if (with_minima) lowest <- pmin(neighbour, lowest)
+  }
+  centre <- moved(0)
+  if (with_minima) centre >= highest | centre <= lowest else centre >= highest
+}
+
+cube_offsets <- arrayInd(1:27, c(3, 3, 3)) - 2
+
+# The peaks among the `flags` of all octaves, the strongest first, or NULL. `refine` is given
+# batches for refined_peaks(). Each peak has an `octave`, a `score` and a row of `frames`: its row,
+# column and scale in its level, the elements of the space before that level, and the level's sides.
+scale_space_peaks <- function(flags, octaves, settings, refine) {
+  places <- as_plain(true_places(flags))
+  if (length(places) == 0) {
+    return(NULL)
+  }
+  candidates <- flagged_candidates(places, octaves, settings$border)
+  refined <- in_keypoint_batches(candidates$table, refine)
+  octave <- candidates$octave
+  rows <- octaves$rows[octave]
+  columns <- octaves$columns[octave]
+  before <- octaves$before[octave] + refined[, 3] * rows * columns
+  score <- refined[, 7]
+  kept <- which(score > 0 & !duplicated(before + refined[, 1] + refined[, 2] * rows))
+  kept <- kept[sort.list(score[kept], decreasing = TRUE, method = "radix")]
+  peak <- refined[kept, 1:3, drop = FALSE] + refined[kept, 4:6, drop = FALSE]
+  peak[, 3] <- settings$sigma * 2^(peak[, 3] / octave_levels)
+  frames <- cbind(peak, before[kept], rows[kept], columns[kept])
+  if (length(kept)) list(frames = frames, octave = octave[kept], score = score[kept])
+}
+
+# Each one's `octave`, and a `table` of its row, column and level, and its octave's layout.
+flagged_candidates <- function(places, octaves, border) {
+  rows <- as.integer(octaves$rows - 2 * border)
+  columns <- as.integer(octaves$columns - 2 * border)
+  firsts <- as.integer(cumsum(c(1, rows * columns * octave_levels)))
+  octave <- findInterval(places, firsts)
+  within <- places - firsts[octave]
+  line <- within %/% rows[octave]
+  list(octave = octave, table = cbind(
+    within %% rows[octave] + border, line %% columns[octave] + border,
+    line %/% columns[octave] + 1, octaves$before[octave], octaves$rows[octave],
+    octaves$columns[octave]
+  ))
+}
+
+# Fits a quadratic around each candidate, and moves to a neighbour if the peak is nearer to that.
+# The result's columns are the row, column and level reached, the peak's offsets from them, and its
+# score, which is 0 if the candidate is rejected. `scores_at(places, area)` reads the scale space,
+# where the candidates' levels have `area` pixels.
+refined_peaks <- function(table, settings, scores_at) {
+  at <- list(table[, 1], table[, 2], table[, 3])
+  rows <- table[, 5]
+  area <- rows * table[, 6]
+  border <- settings$border
+  lowest <- c(border, border, 1)
+  highest <- list(rows - border - 1, table[, 6] - border - 1, octave_levels)
+  shape <- c(nrow(table), 27)
+  spread <- function(k) broadcast(cube_offsets[, k], shape[1], shape)
+  around <- spread(1) + spread(2) * rows + spread(3) * area
+  for (round in 1:3) {
+    if (round > 1) {
+      at <- lapply(1:3, function(k) {
+        by <- gpu_array(ifelse(abs(peak[[k]]) > 0.6, sign(peak[[k]]), 0), "double")
+        pmin(pmax(at[[k]] + by, lowest[k]), highest[[k]])
+      })
+    }
+    places <- around + (table[, 4] + 1 + at[[1]] + at[[2]] * rows + at[[3]] * area)
+    peak <- quadratic_peak(scores_at(places, area), settings)
+  }
+  do.call(cbind, c(at, lapply(peak, gpu_array, "double")))
+}
+
+# `cube` has a row of 3 x 3 x 3 values for each candidate. Gives three offsets and a score.
+quadratic_peak <- function(cube, settings) {
+  value <- function(by) cube[, 14 + by]
+  slope <- function(a) (value(a) - value(-a)) / 2
+  bend <- function(a) value(a) + value(-a) - 2 * value(0)
+  twist <- function(a, b) (value(a + b) - value(a - b) - value(b - a) + value(-a - b)) / 4
+  keypoint_pass("newton_peak")(
+    value(0), slope(1), slope(3), slope(9), bend(1), bend(3), bend(9), twist(1, 3),
+    twist(1, 9), twist(3, 9), settings$contrast, settings$edge_ratio
+  )
+}
+
+# One Newton step by Cramer's rule, from the derivatives in row (r), column (c) and level (l).
+newton_peak <- function(value, r, c, l, rr, cc, ll, rc, rl, cl, contrast, ratio) {
+  minor_rr <- cc * ll - cl * cl
+  minor_rc <- rl * cl - rc * ll
+  minor_rl <- rc * cl - rl * cc
+  minor_cl <- rc * rl - rr * cl
+  minor_ll <- rr * cc - rc * rc
+  determinant <- rr * minor_rr + rc * minor_rc + rl * minor_rl
+  scale <- ifelse(abs(determinant) > 1e-30, -1 / determinant, 0)
+  down <- scale * (minor_rr * r + minor_rc * c + minor_rl * l)
+  across <- scale * (minor_rc * r + (rr * ll - rl * rl) * c + minor_cl * l)
+  up <- scale * (minor_rl * r + minor_cl * c + minor_ll * l)
+  height <- abs(value + (r * down + c * across + l * up) / 2)
+  is_near <- scale != 0 & pmax(abs(down), abs(across), abs(up)) < 0.7
+  is_round <- (rr + cc)^2 * ratio < (ratio + 1)^2 * minor_ll
+  list(down, across, up, ifelse(is_near & is_round & height >= contrast, height, 0))
+}
