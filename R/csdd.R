@@ -92,10 +92,11 @@ sum_over_levels <- function(channels, precision, f) {
 }
 
 # For each pixel and level, the mean of `position <= v` over the values `v` of that level. Unlike a
-# test at one value, this integrates exactly wherever the two distributions do not cross.
+# test at one value, this integrates exactly wherever the two distributions do not cross. The
+# floor keeps blurred tails from becoming subnormal numbers, on which a CPU is slow.
 shares_below <- function(position, levels) {
   tops <- broadcast(levels, length(position), c(dim(position), length(levels)))
-  pmin(pmax(tops - with_shape(position), 0), 1)
+  pmin(pmax(tops - with_shape(position), 1e-20), 1)
 }
 
 summed_sizes <- function(layers) reduce_margin(abs(layers), "sum", 1:2)

@@ -8,14 +8,14 @@ csdd_keypoints <- function(image) {
   limits <- finite_range(image, image)
   span <- limits[2] - limits[1]
   octaves <- csdd_octaves(dim(image)[1:2])
-  step <- function(name) keypoint_step(name, image)
   space <- if (!is_blank_range(limits) && length(octaves$rows) > 0) {
-    sum_over_levels(opponent_channels((image - limits[1]) / span), "single", step("csdd_space"))
+    channels <- opponent_channels((image - limits[1]) / span)
+    sum_over_levels(channels, "single", keypoint_step("csdd_space"))
   }
   peaks <- if (!is.null(space)) {
-    flags <- step("csdd_flags")(space, dim(image)[1:2])
+    flags <- keypoint_step("csdd_flags")(space, dim(image)[1:2])
     scale_space_peaks(flags, octaves, csdd_settings, function(batch) {
-      step("csdd_refine")(space, batch)
+      keypoint_step("csdd_refine")(space, batch)
     })
   }
   if (is.null(peaks)) {
@@ -31,7 +31,7 @@ csdd_keypoints <- function(image) {
       x = frames[, 2] + 1, y = frames[, 1] + 1, scale = frames[, 3], score = peaks$score * span
     )),
     descriptors = in_keypoint_batches(frames, function(batch) csdd_descriptors(channels, batch),
-      size = min(nrow(frames), 2048L)
+      size = ceiling(nrow(frames) / ceiling(nrow(frames) / 2048))
     )
   )
 }

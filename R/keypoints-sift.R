@@ -11,8 +11,8 @@ sift_keypoints <- function(image) {
     return(no_sift_keypoints())
   }
   grey <- gpu_array((grey - limits[1]) / (limits[2] - limits[1]), "single")
-  scanned <- keypoint_step("sift_scan", grey)(grey)
-  on_space <- function(name) function(batch) keypoint_step(name, grey)(scanned$space, batch)
+  scanned <- keypoint_step("sift_scan")(grey)
+  on_space <- function(name) function(batch) keypoint_step(name)(scanned$space, batch)
   peaks <- scale_space_peaks(scanned$flags, octaves, sift_settings, on_space("sift_refine"))
   angles <- if (length(peaks)) t(in_keypoint_batches(peaks$frames, on_space("sift_orientations")))
   found <- which(!is.na(angles))

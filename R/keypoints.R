@@ -51,6 +51,7 @@
 gpu_keypoints <- function(image, method = c("sift", "csdd")) {
   method <- if (missing(method)) "sift" else check_choice(method)
   pixels <- picture_on_device(image)
+  on.exit(park_keypoint_steps())
   found <- switch(method, sift = sift_keypoints(pixels), csdd = csdd_keypoints(pixels))
   structure(c(found, list(method = method, size = dim(pixels)[1:2])), class = "gpu_keypoints")
 }
@@ -82,26 +83,15 @@ finite_range <- function(values, image) {
 # A filter in single precision leaves about this much ripple on a constant image.
 is_blank_range <- function(limits) limits[2] - limits[1] <= 1e-6 * max(abs(limits))
 
-# Recordings hold about 300 bytes for each pixel, so they are kept for this many pixels in all.
-most_recorded_pixels <- 2^21
+# The function called `name`, compiled once, so that later images of the same size replay it.
+keypoint_step <- function(name) {
+  if (is.null(the$keypoint_steps[[name]])) the$keypoint_steps[[name]] <- gpu_compile(get(name))
+  the$keypoint_steps[[name]]
+}
 
-# The function called `name`, compiled for images of this size, so that later calls replay it. A
-# large image, on which R's share of the time is slight, takes the plain function.
-keypoint_step <- function(name, image) {
-  sides <- dim(image)[1:2]
-  pixels <- prod(sides)
-  if (pixels > most_recorded_pixels) {
-    return(get(name))
-  }
-  size <- paste(sides[1], sides[2])
-  if (is.null(the$keypoint_steps[[size]])) {
-    held <- vapply(the$keypoint_steps, `[[`, 0, "pixels")
-    is_kept <- pixels + cumsum(held) <= most_recorded_pixels & seq_along(held) < 8
-    latest <- setNames(list(list2env(list(pixels = pixels))), size)
-    the$keypoint_steps <- c(latest, the$keypoint_steps[is_kept])
-  }
-  steps <- the$keypoint_steps[[size]]
-  steps[[name]] <- steps[[name]] %||% gpu_compile(get(name))
+# The recordings stay, but not their memory, which is hundreds of bytes for each pixel.
+park_keypoint_steps <- function() {
+  for (step in the$keypoint_steps) lapply(environment(step)$cache$recordings, park_program)
 }
 
 # The function of single numbers called `name`, as one pass. Reading its code takes longer than a
@@ -110,7 +100,7 @@ keypoint_pass <- function(name) {
   if (is.null(the$keypoint_passes[[name]])) {
     # The compiler reads the body of a function only if that belongs to no namespace that it knows.
     f <- `environment<-`(get(name), new.env(parent = baseenv()))
-    the$keypoint_passes <- c(the$keypoint_passes, setNames(list(gpu_fuse(f)), name))
+    the$keypoint_passes[[name]] <- gpu_fuse(f)
   }
   the$keypoint_passes[[name]]
 }

@@ -5,12 +5,12 @@ source("bench/common.R")
 
 # Noise at four scales, which has about as many keypoints as a photograph, and one bright disc.
 scene <- function(shape) {
-  layers <- lapply(c(2, 4, 8, 16), function(sigma) {
-    sigma^1.25 * gpu_blur(gpu_rnorm(dim = shape), sigma)
-  })
+  layers <- lapply(c(2, 4, 8, 16), function(sigma) sigma * gpu_blur(gpu_rnorm(dim = shape), sigma))
   x <- as.array(Reduce(`+`, layers))
-  x <- 0.5 * (x - min(x)) / diff(range(x))
-  x[outer((seq_len(shape[1]) - 60)^2, (seq_len(shape[2]) - 90)^2, "+") <= 12^2] <- 1
+  x <- 0.5 + 0.5 * x / max(abs(x))
+  distance <- sqrt(outer((seq_len(shape[1]) - 60)^2, (seq_len(shape[2]) - 90)^2, "+"))
+  x[distance < 40] <- 0.3
+  x[distance <= 12] <- 1
   x
 }
 

@@ -28,9 +28,15 @@ for (method in c("sift", "csdd")) {
     expected <- gpu_keypoints(x, method)
     expect_identical(gpu_keypoints(x, method), expected)
     batches <- cudastat:::in_keypoint_batches
-    local_internal("most_recorded_pixels", 0)
+    local_internal("keypoint_step", function(name) getFromNamespace(name, "cudastat"))
     local_internal("in_keypoint_batches", function(table, f, ...) batches(table, f, 9L))
     expect_equal(gpu_keypoints(x, method), expected, tolerance = 1e-4)
+  })
+
+  test_on_devices(paste(method, "keeps no image's working memory"), {
+    before <- settled_memory()
+    gpu_keypoints(random_hills(90, 110), method)
+    expect_lt(settled_memory() - before, 2e5)
   })
 
   test_on_devices(paste("a blank or tiny image has no", method, "keypoints"), {
@@ -66,12 +72,3 @@ for (method in c("sift", "csdd")) {
     expect_refused(plot(found, t(x)), "65 by 81")
   })
 }
-
-test_that("recordings are kept only for the latest sizes", {
-  steps_for <- function(rows) cudastat:::keypoint_step("sift_scan", matrix(FALSE, rows, 1000))
-  first <- steps_for(900)
-  steps_for(901)
-  expect_true(identical(steps_for(900), first))
-  steps_for(902)
-  expect_false(identical(steps_for(900), first))
-})
