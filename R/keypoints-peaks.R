@@ -118,7 +118,7 @@ refined_peaks <- function(table, settings, scores_at) {
   lowest <- c(border, border, 1)
   highest <- list(rows - border - 1, table[, 6] - border - 1, octave_levels)
   shape <- c(nrow(table), 27)
-  spread <- function(k) broadcast(cube_offsets[, k], shape[1], shape)
+  spread <- function(k) repeated_constants(cube_offsets[, k], shape[1], shape)
   around <- spread(1) + spread(2) * rows + spread(3) * area
   for (round in 1:3) {
     if (round > 1) {

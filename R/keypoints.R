@@ -118,6 +118,12 @@ in_keypoint_batches <- function(table, f, size = if (is.null(card_of_use())) 256
   as_plain(if (last == 1) parts[[1]] else do.call(rbind, parts))
 }
 
+# broadcast() of plain numbers. Unless they are recorded first, a step would store every repeat.
+repeated_constants <- function(x, each, dim, precision = "double") {
+  x <- gpu_array(x, precision)
+  broadcast(if (is_recording()) as_recorded(x) else x, each, dim)
+}
+
 # `table[places]` with the shape of `places`, which are known to be in range.
 looked_up <- function(table, places) {
   gather(table, list(index_axis(places, length(table))), dim = dim(places))

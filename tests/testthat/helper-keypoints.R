@@ -68,10 +68,9 @@ centre_and_ring <- function(x, row, column, sigma) {
 }
 
 direct_csdd <- function(x, row, column, sigma) {
-  with(centre_and_ring(x, row, column, sigma), {
-    turn <- order(values)
-    sum(abs(cumsum((centre - ring)[turn]))[-length(turn)] * diff(values[turn]))
-  })
+  around <- centre_and_ring(x, row, column, sigma)
+  turn <- order(around$values)
+  sum(abs(cumsum((around$centre - around$ring)[turn]))[-length(turn)] * diff(around$values[turn]))
 }
 
 disc_mask <- function(row, column, radius, sides = c(65, 81)) {
