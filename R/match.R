@@ -107,7 +107,7 @@ plot.gpu_match <- function(x, images = NULL, outliers = FALSE, ...) {
   graphics::rect(left + 0.5, sides[, 1] + 0.5, left + sides[, 2] + 0.5, 0.5, border = "grey50")
 
   # More lines than this would hide the images.
-  joined <- shown[spread_rows(length(shown), 150)]
+  joined <- shown[spread_rows(length(shown), 60)]
   colours <- ifelse(x$inlier, "#2297E6", "#DF536B")
   ends <- cbind(x$from, x$to[, 1] + left[2], x$to[, 2])
   graphics::segments(

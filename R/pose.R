@@ -105,7 +105,8 @@ print.gpu_pose <- function(x, digits = 4, ...) {
   digits <- check_digits(digits)
   if (x$found) {
     cat("The pose has ", describe_inliers(x, digits), "\n", sep = "")
-    cat("Centre: ", toString(format(x$centre, digits = digits, trim = TRUE)), "\nR:\n", sep = "")
+    centre <- format(zapsmall(x$centre), digits = digits, trim = TRUE)
+    cat("Centre: ", toString(centre), "\nR:\n", sep = "")
     print(round(x$R, digits))
   } else {
     cat("No pose found among ", count_of(length(x$inlier), "matched point"), "\n", sep = "")
