@@ -118,23 +118,37 @@ test_on_devices("bad keypoints are refused by name", {
   expect_refused(with_b(descriptors = views$b$descriptors / 0), "`b$descriptors` has")
 })
 
+# Matches the first image of a set to its `i`th, and compares with the true homography.
+oxford_match <- function(set, i, method) {
+  file <- function(...) outside_data("vision", "features", paste0(set, ...))
+  keypoints <- function(i) gpu_keypoints(png::readPNG(file("-", i, ".png")), method)
+  from_one <- rbind(c(1, 0, 1), c(0, 1, 1), c(0, 0, 1))
+  truth <- from_one %*% as.matrix(read.table(file("-H1to", i, ".txt"))) %*% solve(from_one)
+  first <- keypoints(1)
+  found <- gpu_match(first, keypoints(i))
+  list(
+    correct = sum(rowSums((mapped_by(truth, found$from) - found$to)^2) < 9),
+    corner_error = corner_error(found$transform, truth, first$size[1], first$size[2])
+  )
+}
+
 test_on_devices("SIFT finds the homographies of graf and boat as well as OpenCV does", {
   skip_if_not_installed("png")
   skip_if_sanitized()
-  file <- function(...) outside_data("vision", "features", paste0(...))
-  reference <- read.csv(file("reference.csv"))
-  from_one <- rbind(c(1, 0, 1), c(0, 1, 1), c(0, 0, 1))
+  reference <- read.csv(outside_data("vision", "features", "reference.csv"))
   for (case in list(c("graf", 2), c("graf", 3), c("boat", 3))) {
-    keypoints <- function(i) gpu_keypoints(png::readPNG(file(case[1], "-", i, ".png")))
     rows <- reference[reference$case == paste0(case[1], " 1-", case[2]), ]
     peer <- function(quantity) as.numeric(rows$value[rows$quantity == quantity])
-    truth <- as.matrix(read.table(file(case[1], "-H1to", case[2], ".txt")))
-    truth <- from_one %*% truth %*% solve(from_one)
-    first <- keypoints(1)
-    found <- gpu_match(first, keypoints(case[2]))
-    correct <- sum(rowSums((mapped_by(truth, found$from) - found$to)^2) < 9)
-    expect_gte(correct, 0.8 * peer("correct_matches"))
-    error <- corner_error(found$transform, truth, first$size[1], first$size[2])
-    expect_lt(error, peer("corner_error_px") + 0.5)
+    found <- oxford_match(case[1], case[2], "sift")
+    expect_gte(found$correct, 0.8 * peer("correct_matches"))
+    expect_lt(found$corner_error, peer("corner_error_px") + 0.5)
+  }
+})
+
+test_on_devices("centre-surround keypoints find graf's and boat's homographies within 3 pixels", {
+  skip_if_not_installed("png")
+  skip_if_sanitized()
+  for (case in list(c("graf", 2), c("boat", 3))) {
+    expect_lt(oxford_match(case[1], case[2], "csdd")$corner_error, 3)
   }
 })
