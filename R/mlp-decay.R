@@ -18,6 +18,18 @@ held_out_folds <- function(rows, y) {
   lapply(unname(split(sorted, fold)), sort)[seq_len(min(5, ceiling(1e4 / length(rows))))]
 }
 
+# Those of `rows` that have no input beyond `limits`. Held out, such a row would be extrapolated to,
+# and its loss alone would decide.
+rows_within <- function(rows, x, limits) {
+  bounded <- if (!is.null(limits)) which(colSums(is.finite(limits)) > 0)
+  if (length(bounded) == 0) {
+    return(rows)
+  }
+  values <- t(as_plain(x[rows, bounded, drop = FALSE]))
+  within <- rows[colSums(values < limits[1, bounded] | values > limits[2, bounded]) == 0]
+  if (length(within) >= length(rows) / 2) within else rows
+}
+
 # Each row's loss, as training counts it.
 mlp_row_losses <- function(outputs, y, network) {
   if (is.factor(y)) {
@@ -76,7 +88,7 @@ held_out_loss <- function(network, settings, data, split, folds) {
 # A data frame of each `weight_decay` that was tried, and its `loss`. They are a factor of 3 apart,
 # and go out from the usual one until the least loss is clearly passed, on either side.
 try_decays <- function(network, settings, data, split) {
-  folds <- held_out_folds(split$members, data$y)
+  folds <- held_out_folds(rows_within(split$members, data$x, network$x_limits), data$y)
   settings <- trial_settings(settings)
   usual <- settings$weight_decay
   rungs <- losses <- numeric()

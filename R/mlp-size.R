@@ -16,7 +16,8 @@ with_hidden <- function(settings, hidden) {
 try_sizes <- function(given, data, split) {
   rows <- length(split$members)
   if (rows < 10) abort("`hidden = \"auto\"` needs at least 10 rows to train on.")
-  folds <- held_out_folds(split$members, data$y)
+  limits <- input_scaling(data, given$standardize)$limits
+  folds <- held_out_folds(rows_within(split$members, data$x, limits), data$y)
   report <- progress_bar("Choosing the size")
   tried <- 0
   loss_of <- function(units, layers) {

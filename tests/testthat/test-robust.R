@@ -26,6 +26,13 @@ test_on_devices("one stray input does not spoil the fit to the other rows", {
   }
 })
 
+test_on_devices("a network's search holds out no row with a stray input", {
+  x <- cbind(runif(20), c(-999, runif(18), 1e12))
+  limits <- cbind(c(-Inf, Inf), c(-1, 2))
+  expect_identical(cudastat:::rows_within(c(1:5, 20L), gpu_array(x), limits), 2:5)
+  expect_identical(cudastat:::rows_within(1:20, x, NULL), 1:20)
+})
+
 test_on_devices("a far point leaves the other rows' kernel sums right", {
   x <- rbind(matrix(rnorm(300), 100), 1e20)
   expected <- rowSums(exp(-as.matrix(dist(x))^2 / 2))
