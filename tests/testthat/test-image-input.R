@@ -54,6 +54,7 @@ test_on_devices("what is no picture is refused, with the cause", {
 test_that("an image is drawn with its first row on top, in units of pixels", {
   skip_if_not_installed("png")
   skip_if_not(capabilities("png"))
+  skip_if_not(suppressWarnings(nzchar(grSoftVersion()[["cairo"]])), "no device for PNG files")
   set.seed(1)
   file <- withr::local_tempfile(fileext = ".png")
   x <- random_picture(3)

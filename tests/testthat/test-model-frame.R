@@ -1,4 +1,3 @@
-skip_if_not_installed("generics")
 skip_if_not_installed("tibble")
 
 test_that("every model in the frame is in the table", {
@@ -68,6 +67,7 @@ for (name in tried_routines(frame_models)) {
   })
 
   test_on_devices(paste(name, "leaves out incomplete rows when asked to"), {
+    skip_if_not_installed("generics")
     d <- frame_data()
     holed <- d
     holed$u[3] <- holed$group[7] <- NA
@@ -89,6 +89,7 @@ for (name in tried_routines(frame_models)) {
   })
 
   test_on_devices(paste(name, "prints, plots and tidies"), {
+    skip_if_not_installed("generics")
     d <- frame_data()
     withr::local_pdf(NULL)
     for (fit in list(fit_columns(d), fit_model(model, formula_of("sqrt(u)", "v"), d))) {
@@ -161,6 +162,7 @@ test_on_devices("queries and documents go through the formula", {
 })
 
 test_on_devices("augment() knows the rows of a fit to a matrix by position", {
+  skip_if_not_installed("generics")
   fit <- gpu_kmeans(scale(mtcars), 2)
   augmented <- generics::augment(fit, mtcars)
   expect_identical(as.integer(augmented$.cluster), unname(fit$cluster))
@@ -187,6 +189,7 @@ test_on_devices("a fit does not carry the data that do.call() put in its call", 
 })
 
 test_on_devices("a lost formula is noticed, and tidy() repeats no name", {
+  skip_if_not_installed("generics")
   fit <- gpu_kmeans(~., data.frame(size = 1:9, u = 9:1), 2)
   expect_named(generics::tidy(fit), c("size", "u", "size.1", "withinss", "cluster"))
   fit$design <- NULL
