@@ -29,7 +29,7 @@
 #' @param shift A whole number. In training, each image is moved at random by up to so many pixels
 #'   each way, and its edge is repeated to fill the gap.
 #' @param flip `TRUE` swaps left and right in half of the images in training.
-#' @param epochs The number of passes through the data. The default, from 4 to 100, is more for
+#' @param epochs The number of passes through the data. The default, from 3 to 100, is more for
 #'   fewer images, and twice as many with `shift`, `flip` or `dropout`.
 #' @param batch_size The most images in a step. The default is from 32 to 128, by their number, and
 #'   all of them for RPROP.
@@ -140,7 +140,7 @@ default_cnn_settings <- function(s, images, front) {
   usual_batch <- if (s$optimizer == "rprop") images else 2^held_to(round(log2(images / 200)), 5, 7)
   s$batch_size <- as.integer(min(s$batch_size %||% usual_batch, images))
   is_noisy <- s$shift > 0 || s$flip || any(s$dropout > 0)
-  usual_epochs <- held_to(ceiling(1800 / count_batches(images, s$batch_size)), 4, 100)
+  usual_epochs <- held_to(ceiling(1400 / count_batches(images, s$batch_size)), 3, 100)
   s$epochs <- s$epochs %||% as.integer(usual_epochs * (1 + is_noisy))
   # Adam moves each weight about as far, so a unit with more inputs moves further.
   inputs <- vapply(front, function(layer) layer$inputs, 0)

@@ -72,7 +72,7 @@ each way, and its edge is repeated to fill the gap.}
 
 \item{flip}{\code{TRUE} swaps left and right in half of the images in training.}
 
-\item{epochs}{The number of passes through the data. The default, from 4 to 100, is more for
+\item{epochs}{The number of passes through the data. The default, from 3 to 100, is more for
 fewer images, and twice as many with \code{shift}, \code{flip} or \code{dropout}.}
 
 \item{batch_size}{The most images in a step. The default is from 32 to 128, by their number, and
