@@ -79,6 +79,17 @@ loop_cache <- function(cache, code) {
   cache$loop
 }
 
+# The state after `n` more steps of a compiled `step`, at a third of R's cost for gpu_iterate(). The
+# caller vouches that every call has had arguments of these forms, and that nothing outside changes.
+iterate_again <- function(step, state, n, ...) {
+  recording <- environment(step)$cache$loop$recordings[[1]]
+  if (!isTRUE(recording$is_settled)) {
+    return(gpu_iterate(step, state, n, ...)$state)
+  }
+  inputs <- items_of(list(state, ...))[recording$varies]
+  filled_in(recording$template, run_program(recording, inputs, n)$outputs)
+}
+
 most_unsettled_steps <- 4
 
 run_loop <- function(cache, code, state, n, arguments, every) {

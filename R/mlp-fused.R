@@ -4,7 +4,7 @@
 # Past this many multiplications in one layer's product, cuBLAS is quicker than those tiles. The
 # processor's BLAS may be R's own, which never is.
 most_fused_work <- function() {
-  the$most_fused_work %||% if (current_device() == "cpu") Inf else 2^30
+  the$most_fused_work %||% if (current_device() == "cpu") Inf else 2^31
 }
 
 is_fused <- function(network, rows) {

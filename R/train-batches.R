@@ -61,7 +61,11 @@ epoch_runner <- function(step, cases, division, number_names) {
     dim(rows) <- c(nrow(division$places), ncol(table))
     table <- gpu_array(table, "double")
     loop <- list(state = state, turn = 1L, rows = gpu_array(rows), table = table)
-    gpu_iterate(advance, loop, ncol(table), all)$state$state
+    if (is.null(cases$all)) {
+      gpu_iterate(advance, loop, ncol(table), all)$state$state
+    } else {
+      iterate_again(advance, loop, ncol(table), all)$state
+    }
   }
   function(state, order, numbers) {
     table <- t(unname(cbind(division$table, numbers[division$table[, "batch"], , drop = FALSE])))
