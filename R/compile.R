@@ -95,8 +95,8 @@ compiled <- function(f, call_with, is_state = TRUE, tidied = identity) {
   structure(as.function(c(formal, code), environment()), class = c("gpu_compiled", "function"))
 }
 
-# Code that lists the arguments that a call has given, so that `f` applies its own defaults. It holds
-# R's functions themselves, since an argument may have the name of one.
+# Code that lists the arguments that a call has given, so that `f` applies its own defaults. It
+# holds R's functions themselves, since an argument may have the name of one.
 given_arguments_code <- function(formal) {
   one <- function(name) {
     listed <- passing_on(list, name)
