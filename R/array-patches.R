@@ -134,7 +134,7 @@ by_blocks_of_patches <- function(x, window, channels, f) {
 check_room_for <- function(dim, like) {
   bytes <- prod(dim) * if (stored_precision(like) == "single") 4 else 8
   if (bytes > 2^30 && !is_recording() && bytes > gpu_memory()$limit) {
-    shape <- paste(sprintf("%.0f", dim), collapse = " x ")
+    shape <- describe_size(sprintf("%.0f", dim))
     abort("A result of ", shape, " does not fit in the device's memory.", kind = "memory")
   }
 }
@@ -148,7 +148,7 @@ check_images <- function(x, precision, layout, arg = deparse(substitute(x))) {
   if (!is_numbers(x) || length(dim(x)) != 4 || any(dim(x)[1:3] == 0)) {
     refuse(x, arg, paste0("a numeric array of four dimensions, `[", layout, "]`"))
   }
-  if (identical(precision_of(x), precision)) x else gpu_array(x, precision)
+  device_image(x, precision)
 }
 
 image_layout <- "channel, row, column, case"

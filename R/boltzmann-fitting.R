@@ -21,7 +21,7 @@ check_hidden_layers <- function(hidden, fewest) {
 }
 
 default_epochs <- function(rows, batch_size) {
-  as.integer(max(10, min(500, 2000 / ceiling(rows / batch_size))))
+  as.integer(max(10, min(500, 2000 / count_batches(rows, batch_size))))
 }
 
 # Each hidden unit moves a reconstruction, so more of them need smaller steps. Persistent chains

@@ -82,10 +82,7 @@ residuals.gpu_cnn <- function(object, ...) {
 }
 
 facts_of.gpu_cnn <- function(object, digits = 4) {
-  network_facts(check_cnn(object), heading = describe_cnn(object, digits), tidy = function() {
-    layers <- coef(object)
-    data.frame(layer = names(layers), layer_table(layers))
-  })
+  layered_network_facts(check_cnn(object), describe_cnn(object, digits))
 }
 
 describe_cnn <- function(fit, digits) {

@@ -79,7 +79,7 @@ loop_cache <- function(cache, code) {
   cache$loop
 }
 
-# The state after `n` more steps of a compiled `step`, at a third of R's cost for gpu_iterate(). The
+# The state after `n` more steps of a compiled `step`, without gpu_iterate()'s checks. The
 # caller vouches that every call has had arguments of these forms, and that nothing outside changes.
 iterate_again <- function(step, state, n, ...) {
   recording <- environment(step)$cache$loop$recordings[[1]]

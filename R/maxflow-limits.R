@@ -101,8 +101,7 @@ typical_size <- function(fields) {
   }
   sizes <- abs(unlist(lapply(fields, sampled)))
   sizes <- sizes[sizes > 0 & is.finite(sizes)]
-  middle <- (length(sizes) + 1) %/% 2
-  if (length(sizes)) sort.int(sizes, partial = middle)[middle] else Inf
+  if (length(sizes)) low_median(sizes) else Inf
 }
 
 # Spread evenly from 0 to 1, with no period that could match an image's.

@@ -4,7 +4,7 @@
 # how much work to do, and gets a search only where it is quick and has enough steps to tell.
 wants_decay_search <- function(given, settings, network, rows) {
   weights <- as.double(nrow(network$parameters))
-  steps <- settings$epochs * ceiling(rows / settings$batch_size)
+  steps <- settings$epochs * count_batches(rows, settings$batch_size)
   is.null(given$weight_decay) && length(settings$hidden) > 0 && rows >= 10 &&
     rows <= 50 * weights && (is.null(given$epochs) || steps >= 100 && rows * weights <= 1e8)
 }

@@ -92,10 +92,7 @@ residuals.gpu_mlp <- function(object, ...) {
 }
 
 facts_of.gpu_mlp <- function(object, digits = 4) {
-  network_facts(check_mlp(object), heading = describe_mlp(object, digits), tidy = function() {
-    layers <- coef(object)
-    data.frame(layer = names(layers), layer_table(layers))
-  })
+  layered_network_facts(check_mlp(object), describe_mlp(object, digits))
 }
 
 describe_mlp <- function(fit, digits) {

@@ -88,6 +88,14 @@ network_facts <- function(object, ...) {
   )
 }
 
+# The same, where coef() gives a named list of layers.
+layered_network_facts <- function(object, heading) {
+  network_facts(object, heading = heading, tidy = function() {
+    layers <- coef(object)
+    data.frame(layer = names(layers), layer_table(layers))
+  })
+}
+
 titled_scores <- function(scores) {
   rows <- vapply(scores, function(score) count_of(score$rows, "row"), "")
   shown <- lapply(scores, function(score) score$rmse %||% score[c("accuracy", "confusion")])

@@ -69,7 +69,7 @@ check_pyramid <- function(pyramid, arg = "pyramid") {
     sides <- dim(levels[[k - 1]])
     sides[1:2] <- (sides[1:2] + 1L) %/% 2L
     if (!identical(unname(dim(levels[[k]])), unname(sides))) {
-      refuse(levels[[k]], labels[k], paste(sides, collapse = " x "))
+      refuse(levels[[k]], labels[k], describe_size(sides))
     }
   }
   levels
@@ -107,7 +107,7 @@ doubled_image <- function(x, sides) {
 print.gpu_pyramid <- function(x, ...) {
   check_print_dots(...)
   type <- if (inherits(x, "gpu_gaussian_pyramid")) "Gaussian" else "Laplacian"
-  sizes <- vapply(x, function(level) paste(dim(level), collapse = " x "), "")
+  sizes <- vapply(x, function(level) describe_size(dim(level)), "")
   text <- paste0("A ", type, " pyramid of ", count_of(length(x), "level"), ": ", toString(sizes))
   writeLines(strwrap(text, exdent = 2))
   invisible(x)

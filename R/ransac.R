@@ -121,8 +121,7 @@ refine_map <- function(problem, map, threshold) {
     rows <- which(now$error < threshold)
     if (length(rows) <= problem$size) break
     error <- now$error[rows]
-    middle <- (length(rows) + 1L) %/% 2L
-    scale <- max(cauchy_scale * sort.int(error, partial = middle)[middle], 1e-3 * threshold)
+    scale <- max(cauchy_scale * low_median(error), 1e-3 * threshold)
     root <- 1 / sqrt(1 + (error / scale)^2)
     local <- problem$linearise(now$map, rows)
     x <- local$x * root
@@ -190,9 +189,8 @@ chance_inliers <- function(problem, best, threshold, side) {
 # that bring them there. Medians keep a wild point from deciding either.
 normalised_points <- function(points) {
   some <- points[even_rows(nrow(points), 31), , drop = FALSE]
-  middle <- function(v) sort.int(v, partial = (length(v) + 1) %/% 2)[(length(v) + 1) %/% 2]
-  centre <- vapply(seq_len(ncol(some)), function(j) middle(some[, j]), 0)
-  scale <- middle(colSums(abs(t(some) - centre)))
+  centre <- vapply(seq_len(ncol(some)), function(j) low_median(some[, j]), 0)
+  scale <- low_median(colSums(abs(t(some) - centre)))
   if (!is.finite(scale) || scale == 0) scale <- 1
   moved <- (points - rep(centre, each = nrow(points))) / scale
   list(rows = cbind(moved, 1, deparse.level = 0), centre = centre, scale = scale)

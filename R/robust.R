@@ -15,6 +15,12 @@ sorted_sample <- function(x, size) {
   matrix(sample[order(col(sample), sample, method = "radix")], nrow(sample))
 }
 
+# The lower of the two middle values, where there are two.
+low_median <- function(x) {
+  middle <- (length(x) + 1) %/% 2
+  sort.int(x, partial = middle)[middle]
+}
+
 # A value is stray if a gap this many times the range of the bulk lies between them.
 stray_gap <- 3
 
