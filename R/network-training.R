@@ -9,7 +9,7 @@ train_network <- function(network, settings, data, split) {
   }
   result <- run_network_epochs(network, settings, data, split)
   history <- result$run$history
-  check_training_finite(history, take_rows(result$predictions, split$members))
+  check_training_finite(history, result$parameters, take_rows(result$predictions, split$members))
   history <- data.frame(
     epoch = network$epochs + seq_len(nrow(history)), loss = history[, 1],
     validation_loss = history[, 2], learning_rate = history[, 3]
@@ -24,11 +24,12 @@ train_network <- function(network, settings, data, split) {
   )
 }
 
-# The last step comes after the last loss, so the predictions are checked too.
-check_training_finite <- function(history, predictions) {
+# The last step comes after the last loss, so its parameters and predictions are checked too.
+check_training_finite <- function(history, parameters, predictions) {
   last <- history[nrow(history), ]
   in_validation <- is.finite(last[1]) && (is.nan(last[2]) || is.infinite(last[2]))
-  if (in_validation || !is.finite(last[1] + sum(predictions))) {
+  has_diverged <- !is.finite(last[1] + sum(predictions)) || survey_columns(parameters)$bad_row > 0
+  if (in_validation || has_diverged) {
     abort(
       "The ", if (in_validation) "validation ", "loss is not finite in epoch ", nrow(history),
       ", at a learning rate of ", format(last[3], digits = 3), ". Try a smaller `learning_rate`.",
