@@ -59,6 +59,14 @@ along_margin <- function(values, x, margin, as_vector = length(margin) == 1) {
 }
 
 apply <- mask("apply", "X", function(X, MARGIN, FUN, ..., simplify, .f = match.fun(FUN)) {
+  name <- if (...length() == 0 && identical(simplify, TRUE)) summary_name(.f)
+  values <- if (any(name == one_reduction)) quick_margin(X, name, MARGIN)
+  values %||% apply_to_slices(..., X = X, MARGIN = MARGIN, .f = .f, simplify = simplify)
+})
+
+one_reduction <- c("sum", "max", "min", "mean", "prod")
+
+apply_to_slices <- function(..., X, MARGIN, .f, simplify) {
   name <- summary_name(.f, ...)
   margin <- if (!is.null(name) && isTRUE(simplify)) margin_numbers(X, MARGIN)
   # Of a slice that is a matrix, var() gives covariances.
@@ -78,7 +86,7 @@ apply <- mask("apply", "X", function(X, MARGIN, FUN, ..., simplify, .f = match.f
   } else {
     along_margin(values, X, margin, as_vector = length(MARGIN) == 1)
   }
-})
+}
 
 # For several values from each slice, which have the names `labels`.
 stacked_dimnames <- function(labels, x, margin) {

@@ -39,7 +39,12 @@ margin_sums <- function(x, na.rm, dims, of_rows, mean) {
 }
 
 margin_mask <- function(name, of_rows, mean) {
-  on_device <- function(x, na.rm, dims) margin_sums(x, na.rm, dims, of_rows, mean)
+  statistic <- if (mean) "mean" else "sum"
+  on_device <- function(x, na.rm, dims) {
+    is_usual <- identical(dims, 1L) && (identical(na.rm, FALSE) || identical(na.rm, TRUE))
+    sums <- if (is_usual) quick_margin(x, statistic, 2 - of_rows, na.rm)
+    if (is.null(sums)) margin_sums(x, na.rm, dims, of_rows, mean) else sums
+  }
   mask(name, "x", on_device, c("gpu_array", "gpu_kernel_matrix"))
 }
 

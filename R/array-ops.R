@@ -125,7 +125,7 @@ Math.gpu_array <- function(x, ...) {
 
 apply_math <- function(name, x, code, ...) {
   if (startsWith(name, "cum")) {
-    utils::getS3method(name, "gpu_array")(x)
+    get(paste0(name, ".gpu_array"))(x)
   } else if (...length() == 0 || name == "trunc") {
     operate(name, x, code)
   } else if (name == "log" && !is_gpu_array(x) && is_gpu_array(..1)) {

@@ -145,6 +145,16 @@ count_below <- function(x, breaks, strictly = FALSE) {
   .Call(ffi_search, list(x = x, breaks = breaks, strictly = strictly))
 }
 
+# Is the vector `x` in order, with nothing missing? A short one is quicker read on the host.
+is_sorted <- function(x) {
+  if (length(x) <= 4096 && !is_recorded(x)) {
+    x <- as_plain(x)
+    return(!anyNA(x) && !is.unsorted(x))
+  }
+  is_rising <- if (length(x) == 1) !anyNA(x) else all(is_step(x, `<=`))
+  is_rising & !is.na(is_rising)
+}
+
 findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.closed, all.inside,
                                                              left.open) {
   n <- length(vec)
@@ -154,9 +164,7 @@ findInterval <- mask("findInterval", c("x", "vec"), function(x, vec, rightmost.c
   }
   operands <- list(x, vec)
   vec <- with_shape(vec)
-  is_sorted <- if (n == 1) !anyNA(vec) else all(is_step(vec, `<=`))
-  is_sorted <- is_sorted & !is.na(is_sorted)
-  record_check(is_sorted, "'vec' must be sorted non-decreasingly and not contain NAs")
+  record_check(is_sorted(vec), "'vec' must be sorted non-decreasingly and not contain NAs")
   found <- count_below(x, vec, check_flag(left.open))
   if (check_flag(all.inside)) {
     found <- found + (found == 0L) - (found == n)

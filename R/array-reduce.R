@@ -33,6 +33,12 @@ reduce_margin <- function(x, statistic, margin = NULL, na.rm = FALSE) {
   with_shape(aperm(with_shape(results, dim[kept]), match(margin, sort(margin))))
 }
 
+# The same for the rows or columns of a matrix of reals without names, and else NULL. R takes as
+# long to describe any other as the GPU takes to read 100 MB.
+quick_margin <- function(x, statistic, margin, na.rm = FALSE) {
+  .Call(ffi_quick_margin, list(x = x, statistic = statistic, margin = margin, na_rm = na.rm))
+}
+
 # A matrix with a column for each cell of the dimensions `margin`.
 slices_as_columns <- function(x, margin) {
   dim <- dim(x)

@@ -58,7 +58,7 @@ square_svd <- function(x, vectors, precision) {
     return(.Call(ffi_square_svd, list(x = x, vectors = vectors, precision = precision)))
   }
   count <- if (vectors) ncol(x) else 0
-  lapply(La.svd(x, count, count), gpu_array, precision)
+  lapply(with_one_blas_thread(La.svd(x, count, count)), gpu_array, precision)
 }
 
 leading_columns <- function(x, count) if (count == ncol(x)) x else x[, seq_len(count), drop = FALSE]

@@ -21,15 +21,6 @@ CS_INLINE void for_each_result(const cs_pass_sources &sources, const cs_numbers 
 
 #ifndef REDUCTION
 
-// The hexadecimal digits of STORED, from the last, give the type of each output.
-enum { AS_DOUBLE, AS_FLOAT, AS_INTEGER };
-
-CS_INLINE void put(void *to, int64_t i, real x, int type) {
-  if (type == AS_DOUBLE) ((double *)to)[i] = x;
-  if (type == AS_FLOAT) ((float *)to)[i] = (float)x;
-  if (type == AS_INTEGER) ((int32_t *)to)[i] = x != x ? CS_NA_INTEGER : (int32_t)x;
-}
-
 // A block for each tile. Memory bandwidth bounds it, up to a few dozen operations an element. In a
 // LOOP, each thread reads back only what it has written itself.
 KERNEL __launch_bounds__(CS_PASS_THREADS)

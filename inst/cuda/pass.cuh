@@ -15,6 +15,17 @@
 template <typename T> CS_INLINE real as_real(T x) { return (real)x; }
 CS_INLINE real as_real(int32_t x) { return x == CS_NA_INTEGER ? cs_missing() : (real)x; }
 
+#ifdef STORED
+// The hexadecimal digits of STORED, from the last, give the type of each output.
+enum { AS_DOUBLE, AS_FLOAT, AS_INTEGER };
+
+CS_INLINE void put(void *to, int64_t i, real x, int type) {
+  if (type == AS_DOUBLE) ((double *)to)[i] = x;
+  if (type == AS_FLOAT) ((float *)to)[i] = (float)x;
+  if (type == AS_INTEGER) ((int32_t *)to)[i] = x != x ? CS_NA_INTEGER : (int32_t)x;
+}
+#endif
+
 // Signed, and as wide as `index_t`.
 template <typename T> struct signed_of { typedef T type; };
 template <> struct signed_of<uint32_t> { typedef int32_t type; };

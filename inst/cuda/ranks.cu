@@ -134,9 +134,19 @@ KERNEL __launch_bounds__(1024)
   put(to + col * count + mine, (sort_key)(prefix * CS_DIGITS + digit));
 }
 
-// Threads stride over the elements; the latency of the breaks' cache bounds it.
+// Threads stride over the elements, a batch at a time; the breaks' cache bounds it.
 KERNEL search(int32_t *__restrict__ to, const from_t *__restrict__ x, int64_t length,
               const double *__restrict__ breaks, int64_t count, bool strictly) {
-  for (int64_t i = grid_index(); i < length; i += grid_size())
-    to[i] = cs_count_below(breaks, count, widen(x[i]), strictly);
+  constexpr int batch = CS_SEARCH_BATCH;
+  for (int64_t first = grid_index(); first < length; first += batch * grid_size()) {
+    double values[batch];
+    int32_t found[batch];
+    CS_UNROLL
+    for (int u = 0; u < batch; u++)
+      values[u] = widen(x[cs_min(first + u * grid_size(), length - 1)]);
+    cs_count_breaks(found, values, breaks, (int32_t)count, strictly);
+    CS_UNROLL
+    for (int u = 0; u < batch; u++)
+      if (first + u * grid_size() < length) to[first + u * grid_size()] = found[u];
+  }
 }

@@ -51,16 +51,25 @@ CS_INLINE int32_t cs_integer_of_key(uint32_t key, bool decreasing) {
 
 CS_INLINE bool cs_key_loses(double x) { return x != x || cs_bits_of_double(x) == 1ULL << 63; }
 
-// How many of the sorted `breaks`, at least one, are at most `x`, or `strictly` less. Its steps do
-// not branch on the data.
-CS_INLINE int32_t cs_count_below(const double *breaks, int64_t count, double x, bool strictly) {
-  int64_t below = 0;
-  for (; count > 1; count -= count / 2) {
-    double middle = breaks[below + count / 2 - 1];
-    below += (strictly ? middle < x : middle <= x) * (count / 2);
+#define CS_SEARCH_BATCH 4
+
+// For each of CS_SEARCH_BATCH values `x`, how many of the sorted `breaks`, at least one, are at
+// most that, or `strictly` less. Its steps do not branch on the data, and their reads overlap.
+CS_INLINE void cs_count_breaks(int32_t *below, const double *x, const double *breaks, int32_t count,
+                               bool strictly) {
+  CS_UNROLL
+  for (int u = 0; u < CS_SEARCH_BATCH; u++) below[u] = 0;
+  while (count > 0) {
+    int32_t half = count > 1 ? count / 2 : 1;
+    CS_UNROLL
+    for (int u = 0; u < CS_SEARCH_BATCH; u++) {
+      double middle = breaks[below[u] + half - 1];
+      below[u] += (strictly ? middle < x[u] : middle <= x[u]) * half;
+    }
+    count -= half;
   }
-  below += strictly ? breaks[below] < x : breaks[below] <= x;
-  return x != x ? CS_NA_INTEGER : (int32_t)below;
+  CS_UNROLL
+  for (int u = 0; u < CS_SEARCH_BATCH; u++) below[u] = x[u] != x[u] ? CS_NA_INTEGER : below[u];
 }
 
 #endif

@@ -74,9 +74,13 @@ static cs_status search(cs_device *device, cs_array to, cs_array x, cs_array bre
     if (first > 0) CS_TRY(cs_poll());
     int64_t end = cs_min(to.rows, first + BETWEEN_POLLS);
     CS_OMP(parallel for num_threads(cs_threads_for(end - first, GRAIN / 4)))
-    for (int64_t i = first; i < end; i++)
-      to.data.i32[i] =
-          cs_count_below(breaks.data.f64, cs_length(breaks), cs_double_at(x, i), strictly);
+    for (int64_t i = first; i < end; i += CS_SEARCH_BATCH) {
+      double values[CS_SEARCH_BATCH];
+      int32_t found[CS_SEARCH_BATCH];
+      for (int u = 0; u < CS_SEARCH_BATCH; u++) values[u] = cs_double_at(x, cs_min(i + u, end - 1));
+      cs_count_breaks(found, values, breaks.data.f64, (int32_t)cs_length(breaks), strictly);
+      for (int u = 0; u < cs_min(CS_SEARCH_BATCH, end - i); u++) to.data.i32[i + u] = found[u];
+    }
   }
   return CS_OK;
 }

@@ -85,7 +85,7 @@ static int unroll_of(const cs_pass *pass) {
   return bytes == 4 && cost <= 50 && viewed <= 4 ? 8 : 4;
 }
 
-static bool fits_32_bits(const cs_pass *pass) {
+bool cs_pass_fits_32_bits(const cs_pass *pass) {
   int64_t longest = pass->length;
   for (int i = 0; i < pass->expression.input_count; i++)
     if (pass->inputs[i].view.rank > 0) longest = cs_max(longest, pass->inputs[i].array.rows);
@@ -136,7 +136,7 @@ cs_status cs_prepare_pass(cs_device *device, const cs_pass *pass, int64_t count,
       device, &out->function, file, name, text,
       "--fmad=false -DCS_BITS=%d -DUNROLL=%d -Dindex_t=%s %s "
       "-DCS_MAX_NUMBERS=%d -DCS_MAX_PASS_INPUTS=%d",
-      cs_type_bits(pass->type), unroll, fits_32_bits(pass) ? "uint32_t" : "int64_t", option,
+      cs_type_bits(pass->type), unroll, cs_pass_fits_32_bits(pass) ? "uint32_t" : "int64_t", option,
       (int)cs_max(1, pass->expression.number_count), (int)cs_max(1, pass->expression.input_count)));
   out->tiles = cs_ceil_div(count, unroll * CS_PASS_THREADS);
   out->numbers = cs_expression_numbers(&pass->expression, pass->type);
@@ -162,10 +162,15 @@ static cs_status store(cs_device *device, const cs_pass *pass, int64_t first, in
   }
   char option[32];
   snprintf(option, sizeof option, "-DSTORED=0x%x%s", types, pass->steps ? " -DLOOP" : "");
-  cs_pass_launch work = {0};
-  CS_TRY(cs_prepare_pass(device, pass, end - first, "pass.cu", "store", option, &work));
-  CS_TRY(CS_LAUNCH(device, work.function, cs_grid_of(work.tiles, CS_PASS_THREADS, 0), &work.sources,
-                   &work.numbers, &first, &end, &targets, &pass->steps));
+  bool is_done = false;
+  if (end - first == pass->length)
+    CS_TRY(cs_store_stencil(device, pass, option, &targets, &is_done));
+  if (!is_done) {
+    cs_pass_launch work = {0};
+    CS_TRY(cs_prepare_pass(device, pass, end - first, "pass.cu", "store", option, &work));
+    CS_TRY(CS_LAUNCH(device, work.function, cs_grid_of(work.tiles, CS_PASS_THREADS, 0),
+                     &work.sources, &work.numbers, &first, &end, &targets, &pass->steps));
+  }
   cs_scope_close(scope);
   return CS_OK;
 }

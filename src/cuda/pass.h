@@ -18,4 +18,10 @@ typedef struct {
 cs_status cs_prepare_pass(cs_device *device, const cs_pass *pass, int64_t count, const char *file,
                           const char *name, const char *option, cs_pass_launch *out);
 
+bool cs_pass_fits_32_bits(const cs_pass *pass);
+
+// Stores the whole of `pass`, if it is a stencil that gains from tiles.
+cs_status cs_store_stencil(cs_device *device, const cs_pass *pass, const char *option,
+                           const cs_pass_targets *targets, bool *is_done);
+
 #endif

@@ -47,8 +47,9 @@ static cs_status search(cs_device *device, cs_array to, cs_array x, cs_array bre
   cs_function function;
   CS_TRY(find(device, &function, "search", x.type));
   int64_t count = cs_length(breaks);
-  return CS_LAUNCH(device, function, cs_grid_over(device, to.rows, THREADS), &to.data, &x.data,
-                   &to.rows, &breaks.data, &count, &strictly);
+  cs_grid grid = cs_grid_over(device, cs_ceil_div(to.rows, CS_SEARCH_BATCH), THREADS);
+  return CS_LAUNCH(device, function, grid, &to.data, &x.data, &to.rows, &breaks.data, &count,
+                   &strictly);
 }
 
 const cs_ranks_ops cs_cuda_ranks = {select_ranks, search};

@@ -79,6 +79,11 @@ static SEXP with_extras(SEXP to, SEXP from) {
   return to;
 }
 
+bool cs_is_unnamed_device_matrix(SEXP x) {
+  return TYPEOF(x) == REALSXP && cs_value_held(x) && Rf_isMatrix(x) &&
+         Rf_getAttrib(x, R_DimNamesSymbol) == R_NilValue;
+}
+
 SEXP cs_wrap_as(cs_value *value, bool logical, SEXP like) {
   SEXP array = cs_wrap(value, logical, Rf_getAttrib(like, R_DimSymbol));
   return with_extras(named_like(array, like), like);

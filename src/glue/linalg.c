@@ -7,6 +7,7 @@
 #include "core/tf32.h"
 #include "core/transfer.h"
 #include "glue/altrep.h"
+#include "glue/array.h"
 #include "methods/cholesky.h"
 #include "methods/lu.h"
 
@@ -28,11 +29,6 @@ static bool conforms(const cs_product *p) {
   return cs_inner_size(p) == (p->transpose_b ? p->b.cols : p->b.rows);
 }
 
-static bool is_unnamed_device_matrix(SEXP x) {
-  return TYPEOF(x) == REALSXP && cs_value_held(x) && Rf_isMatrix(x) &&
-         Rf_getAttrib(x, R_DimNamesSymbol) == R_NilValue;
-}
-
 static bool is_real_vector(SEXP x) {
   return TYPEOF(x) == REALSXP && !Rf_isArray(x) && (cs_value_held(x) || !Rf_isObject(x));
 }
@@ -41,7 +37,7 @@ static bool is_real_vector(SEXP x) {
 // anything to decide.
 CS_ENTRY(quick_product) {
   SEXP x = cs_arg(args, "x"), y = cs_arg(args, "y");
-  if (!is_unnamed_device_matrix(x) || !(is_unnamed_device_matrix(y) || is_real_vector(y)))
+  if (!cs_is_unnamed_device_matrix(x) || !(cs_is_unnamed_device_matrix(y) || is_real_vector(y)))
     return R_NilValue;
   cs_type type = cs_type_of(x);
   if (cs_value_held(y) && cs_type_of(y) != type) return R_NilValue;

@@ -124,6 +124,25 @@ CS_ENTRY(reduce_slices) {
   return cs_wrap_shaped(job.results, is_truth(job.statistic), args);
 }
 
+// A result for each row or column of a device matrix of reals that has no names. It gives NULL for
+// anything else, and for a single result.
+CS_ENTRY(quick_margin) {
+  SEXP x = cs_arg(args, "x"), margin = cs_arg(args, "margin");
+  if (!cs_is_unnamed_device_matrix(x) || Rf_xlength(x) == 0 || Rf_isObject(margin) ||
+      !(Rf_isReal(margin) || Rf_isInteger(margin)) || Rf_xlength(margin) != 1)
+    return R_NilValue;
+  int64_t rows = Rf_nrows(x), cols = Rf_ncols(x);
+  double kept = Rf_asReal(margin);
+  if (!(kept == 1 && rows > 1) && !(kept == 2 && cols > 1)) return R_NilValue;
+  cs_slices slices = {rows, cols, 1, 1, 1, NULL};
+  if (kept == 2) slices = (cs_slices){1, rows, cols, 1, 1, NULL};
+  cs_value *value = cs_value_of(x);
+  reduction job;
+  prepare(args, value, cs_slice_count(slices), slices.run, &job);
+  cs_check(cs_reduce_slices(value->device, &job.pass, slices, job.statistic, job.to));
+  return cs_wrap(job.results, is_truth(job.statistic), R_NilValue);
+}
+
 CS_ENTRY(reduce_groups) {
   cs_array codes = cs_arg_on_device(args, "codes", CS_I32);
   cs_groups groups = {codes.data.i32, cs_length(codes), cs_arg_count(args, "cols"),

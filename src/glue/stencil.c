@@ -31,6 +31,15 @@ static cs_expression weighted_sum(double *weights, int taps, int inputs) {
   return sum;
 }
 
+// Where the pass that starts at weight `first` ends, with room for so many that are not zero. It
+// takes whole columns if it can, so that passes have one pattern and share a kernel.
+static int64_t end_of_pass(const double *all, int64_t rows, int64_t first, int64_t end, int room) {
+  int64_t at = first;
+  for (; at < end && room > 0; at++) room -= all[at] != 0;
+  int64_t whole = at - at % rows;
+  return at < end && whole > first ? whole : at;
+}
+
 // `view` is that of the image, unshifted. A filter with more weights than a pass has inputs takes
 // several, each of which adds to `to`. Zeros are left out, but for one if there is nothing else.
 static void convolve(cs_device *device, cs_array to, cs_array from, cs_view view, SEXP filter) {
@@ -42,7 +51,9 @@ static void convolve(cs_device *device, cs_array to, cs_array from, cs_view view
     cs_pass pass = {.type = to.type, .length = to.rows};
     double weights[CS_MAX_PASS_INPUTS];
     int taps = 0, adds = at > 0;
-    for (; at < end && taps + adds < CS_MAX_PASS_INPUTS; at++) {
+    while (at < end - 1 && all[at] == 0) at++;
+    for (int64_t last = end_of_pass(all, rows, at, end, CS_MAX_PASS_INPUTS - adds); at < last;
+         at++) {
       if (all[at] == 0 && end > 1) continue;
       int64_t by[2] = {rows / 2 - at % rows, columns / 2 - at / rows};
       for (int k = 0; k < 2; k++)

@@ -222,6 +222,49 @@ test_that("each kind of view compiles for each architecture", {
   expect_compiles("pass.cu", "-DUNROLL=1 -Dindex_t=int64_t -DCS_BITS=64 -DREDUCTION=0", generated)
 })
 
+test_that("a stencil compiles in tiles for each architecture", {
+  program <- cudastat:::compile_expression(alist(a + b * c, a - c), letters[1:3])
+  generated <- paste0(
+    expression_source(program), "#define LAYOUTS(X) X(0, 2, 1)\n#define INPUTS(X) ",
+    "X(0, float, 5, 0, 4, double) X(1, double, 0, 0, 0, double) X(2, float, 5, 0, 4, double)\n"
+  )
+  for (options in c(
+    "-DCS_BITS=32 -DBOUNDARY=4 -DSPAN_DOWN=0 -DSPAN_ACROSS=3 -DPLACES=0,-1,192,",
+    "-DCS_BITS=64 -DBOUNDARY=-1 -DSPAN_DOWN=32 -DSPAN_ACROSS=32 -DPLACES=32,-1,2048,"
+  )) {
+    options <- paste(options, "-Dindex_t=uint32_t -Dfrom_t=float -DSTORED=0x21")
+    expect_compiles("pass_window.cu", options, generated)
+  }
+})
+
+test_on_devices("a stencil over a large array gives what it does over its parts", {
+  # The GPU takes 2^21 elements or more in tiles. Sums of whole numbers are exact in single too.
+  skip_on_cran()
+  set.seed(1)
+  plain <- array(sample(99L, 1031 * 1021 * 2, TRUE), c(1031, 1021, 2))
+  weighted <- function(neighbour, places) {
+    Reduce(`+`, lapply(seq_len(nrow(places)), function(k) k * neighbour(unlist(places[k, ]))))
+  }
+  windows <- list(
+    expand.grid(-1:1, -1:2), expand.grid(0, c(-20, 0:7, 12)), expand.grid(c(-30, -6:2), 3),
+    data.frame(c(-16:-13, 13:16), c(16:13, -13:-16))
+  )
+  boundaries <- list("reflect", "wrap", "mirror", 7)
+  arrays <- list(gpu_array(plain + 0, "single"), gpu_array(plain + 0), gpu_array(plain))
+  for (i in seq_along(windows)) {
+    for (x in arrays[c(1, 2 + (i == 1))]) {
+      shifts <- function(x) {
+        weighted(function(by) gpu_shift(x, c(by, 0), boundaries[[i]]), windows[[i]]) + x
+      }
+      by_plane <- c(c(shifts(x[, , 1, drop = FALSE])), c(shifts(x[, , 2, drop = FALSE])))
+      expect_identical(sum(as.vector(shifts(x)) != as.vector(by_plane)), 0L)
+    }
+  }
+  plain <- matrix(sample(99, 1500 * 1501, TRUE) + 0, 1500)
+  slices <- function(x) weighted(function(by) x[17:1483 + by[1], 17:1485 + by[2]], windows[[4]])
+  expect_identical(as.matrix(slices(gpu_array(plain))), slices(plain))
+})
+
 test_on_devices("short lines that lie apart are read right, in either direction", {
   for (rows in c(3, 16, 37, 256)) {
     plain <- array(rnorm((rows + 2) * 41 * 5), c(rows + 2, 41, 5))
