@@ -60,11 +60,28 @@ along_margin <- function(values, x, margin, as_vector = length(margin) == 1) {
 
 apply <- mask("apply", "X", function(X, MARGIN, FUN, ..., simplify, .f = match.fun(FUN)) {
   name <- if (...length() == 0 && identical(simplify, TRUE)) summary_name(.f)
-  values <- if (any(name == one_reduction)) quick_margin(X, name, MARGIN)
+  values <- if (!is.null(name)) quick_summary(X, name, MARGIN)
   values %||% apply_to_slices(..., X = X, MARGIN = MARGIN, .f = .f, simplify = simplify)
 })
 
-one_reduction <- c("sum", "max", "min", "mean", "prod")
+# The commonest cases, with little R in the way; else NULL. See quick_margin().
+quick_summary <- function(x, name, margin) {
+  unless_missing <- function(values) if (!is.null(values) && !anyNA(values)) values
+  switch(name,
+    sum = , max = , min = , mean = , prod = quick_margin(x, name, margin),
+    which.max = , which.min = unless_missing(quick_margin(x, name, margin, TRUE)),
+    var = , sd = {
+      centre <- if (identical(precision_of(x), "double")) quick_margin(x, "mean", margin)
+      if (is.null(centre)) {
+        return(NULL)
+      }
+      sides <- dim(x)
+      squares <- (x - if (margin == 1) centre else broadcast(centre, sides[1], sides))^2
+      variance <- quick_margin(squares, "sum", margin) / (sides[3 - margin] - 1)
+      unless_missing(if (name == "sd") sqrt(variance) else variance)
+    }
+  )
+}
 
 apply_to_slices <- function(..., X, MARGIN, .f, simplify) {
   name <- summary_name(.f, ...)

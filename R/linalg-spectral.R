@@ -38,10 +38,12 @@ tall_svd <- function(x, nu, nv) {
   precision <- check_precision(NULL, x)
   reduced <- if (nrow(x) > p) device_qr(x, tol = 0)
   square <- if (is.null(reduced)) x else qr.R(reduced)
-  if (p <= most_host_svd) square <- as_plain(square)
+  suits_eigen <- nu + nv > 0 && p >= least_eigen_svd && !is.null(card_of_use())
+  parts <- if (suits_eigen) svd_by_eigen(square, precision)
+  if (is.null(parts) && p <= most_host_svd) square <- as_plain(square)
   # The device forms Q while the host decomposes a small triangle.
   q <- if (nu > 0 && !is.null(reduced)) .Call(ffi_qr_q, qr_arguments(reduced, cols = max(nu, p)))
-  parts <- square_svd(square, nu + nv > 0, precision)
+  parts <- parts %||% square_svd(square, nu + nv > 0, precision)
   u <- if (nu > 0) leading_columns(parts$u, min(nu, p))
   if (!is.null(q)) {
     u <- leading_columns(q, p) %*% u
@@ -52,6 +54,42 @@ tall_svd <- function(x, nu, nv) {
 
 # Up to this size LAPACK's divide and conquer is quicker than cuSOLVER's many small steps.
 most_host_svd <- 400
+
+# From this size the GPU solves a symmetric eigenproblem several times faster than either.
+least_eigen_svd <- 100
+
+# The SVD of a square `x` from the eigenvectors of crossprod(x), or NULL. Squaring costs
+# digits, so one small rotation makes the columns of `x V` orthogonal again (Ogita and Aishima,
+# 2018). If they then are so to rounding, the result is as exact as LAPACK's. That holds up to a
+# condition number of some thousands, unless small singular values are tied.
+svd_by_eigen <- function(x, precision) {
+  epsilon <- machine_epsilon(precision)
+  p <- ncol(x)
+  x <- with_shape(gpu_array(x, precision), c(p, p))
+  sizes <- range(colSums(abs(x)))
+  if (!(sizes[1] > epsilon^0.25 * sizes[2])) {
+    return(NULL)
+  }
+  unit <- 2^floor(log2(sizes[2]))
+  x <- x / unit
+  squared <- .Call(ffi_symmetric_eigen, list(
+    x = crossprod(x), vectors = TRUE, precision = precision
+  ))
+  v <- squared$vectors[, p:1]
+  u <- x %*% v
+  gram <- crossprod(u)
+  squares <- diag(gram)
+  gaps <- broadcast(squares, p, c(p, p)) - squares
+  turn <- ifelse(abs(gram) < sqrt(epsilon / p) * abs(gaps), gram / gaps, 0)
+  u <- u + u %*% turn
+  d <- sqrt(colSums(u^2))
+  u <- u / broadcast(d, p, c(p, p))
+  error <- crossprod(u)
+  diag(error) <- 0
+  if (isTRUE(max(abs(error)) <= 2 * sqrt(p) * epsilon)) {
+    list(d = cummin(d) * unit, u = u, vt = t(v + v %*% turn))
+  }
+}
 
 square_svd <- function(x, vectors, precision) {
   if (is_gpu_array(x)) {

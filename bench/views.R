@@ -38,6 +38,9 @@ if (wanted("filter")) {
     case <- paste("5 x 5 filter as 25", name)
     beside_peer(case, median_time(f(image)), name)
     report_limit(paste0(case, ", the pass alone"), pass_time(function() f(image)), 0.2e-3)
+    compiled <- gpu_compile(f)
+    stopifnot(max(abs(compiled(image) - f(image))) == 0)
+    report_limit(paste0(case, ", by gpu_compile()"), median_time(compiled(image)), 0.2e-3)
   }
 }
 

@@ -50,6 +50,25 @@ CS_INLINE extent extent_of(const cs_slices &slices, int64_t slice) {
   return {i + rest * inner * (index_t)slices.run, (index_t)(slices.run * slices.repeats)};
 }
 
+// Adds the one value of a batch that can be the extreme, which is cheaper than adding each. None is
+// NaN, and those past `end` repeat the first.
+CS_INLINE void add_best(cs_thread_total &mine, const real *values, index_t first, index_t end,
+                        index_t step) {
+  constexpr bool seeks_least =
+      statistic == CS_STAT_MIN || statistic == CS_STAT_ALL || statistic == CS_STAT_WHICH_MIN;
+  real best = values[0];
+  int chosen = 0;
+  CS_UNROLL
+  for (int u = 1; u < BATCH; u++) {
+    bool is_better = seeks_least ? values[u] < best : values[u] > best;
+    if (statistic == CS_STAT_LAST_MAX) is_better = values[u] >= best && first + u * step < end;
+    best = is_better ? values[u] : best;
+    chosen = is_better ? u : chosen;
+  }
+  mine.add_number(cs_value_sign(statistic) < 0 ? -best : best,
+                  cs_place_sign(statistic) * (double)(first + chosen * step));
+}
+
 // Takes the places from `first` up to `end`, `step` apart, of the slice at `start`.
 CS_INLINE cs_total walk(const cs_pass_sources &sources, const cs_numbers &numbers,
                         const cs_slices &slices, index_t start, index_t first, index_t end,
@@ -69,6 +88,10 @@ CS_INLINE cs_total walk(const cs_pass_sources &sources, const cs_numbers &number
     bool has_nan = false;
     CS_UNROLL
     for (int u = 0; u < BATCH; u++) has_nan |= values[u] != values[u];
+    if ((KIND == CS_RANGE || KIND == CS_PLACE) && !has_nan) {
+      add_best(mine, values, first, end, step);
+      continue;
+    }
     CS_UNROLL
     for (int u = 0; u < BATCH; u++) {
       if (first + u * step >= end) break;

@@ -12,6 +12,31 @@ test_on_devices("svd gives R's values and shapes, and vectors that rebuild the m
   }
 })
 
+test_on_devices("a large svd is as exact as R's, whatever its spectrum and scale", {
+  set.seed(1)
+  p <- 120
+  basis <- function(rows) qr.Q(qr(matrix(rnorm(rows * p), rows)))
+  spectra <- list(
+    seq(2, 1, length.out = p), 10^-seq(0, 3, length.out = p), 10^-seq(0, 12, length.out = p),
+    rep(c(1, 1e-3), each = p / 2), c(p:3, 0, 0), 1e200 * p:1, 1e-200 * p:1
+  )
+  for (d in spectra) {
+    x <- basis(300) %*% (d * t(basis(p)))
+    for (precision in c("double", if (d[1] %in% 1:p) "single")) {
+      tolerance <- if (precision == "double") 5e-14 else 2e-5
+      parts <- lapply(svd(gpu_array(x, precision)), as_plain)
+      expect_false(is.unsorted(-parts$d))
+      expect_lt(max(abs(parts$d - d)) / d[1], tolerance)
+      expect_lt(max(abs(parts$u %*% (parts$d * t(parts$v)) - x)) / d[1], tolerance)
+      for (vectors in parts[-1]) expect_lt(max(abs(crossprod(vectors) - diag(p))), tolerance)
+    }
+  }
+  graded <- basis(p) %*% (spectra[[2]] * t(basis(p)))
+  parts <- lapply(cudastat:::svd_by_eigen(graded, "double"), as_plain)
+  expect_close(parts$d, spectra[[2]], 1e-14)
+  expect_close(parts$u %*% (parts$d * parts$vt), graded, 1e-13)
+})
+
 test_on_devices("svd heeds nu and nv, and takes singular matrices", {
   x <- cbind(1, 0, 1:6, 2 * (1:6))
   for (x in list(x, t(x), crossprod(x))) {
