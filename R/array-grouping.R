@@ -1,6 +1,6 @@
 # Groupings: lists of the `codes` of the rows, which are integers on the device, the `count` of
 # groups, and their `values`. Only the distinct values come to the host, where R's own functions
-# label them.
+# label them. Where finding the groups has counted them, they have `sizes` too, and none is empty.
 
 is_grouping <- function(x) is.atomic(x) && !is.raw(x) && (length(dim(x)) < 2 || is_bare_numbers(x))
 
@@ -8,7 +8,9 @@ are_groupings <- function(index, rows) {
   rows > 0 && length(index) > 0 && all(lengths(index) == rows & vapply(index, is_grouping, NA))
 }
 
-new_groups <- function(codes, values) list(codes = codes, count = length(values), values = values)
+new_groups <- function(codes, values, sizes = NULL) {
+  list(codes = codes, count = length(values), values = values, sizes = sizes)
+}
 
 # A group for each value of `x`, in their order, with the missing ones last.
 distinct_values <- function(x) {
@@ -54,10 +56,14 @@ distinct_numbers <- function(x, limits) {
   if (limits[1] != 1) codes <- elementwise("-", list(codes, as.integer(limits[1] - 1)))
   sizes <- group_sizes(list(codes = codes, count = span))
   if (summarise(sizes, "min", FALSE) > 0) {
-    return(new_groups(codes, as.vector(limits[1]:limits[2], typeof(x))))
+    return(new_groups(codes, as.vector(limits[1]:limits[2], typeof(x)), sizes))
   }
-  values <- as.vector(true_places(sizes > 0) + as.integer(limits[1] - 1), typeof(x))
-  new_groups(take(stored_as(running_sums(sizes > 0), "integer"), codes), values)
+  is_used <- sizes > 0
+  used <- true_places(is_used)
+  # The device renumbers the rows while the host makes room for the values.
+  codes <- take(stored_as(running_sums(is_used), "integer"), codes)
+  values <- if (limits[1] == 1) used else used + as.integer(limits[1] - 1)
+  new_groups(codes, as.vector(values, typeof(x)), take(sizes, used))
 }
 
 # Moves the rows of each group i to group to[i], of those that have the new `values`.
@@ -71,7 +77,7 @@ as_levels <- function(x, levels_of, count_na = FALSE) {
   groups <- distinct_values(x)
   values <- groups$values
   if (is.integer(values) && !is.object(values) && !anyNA(values) && !count_na) {
-    return(new_groups(groups$codes, as.character(values)))
+    return(new_groups(groups$codes, as.character(values), groups$sizes))
   }
   levels <- levels_of(values)
   to <- match(as.character(values), levels)
@@ -88,5 +94,7 @@ crossed <- function(groupings) {
   both <- function(a, b) {
     list(codes = a$codes + a$count * (b$codes - 1L), count = a$count * b$count)
   }
-  c(Reduce(both, groupings)[c("codes", "count")], list(values = lapply(groupings, `[[`, "values")))
+  groups <- Reduce(both, groupings)
+  groups$values <- lapply(groupings, `[[`, "values")
+  groups
 }

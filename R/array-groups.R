@@ -69,13 +69,16 @@ one_summary_name <- function(.x, .f, ..., default, simplify) {
 
 summarise_groups <- function(x, groups, .name, default, ...) {
   sizes <- group_sizes(groups)
-  if (!could_be(any(sizes > 0))) {
+  is_full <- !is.null(groups$sizes)
+  if (!is_full && !could_be(any(sizes > 0))) {
     return(NULL)
   }
   x <- with_shape(x)
   values <- summarise_by(x, .name, group_parts(x, groups, sizes), ...)
   if (!is.null(values)) {
-    values <- ifelse(sizes > 0, values, if (is.na(default)) NA else default)
+    if (!is_full || !is.na(default)) {
+      values <- ifelse(sizes > 0, values, if (is.na(default)) NA else default)
+    }
     with_shape(values, lengths(groups$values, use.names = FALSE), groups$values)
   }
 }

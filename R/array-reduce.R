@@ -65,7 +65,7 @@ reduce_groups <- function(x, statistic, groups, na.rm = FALSE) {
   reduce_slices(sorted, statistic, c(1, max(sizes, 0), length(ends), 1, 1), na.rm, ends)
 }
 
-group_sizes <- function(groups) reduce_groups(groups$codes, "count", groups)
+group_sizes <- function(groups) groups$sizes %||% reduce_groups(groups$codes, "count", groups)
 
 # Whole numbers, as integers if they all fit.
 as_integers <- function(x) {
