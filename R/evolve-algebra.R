@@ -11,7 +11,7 @@ new_term <- function(coefficient, factors = list(), powers = numeric()) {
 }
 
 sum_of_term <- function(term) {
-  if (length(term$factors) == 0 || term$coefficient == 0) {
+  if (length(term$factors) == 0 || term$coefficient %in% 0) {
     return(new_sum(term$coefficient))
   }
   key <- paste(sort(paste0(names(term$factors), "^", term$powers), method = "radix"), collapse = "")
@@ -101,7 +101,8 @@ apply_to_sum <- function(name, sum) {
   )
 }
 
-# The one tree of `forest`, as a sum that gives the response.
+# The one tree of `forest`, as a sum that gives the response; or NULL if, in the data's units, a
+# coefficient overflows.
 tree_sum <- function(forest, scaling) {
   stack <- list()
   for (i in seq_along(forest$kind)) {
@@ -117,7 +118,11 @@ tree_sum <- function(forest, scaling) {
       "/" = multiply_sums(operands[[1]], operands[[2]], -1),
       apply_to_sum(name, operands[[1]])
     )
-    stack <- c(stack[seq_len(depth - 1)], list(scale_sum(value, forest$number[i])))
+    value <- scale_sum(value, forest$number[i])
+    if (!isTRUE(all(abs(c(value$constant, coefficients_of(value))) < 1e200))) {
+      return(NULL)
+    }
+    stack <- c(stack[seq_len(depth - 1)], list(value))
   }
   offset <- new_sum(scaling$center + scaling$scale * forest$offset)
   sum_of_sums(scale_sum(stack[[1]], scaling$scale), offset)
@@ -125,7 +130,8 @@ tree_sum <- function(forest, scaling) {
 
 # `code` plus `value` times what `code_of(abs(value))` gives, with no sign after another.
 add_code <- function(code, value, code_of = identity) {
-  if (is.null(code)) code_of(value) else call(if (value < 0) "-" else "+", code, code_of(abs(value)))
+  operator <- if (value < 0) "-" else "+"
+  if (is.null(code)) code_of(value) else call(operator, code, code_of(abs(value)))
 }
 
 signed_code <- function(value) if (value < 0) call("-", -value) else value
@@ -143,10 +149,14 @@ factor_code <- function(factor, power, scaling, digits) {
 
 # R's integers overflow, so a large product that may be of them keeps a coefficient of 1.
 may_overflow <- function(term, scaling) {
-  sizes <- vapply(term$factors[term$powers > 0], function(factor) {
-    if (!is.list(factor)) 4 * scaling$largest_integer[factor] else if (factor$name %in% c("(", "abs")) Inf else NA_real_
-  }, 0)
-  length(sizes) > 1 && any(cumprod(sizes)[-1] > .Machine$integer.max, na.rm = TRUE)
+  largest <- function(factor) {
+    if (is.list(factor)) {
+      return(if (factor$name %in% c("(", "abs")) Inf else NA_real_)
+    }
+    4 * scaling$largest_integer[factor]
+  }
+  products <- cumprod(vapply(term$factors[term$powers > 0], largest, 0))
+  any(products[-1] > .Machine$integer.max, na.rm = TRUE)
 }
 
 term_code <- function(term, coefficient, scaling, digits) {
@@ -174,13 +184,14 @@ sum_code <- function(sum, scaling, digits = 15) {
 
 # The code of a sum, with as few digits as leave its loss on `rows` all but the same, and without a
 # constant that is only rounding error.
-rounded_code <- function(sum, problem, rows, scaling) {
+rounded_code <- function(sum, problem, rows) {
+  scaling <- problem$scaling
   rows <- utils::head(rows, 2000)
   columns <- column_variables(problem$x[rows, , drop = FALSE])
   values <- eval(sum_code(sum, scaling), columns)
   allowed <- max(1e-4 * mean((values - problem$y[rows])^2), (1e-12 * scaling$scale)^2)
   if (problem$precision == "single") allowed <- max(allowed, (1e-6 * scaling$scale)^2)
-  if (sum$constant^2 < allowed / 4) sum$constant <- 0
+  if (isTRUE(sum$constant^2 < allowed / 4)) sum$constant <- 0
   for (digits in c(4L, 5L, 7L, 10L, 15L)) {
     code <- sum_code(sum, scaling, digits)
     if (isTRUE(mean((suppressWarnings(eval(code, columns)) - values)^2) <= allowed)) break

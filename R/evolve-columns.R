@@ -17,7 +17,8 @@ in_users_terms <- function(code, columns) {
   if (is.name(code)) {
     return(bracketed_code(columns[[as.integer(substring(as.character(code), 2))]]$code))
   }
-  if (is.call(code)) as.call(c(code[[1]], lapply(as.list(code)[-1], in_users_terms, columns))) else code
+  if (is.call(code)) code[-1] <- lapply(as.list(code)[-1], in_users_terms, columns)
+  code
 }
 
 bracketed_code <- function(code) {
@@ -76,7 +77,8 @@ variable_descriptions <- function(i, design, data) {
   }
   if (startsWith(class, "nmatrix.")) {
     count <- as.numeric(sub("nmatrix.", "", class, fixed = TRUE))
-    return(lapply(seq_len(count) + 0, function(j) list(code = bquote(.(bracketed_code(code))[, .(j)]))))
+    code <- bracketed_code(code)
+    return(lapply(as.double(seq_len(count)), function(j) list(code = bquote(.(code)[, .(j)]))))
   }
   name <- if (is.name(code)) as.character(code) else ""
   is_classed <- class == "other" || is.list(data) && is_encoded(data[[name]])
@@ -93,6 +95,7 @@ formula_columns <- function(design, data) {
     }, rep(a, length(b)), rep(b, each = length(a)))
   }
   unlist(recursive = FALSE, lapply(seq_len(ncol(factors)), function(term) {
-    Reduce(interact, lapply(unname(which(factors[, term] > 0)), variable_descriptions, design, data))
+    variables <- unname(which(factors[, term] > 0))
+    Reduce(interact, lapply(variables, variable_descriptions, design, data))
   }))
 }

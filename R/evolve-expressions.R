@@ -37,18 +37,23 @@ column_frame <- function(values) {
 # How the search sees the data. Each field but `center` and `scale`, of `y`, is for each column.
 expression_scaling <- function(x, y) {
   frames <- vapply(seq_len(ncol(x)), function(j) column_frame(x[, j]), numeric(4))
-  c(
+  scaling <- c(
     list(origin = frames[1, ], unit = frames[2, ], ranges = frames[3:4, , drop = FALSE]),
     list(largest_integer = ifelse(colSums(x != round(x)) == 0, apply(abs(x), 2, max), NA)),
     column_scaling(survey_columns(y))[c("center", "scale")]
   )
+  if (!all(abs(log10(c(scaling$unit, scaling$scale))) < 100)) {
+    abort("The sizes of `x` and `y` must lie between 1e-100 and 1e100. Change their units.")
+  }
+  scaling
 }
 
-expression_data <- function(problem, rows, scaling) {
+expression_data <- function(problem, rows) {
+  scaling <- problem$scaling
   x <- t((t(problem$x[rows, , drop = FALSE]) - scaling$origin) / scaling$unit)
   y <- (problem$y[rows] - scaling$center) / scaling$scale
   data <- forest_data(x, y, proportions(problem$weights[rows]), problem$precision, scaling$ranges)
-  c(data, list(spread_cost = min(0.02, getOption("kap", 4) / length(y)) / max(diff(range(y)), 1)))
+  c(data, list(spread_cost = min(0.02, 4 / length(y)) / max(diff(range(y)), 1)))
 }
 
 # An expression whose interval is far wider than the response has terms that cancel, or a spike
@@ -142,20 +147,22 @@ breed_expressions <- function(pool, parent, donor, sprouts, kinds, max_size) {
   children
 }
 
-expression_task <- function(problem, scaling, kinds, max_size) {
-  data <- expression_data(problem, problem$training, scaling)
+expression_task <- function(problem, kinds, max_size) {
+  scaling <- problem$scaling
+  data <- expression_data(problem, problem$training)
   exact <- if (problem$precision == "double") 1e-20 else 1e-11
-  islands <- max(1, min(getOption("isl", 4), problem$population %/% 100))
+  islands <- max(1, min(4, problem$population %/% 100))
   list(
     groups = islands, has_weights = TRUE, digits = 4, exact = exact,
     sprout = expression_sprouter(kinds, problem$varying, max_size),
     breed = function(...) breed_expressions(..., kinds, max_size),
-    judge = function(forest) tune_expressions(forest, data, getOption("st", 3), 1024, 1e-3),
+    judge = function(forest) tune_expressions(forest, data, 3, 1024, 1e-3),
     leaders = function(forest) order(pmax(forest$loss, exact), forest$size)[1],
     describe = function(leaders, with_code) {
       standing <- list(loss = leaders$loss * scaling$scale^2, size = leaders$size)
-      if (with_code && is.finite(leaders$loss)) {
-        code <- rounded_code(tree_sum(leaders, scaling), problem, problem$training, scaling)
+      sum <- if (with_code && is.finite(leaders$loss)) tree_sum(leaders, scaling)
+      if (!is.null(sum)) {
+        code <- rounded_code(sum, problem, problem$training)
         standing$best <- as.expression(in_users_terms(code, problem$columns))
       }
       standing
@@ -163,44 +170,49 @@ expression_task <- function(problem, scaling, kinds, max_size) {
   )
 }
 
-# The mean of `rows`, and then each tree, as sums.
-front_sums <- function(forest, problem, rows, scaling) {
-  mean <- weighted.mean(problem$y[rows], problem$weights[rows])
-  c(list(new_sum(mean)), lapply(seq_along(forest$size), function(i) {
-    tree_sum(take_trees(forest, i), scaling)
+# The mean of `rows`, and then each tree of `forest` after polishing on them, as sums. A tree that
+# has become unfit gives NULL.
+polished_sums <- function(forest, problem, rows) {
+  mean <- new_sum(weighted.mean(problem$y[rows], problem$weights[rows]))
+  if (length(forest$size) == 0) {
+    return(list(mean))
+  }
+  forest <- polish_expressions(forest, expression_data(problem, rows))
+  c(list(mean), lapply(seq_along(forest$size), function(i) {
+    if (is.finite(forest$loss[i])) tree_sum(take_trees(forest, i), problem$scaling)
   }))
 }
 
+# With a column for each of `codes`.
+squared_errors <- function(codes, problem, rows) {
+  columns <- column_variables(problem$x[rows, , drop = FALSE])
+  errors <- lapply(codes, function(code) problem$y[rows] - eval(code, columns))
+  matrix(pmin(unlist(errors)^2, 1e300, na.rm = TRUE), length(rows))
+}
+
 # What gpu_evolve() needs of a search: the `history`; each model's `size`, `loss` and `code`; and
-# the `losses` and `weights` of the rows that judge them, with the loss that is `exact`.
+# the `losses` and `weights` of the rows that judge them, with a `margin` and what is `exact`.
 evolve_expression <- function(problem, functions, max_size, search) {
   kinds <- check_tree_functions(functions)
   max_size <- check_count(max_size %||% 40, max = most_tree_nodes, arg = "max_size")
-  scaling <- problem$scaling
-  task <- expression_task(problem, scaling, kinds, max_size)
+  task <- expression_task(problem, kinds, max_size)
   run <- search(task)
 
   front <- take_trees(run$forest, front_trees(run$forest, exact = task$exact))
   rows <- c(problem$training, problem$held_out)
-  final <- front
-  if (length(front$size) > 0) {
-    front <- polish_expressions(front, expression_data(problem, problem$training, scaling))
-    final <- polish_expressions(front, expression_data(problem, rows, scaling))
-    kept <- front_trees(front, which(is.finite(final$loss)), task$exact)
-    front <- take_trees(front, kept)
-    final <- take_trees(final, kept)
-  }
-  trained <- lapply(front_sums(front, problem, problem$training, scaling), sum_code, scaling)
-  losses_on <- function(rows) {
-    columns <- column_variables(problem$x[rows, , drop = FALSE])
-    errors <- lapply(trained, function(code) problem$y[rows] - eval(code, columns))
-    matrix(unlist(errors)^2, length(rows))
-  }
+  trained <- polished_sums(front, problem, problem$training)
+  final <- polished_sums(front, problem, rows)
+  is_fit <- lengths(trained) > 0 & lengths(final) > 0
+  codes <- lapply(trained[is_fit], sum_code, problem$scaling)
+  shares <- proportions(problem$weights[problem$training])
+  loss <- colSums(shares * squared_errors(codes, problem, problem$training))
+  size <- c(0L, front$size)[is_fit]
+  exact <- task$exact * problem$scaling$scale^2
+  kept <- front_trees(list(size = size, loss = loss), exact = exact)
   list(
-    history = run$history, size = c(0L, front$size),
-    loss = colSums(proportions(problem$weights[problem$training]) * losses_on(problem$training)),
-    code = lapply(front_sums(final, problem, rows, scaling), rounded_code, problem, rows, scaling),
-    losses = losses_on(problem$judging), weights = problem$weights[problem$judging],
-    exact = task$exact * scaling$scale^2
+    history = run$history, size = size[kept], loss = loss[kept], margin = 1, exact = exact,
+    code = lapply(final[is_fit][kept], rounded_code, problem, rows),
+    losses = squared_errors(codes[kept], problem, problem$judging),
+    weights = problem$weights[problem$judging]
   )
 }

@@ -45,7 +45,7 @@ check_evolved <- function(object) {
 # What a model's own `code` gives for the rows of `x`, in the manner of the response `y`.
 evolved_outputs <- function(code, x, y) {
   values <- rep_len(eval(code, column_variables(x)), nrow(x))
-  if (is.factor(y)) values <- structure(match(values, levels(y)), levels = levels(y), class = class(y))
+  if (is.factor(y)) values <- factor(values, levels(y), ordered = is.ordered(y), exclude = NULL)
   setNames(values, rownames(x))
 }
 
@@ -152,7 +152,8 @@ plot.gpu_evolve <- function(x, which = c("progress", "front"), ...) {
   axis_for <- function(values) {
     values <- values[is.finite(values)]
     if (length(values) == 0) values <- 0
-    list(ylim = range(values), log = if (min(values) > 0 && max(values) > 30 * min(values)) "y" else "")
+    ends <- range(values)
+    list(ylim = ends, log = if (ends[1] > 0 && ends[2] > 30 * ends[1]) "y" else "")
   }
   progress <- function() {
     style <- list(type = "s", xlab = "generation", ylab = paste("least", label), main = "Progress")

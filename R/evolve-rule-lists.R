@@ -1,7 +1,9 @@
 # From the classes' fronts of rule sets to decision lists, in which the first set that fires
 # decides. A `part` of the data has `x`, `class` and `weights`.
 
-condition_holds <- function(rule, i, x) (x[, rule$column[i]] > rule$threshold[i]) == rule$is_above[i]
+condition_holds <- function(rule, i, x) {
+  (x[, rule$column[i]] > rule$threshold[i]) == rule$is_above[i]
+}
 
 rule_fires <- function(rule, x, conditions = seq_along(rule$column)) {
   Reduce(`&`, lapply(conditions, condition_holds, rule = rule, x = x), rep(TRUE, nrow(x)))
@@ -134,8 +136,8 @@ evolve_rules <- function(problem, max_size, search) {
   list(
     history = run$history, size = vapply(final, list_size, 0L), loss = loss[kept],
     code = code_of(own_rule_code), users_code = code_of(users_rule_code), losses = losses,
-    weights = judging$weights, exact = 0,
-    rules_of = function(model) evolved_rule_table(sets[setdiff(bought[kept[model], ], 0)], problem, all)
+    weights = judging$weights, margin = 0, exact = 0,
+    rules_of = function(i) evolved_rule_table(sets[setdiff(bought[kept[i], ], 0)], problem, all)
   )
 }
 
@@ -181,7 +183,7 @@ users_rule_code <- function(rule, columns) {
         seq_along(column$levels) %in% column$marks == is_above
       }, columns[conditions], is_above)
       chosen <- which(Reduce(`&`, allowed))
-      return(list(if (length(chosen)) level_test(column$variable, column$levels, chosen) else FALSE))
+      return(list(level_test(column$variable, column$levels, chosen)))
     }
     code <- bracketed_code(column$code)
     if (isTRUE(column$is_flag)) {

@@ -32,7 +32,7 @@ rule_columns <- function(problem) {
 # the true class, the more so among many classes, while a row that is missed is lost.
 mistake_costs <- function(class, weights, classes) {
   is_own <- outer(class, seq_len(classes), "==")
-  weights * ifelse(is_own, 1, max(2 / classes, getOption("fp", 0.5)))
+  weights * ifelse(is_own, 1, max(2 / classes, 0.5))
 }
 
 rule_shapes <- list("test", "test", c("test", "test", "&"), c("test", "test", "&", "test", "&"))

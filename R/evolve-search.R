@@ -19,8 +19,8 @@ forest_data <- function(x, targets, weights, precision, ranges = matrix(0, 2, nc
   rows <- c(seq_len(count), rep(1L, -count %% tree_padding))
   padded <- function(values) unname(as.matrix(values))[rows, , drop = FALSE]
   parts <- list(
-    x = padded(x), targets = padded(targets), weights = padded(weights) * (seq_along(rows) <= count),
-    ranges = ranges
+    x = padded(x), targets = padded(targets), ranges = ranges,
+    weights = padded(weights) * (seq_along(rows) <= count)
   )
   c(lapply(parts, gpu_array, precision), list(precision = precision, rows = length(rows)))
 }
@@ -90,7 +90,11 @@ generations_between_prunings <- 10
 
 pruned_forest <- function(forest, room, task) {
   fronts <- lapply(split(seq_along(forest$size), forest$group), front_trees, forest = forest)
-  children <- pruned_trees(take_trees(forest, unlist(fronts)), 3 * room * task$groups, task$has_weights)
+  fronts <- take_trees(forest, unlist(fronts))
+  if (length(fronts$size) == 0) {
+    return(forest)
+  }
+  children <- pruned_trees(fronts, 3 * room * task$groups, task$has_weights)
   surviving_trees(join_forests(task$judge(children), forest), room, task)
 }
 
@@ -125,14 +129,15 @@ evolve_forest <- function(task, population, generations, callback) {
   list(forest = forest, history = data.frame(generation = seq_along(loss), loss, size))
 }
 
-# The first of some models whose mean loss is within a standard error of the least. `losses` has a
-# column for each model and a row for each row. A loss below `exact` counts as none.
-simplest_good_model <- function(losses, weights, exact = 0) {
+# The first of some models whose mean loss is within `margin` standard errors of the least. `losses`
+# has a column for each model and a row for each row. A loss below `exact` counts as none.
+simplest_good_model <- function(losses, weights, margin, exact) {
   share <- weights / sum(weights)
   means <- colSums(share * losses)
   best <- which.min(means)
-  error_of <- function(x) sqrt(colSums((share * sweep(x, 2, colSums(share * x)))^2))
+  unit <- max(means[1], .Machine$double.xmin)
+  error_of <- function(x) unit * sqrt(colSums((share * sweep(x, 2, colSums(share * x)) / unit)^2))
   # The error of the difference is the sharper, unless one wild row has inflated it.
   error <- pmin(error_of(losses - losses[, best]), error_of(losses[, best, drop = FALSE]))
-  which(means <= max(means[best], exact) + error)[1]
+  which(means <= max(means[best], exact) * (1 + 1e-12) + margin * error)[1]
 }

@@ -104,10 +104,8 @@ graft_trees <- function(pool, plan) {
   children <- lapply(pool[node_fields], `[`, sequence(counts, firsts))
   ends <- matrix(cumsum(counts), 5)
   children$kind[ends[4, plan$kind > 0]] <- plan$kind[plan$kind > 0]
-  list(
-    children = c(children, list(size = as.integer(colSums(counts)), group = pool$group[plan$parent])),
-    places = list(a = ends[2, ], b = ends[3, ], root = ends[4, ])
-  )
+  children[c("size", "group")] <- list(as.integer(colSums(counts)), pool$group[plan$parent])
+  list(children = children, places = list(a = ends[2, ], b = ends[3, ], root = ends[4, ]))
 }
 
 # Up to `most` of the trees that `forest` gives when one node goes, with one of its operands if it

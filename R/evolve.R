@@ -7,16 +7,18 @@
 #' **Expressions** minimise squared error. Each term has a coefficient and the whole has an
 #' intercept, whatever `functions` says; these are tuned by least squares and Levenberg-Marquardt.
 #' Interval arithmetic admits only expressions that are finite wherever each column is within its
-#' range in the data, and a little beyond. Far outside it, an expression may be wild or `NaN`.
+#' range in the data, and a little beyond. Far outside it, an expression may be wild or `NaN`. The
+#' search's loss has a penalty on expressions whose values could spread much wider than `y`.
 #'
 #' **Rules** are evolved as one set for each class, against all other classes. A rule joins
 #' conditions such as `age > 40` or `colour == "red"` by "and". The most precise set is asked first,
 #' and a row that meets no rule gets the commonest class among such rows. There may be up to 40
 #' classes.
 #'
-#' The model that is chosen is the smallest whose loss on the held-out rows is within a standard
-#' error of the least. Constants and thresholds are then tuned again, with those rows included. The
-#' search is random: use [set.seed()].
+#' The rules that are chosen have the least loss on the held-out rows. The expression is the
+#' smallest within a standard error of the least, since large ones extrapolate worse. Constants and
+#' thresholds are then tuned again, with those rows included. The search is random: use
+#' [set.seed()].
 #'
 #' @inheritParams gpu_mlp
 #' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()].
@@ -93,7 +95,8 @@ gpu_evolve.default <- function(x, y, population = NULL, generations = 100, funct
     evolve_expression(problem, functions, max_size, search)
   }
   fields <- c(evolved_front(found, problem), describe_network_data(data))
-  fields$fitted.values <- evolved_outputs(fields$models[[which(fields$front$chosen)]], data$x, data$y)
+  chosen <- fields$models[[which(fields$front$chosen)]]
+  fields$fitted.values <- evolved_outputs(chosen, data$x, data$y)
   new_fit("gpu_evolve", c(fields, list(precision = precision)), data)
 }
 
@@ -157,7 +160,7 @@ code_text <- function(code) paste(trimws(deparse(code, 500, backtick = TRUE)), c
 
 # The fields of a fit that come from what a search has `found`.
 evolved_front <- function(found, problem) {
-  chosen <- simplest_good_model(found$losses, found$weights, found$exact)
+  chosen <- simplest_good_model(found$losses, found$weights, found$margin, found$exact)
   users_code <- found$users_code %||% lapply(found$code, in_users_terms, problem$columns)
   judged <- colSums(proportions(found$weights) * found$losses)
   front <- data.frame(

@@ -91,7 +91,8 @@ compare_with_operon <- function(name, seeds = 1:3) {
 }
 
 # Every fourth row is for testing, unless `tested` says otherwise.
-compare_with_rpart <- function(name, d, tested = seq_len(nrow(d)) %% 4 == 0, cp = 0.01, seeds = 1:3) {
+compare_with_rpart <- function(name, d, tested = seq_len(nrow(d)) %% 4 == 0, cp = 0.01,
+                               seeds = 1:3) {
   train <- na.omit(d[!tested, ])
   test <- na.omit(d[tested, ])
   peers <- if (!is.factor(d$y)) {
@@ -148,7 +149,8 @@ if (wanted("rules")) {
 
 if (wanted("other")) {
   sets <- list(
-    BostonHousing = with_response(dataset("BostonHousing")), Servo = with_response(dataset("Servo")),
+    BostonHousing = with_response(dataset("BostonHousing")),
+    Servo = with_response(dataset("Servo")),
     airquality = with_response(airquality, "Ozone"), quakes = with_response(quakes, "mag"),
     Friedman = generated(1000, 10, friedman, 1), Glass = with_response(dataset("Glass")),
     Vehicle = with_response(dataset("Vehicle")), Sonar = with_response(dataset("Sonar")),

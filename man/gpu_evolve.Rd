@@ -94,16 +94,18 @@ rows that it has not seen choose among them.
 \strong{Expressions} minimise squared error. Each term has a coefficient and the whole has an
 intercept, whatever \code{functions} says; these are tuned by least squares and Levenberg-Marquardt.
 Interval arithmetic admits only expressions that are finite wherever each column is within its
-range in the data, and a little beyond. Far outside it, an expression may be wild or \code{NaN}.
+range in the data, and a little beyond. Far outside it, an expression may be wild or \code{NaN}. The
+search's loss has a penalty on expressions whose values could spread much wider than \code{y}.
 
 \strong{Rules} are evolved as one set for each class, against all other classes. A rule joins
 conditions such as \code{age > 40} or \code{colour == "red"} by "and". The most precise set is asked first,
 and a row that meets no rule gets the commonest class among such rows. There may be up to 40
 classes.
 
-The model that is chosen is the smallest whose loss on the held-out rows is within a standard
-error of the least. Constants and thresholds are then tuned again, with those rows included. The
-search is random: use \code{\link[=set.seed]{set.seed()}}.
+The rules that are chosen have the least loss on the held-out rows. The expression is the
+smallest within a standard error of the least, since large ones extrapolate worse. Constants and
+thresholds are then tuned again, with those rows included. The search is random: use
+\code{\link[=set.seed]{set.seed()}}.
 }
 \examples{
 set.seed(1)

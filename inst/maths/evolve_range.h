@@ -80,10 +80,12 @@ CS_INLINE interval interval_of_binary(const program *p, int i, interval a, inter
 OUT_OF_LINE real spread_of(const program *p, const interval *ranges) {
   interval stack[CS_TREE_STACK] = {{0, 0}};
   int depth = 0;
-  ROLLED for (int i = 0; i < p->size; i++) {
+  ROLLED
+  for (int i = 0; i < p->size; i++) {
     cs_node node = p->nodes[i];
     int arity = cs_node_arity(node.kind);
     depth -= arity;
+    if (depth < 0) return -1;
     interval result = arity == 2   ? interval_of_binary(p, i, stack[depth], stack[depth + 1])
                       : arity == 1 ? interval_of_unary(node.kind, stack[depth])
                       : node.kind == CS_NODE_COLUMN ? ranges[node.column]

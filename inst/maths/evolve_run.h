@@ -34,9 +34,11 @@ OUT_OF_LINE lanes lanes_wave(lanes x, bool is_sine) {
 
 enum { TILE_ROWS = TEAM * LANES * EACH };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `v` is a name.
 #define FOR_TILE(v)                                                                                \
   CS_UNROLL                                                                                        \
-  for (int v = 0; (v) < EACH; (v)++)
+  for (int v = 0; v < EACH; v++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Part `v` of tile `i` in memory that a team's threads interleave.
 CS_INLINE int tile_place(int i, int v) { return (i * EACH + v) * TEAM; }
@@ -71,75 +73,76 @@ CS_INLINE void run_tile(const program *p, int64_t row, lanes top[EACH], bool is_
                         lanes *tape) {
   lanes stack[CS_TREE_STACK][EACH];
   int depth = 0;
-  FOR_TILE(v) top[v] = lanes_of(0);
+  FOR_TILE (v) top[v] = lanes_of(0);
   for (int i = 0; i < p->size; i++) {
     cs_node node = p->nodes[i];
     real number = p->numbers[i];
     const real *x = p->x + node.column * p->rows + row;
     if (node.span == 1) {
-      FOR_TILE(v) stack[depth][v] = top[v];
+      FOR_TILE (v) stack[depth][v] = top[v];
       depth++;
     }
-    // NOLINTBEGIN(clang-analyzer-core.*): the host has checked that operands precede their node.
+    // NOLINTBEGIN(clang-analyzer-*): the host has checked that operands precede their node.
     switch (node.kind) {
     case CS_NODE_ONE:
-      FOR_TILE(v) top[v] = lanes_of(1);
+      FOR_TILE (v) top[v] = lanes_of(1);
       break;
     case CS_NODE_COLUMN:
-      FOR_TILE(v) top[v] = tile_part(x, v);
+      FOR_TILE (v) top[v] = tile_part(x, v);
       break;
     case CS_NODE_ADD:
       depth--;
-      FOR_TILE(v) top[v] += stack[depth][v];
+      FOR_TILE (v) top[v] += stack[depth][v];
       break;
     case CS_NODE_MULTIPLY:
       depth--;
-      FOR_TILE(v) top[v] *= stack[depth][v];
+      FOR_TILE (v) top[v] *= stack[depth][v];
       break;
     case CS_NODE_DIVIDE:
       depth--;
-      FOR_TILE(v) top[v] = stack[depth][v] / top[v];
+      FOR_TILE (v) top[v] = stack[depth][v] / top[v];
       break;
     case CS_NODE_SQUARE:
-      FOR_TILE(v) top[v] *= top[v];
+      FOR_TILE (v) top[v] *= top[v];
       break;
     case CS_NODE_SQRT:
-      FOR_TILE(v) top[v] = lanes_sqrt(top[v]);
+      FOR_TILE (v) top[v] = lanes_sqrt(top[v]);
       break;
     case CS_NODE_LOG:
-      FOR_TILE(v) top[v] = lanes_log(top[v]);
+      FOR_TILE (v) top[v] = lanes_log(top[v]);
       break;
     case CS_NODE_EXP:
-      FOR_TILE(v) top[v] = lanes_exp(top[v]);
+      FOR_TILE (v) top[v] = lanes_exp(top[v]);
       break;
     case CS_NODE_SIN:
     case CS_NODE_COS:
-      FOR_TILE(v) top[v] = lanes_wave(top[v], node.kind == CS_NODE_SIN);
+      FOR_TILE (v) top[v] = lanes_wave(top[v], node.kind == CS_NODE_SIN);
       break;
     case CS_NODE_TANH:
-      FOR_TILE(v) top[v] = 1 - 2 / (lanes_exp(2 * top[v]) + 1);
+      FOR_TILE (v) top[v] = 1 - 2 / (lanes_exp(2 * top[v]) + 1);
       break;
     case CS_NODE_ABS:
-      FOR_TILE(v) top[v] = lanes_abs(top[v]);
+      FOR_TILE (v) top[v] = lanes_abs(top[v]);
       break;
     case CS_NODE_AT_LEAST:
-      FOR_TILE(v) top[v] = lanes_flag(tile_part(x, v) >= number);
+      FOR_TILE (v) top[v] = lanes_flag(tile_part(x, v) >= number);
       continue;
     case CS_NODE_AT_MOST:
-      FOR_TILE(v) top[v] = lanes_flag(tile_part(x, v) <= number);
+      FOR_TILE (v) top[v] = lanes_flag(tile_part(x, v) <= number);
       continue;
     case CS_NODE_AND:
       depth--;
-      FOR_TILE(v) top[v] *= stack[depth][v];
+      FOR_TILE (v) top[v] *= stack[depth][v];
       continue;
     default:
       depth--;
-      FOR_TILE(v) top[v] = lanes_max(top[v], stack[depth][v]);
+      FOR_TILE (v) top[v] = lanes_max(top[v], stack[depth][v]);
       continue;
     }
-    // NOLINTEND(clang-analyzer-core.*)
-    if (is_taped) FOR_TILE(v) tape[tile_place(i, v)] = top[v];
-    FOR_TILE(v) top[v] *= number;
+    // NOLINTEND(clang-analyzer-*)
+    if (is_taped)
+      FOR_TILE (v) tape[tile_place(i, v)] = top[v];
+    FOR_TILE (v) top[v] *= number;
   }
 }
 
@@ -152,7 +155,7 @@ CS_INLINE void score_tree(const cs_forest *forest, int64_t index) {
   for (int64_t row = 0; row < p.rows && offset == offset; row += TILE_ROWS) {
     run_tile(&p, row, top, false, 0);
     lanes part = lanes_of(0);
-    FOR_TILE(v) {
+    FOR_TILE (v) {
       lanes error = tile_part(p.targets + row, v) - offset - top[v];
       part += tile_part(p.weights + row, v) * error * error;
     }

@@ -36,7 +36,7 @@ CS_INLINE int triangle_place(int row, int column) { return row * (row + 1) / 2 +
 // Multiplies `slope` by the derivative of the function at node `i`.
 CS_INLINE void chain_unary(const tuner *t, int i, lanes slope[EACH]) {
   int kind = t->p.nodes[i].kind;
-  FOR_TILE(v) {
+  FOR_TILE (v) {
     lanes in = t->p.numbers[i - 1] * t->tape[tile_place(i - 1, v)], out = t->tape[tile_place(i, v)];
     switch (kind) {
     case CS_NODE_SQUARE:
@@ -71,14 +71,14 @@ CS_INLINE void chain_binary(const tuner *t, int i, lanes slope[EACH], lanes left
   int kind = t->p.nodes[i].kind, a = i - 1 - t->p.nodes[i - 1].span, b = i - 1;
   real weight_a = t->p.numbers[a], weight_b = t->p.numbers[b];
   if (kind == CS_NODE_ADD) {
-    FOR_TILE(v) left[v] = slope[v];
+    FOR_TILE (v) left[v] = slope[v];
   } else if (kind == CS_NODE_MULTIPLY) {
-    FOR_TILE(v) {
+    FOR_TILE (v) {
       left[v] = slope[v] * weight_b * t->tape[tile_place(b, v)];
       slope[v] *= weight_a * t->tape[tile_place(a, v)];
     }
   } else {
-    FOR_TILE(v) {
+    FOR_TILE (v) {
       left[v] = slope[v] / (weight_b * t->tape[tile_place(b, v)]);
       slope[v] = -left[v] * t->tape[tile_place(i, v)];
     }
@@ -89,14 +89,15 @@ CS_INLINE void chain_binary(const tuner *t, int i, lanes slope[EACH], lanes left
 CS_INLINE void differentiate_tile(const tuner *t, int count, lanes slope[EACH]) {
   lanes stack[CS_TREE_STACK][EACH];
   int depth = 0;
-  FOR_TILE(v) t->slopes[tile_place(0, v)] = slope[v];
-  ROLLED for (int i = t->p.size - 1;;) {
+  FOR_TILE (v) t->slopes[tile_place(0, v)] = slope[v];
+  ROLLED
+  for (int i = t->p.size - 1;;) {
     cs_node node = t->p.nodes[i];
     if (node.constant > 0)
-      FOR_TILE(v) t->slopes[tile_place(node.constant, v)] = slope[v] * t->tape[tile_place(i, v)];
+      FOR_TILE (v) t->slopes[tile_place(node.constant, v)] = slope[v] * t->tape[tile_place(i, v)];
     if (node.holds_constants && (count > t->linear || node.kind == CS_NODE_ADD)) {
       real weight = t->p.numbers[i];
-      FOR_TILE(v) slope[v] *= weight;
+      FOR_TILE (v) slope[v] *= weight;
       if (cs_node_arity(node.kind) == 1)
         chain_unary(t, i, slope);
       else
@@ -104,7 +105,7 @@ CS_INLINE void differentiate_tile(const tuner *t, int count, lanes slope[EACH]) 
       i--;
     } else {
       if (depth-- == 0) return;
-      FOR_TILE(v) slope[v] = stack[depth][v];
+      FOR_TILE (v) slope[v] = stack[depth][v];
       i -= node.span;
     }
   }
@@ -112,12 +113,14 @@ CS_INLINE void differentiate_tile(const tuner *t, int count, lanes slope[EACH]) 
 
 CS_INLINE void add_cross_products(const tuner *t, int columns) {
   lanes *sum = t->sums;
-  ROLLED for (int i = 0; i < columns; i++) {
+  ROLLED
+  for (int i = 0; i < columns; i++) {
     lanes own[EACH];
-    FOR_TILE(v) own[v] = t->slopes[tile_place(i, v)];
-    ROLLED for (int j = 0; j <= i; j++, sum += TEAM) {
+    FOR_TILE (v) own[v] = t->slopes[tile_place(i, v)];
+    ROLLED
+    for (int j = 0; j <= i; j++, sum += TEAM) {
       lanes total = *sum;
-      FOR_TILE(v) total += own[v] * t->slopes[tile_place(j, v)];
+      FOR_TILE (v) total += own[v] * t->slopes[tile_place(j, v)];
       *sum = total;
     }
   }
@@ -129,11 +132,12 @@ OUT_OF_LINE real sweep_rows(const tuner *given, int count) {
   const tuner t = *given;
   int entries = triangle_place(count + 1, 0);
   real offset = *t.p.offset, total = 0;
-  ROLLED for (int k = 0; k < entries; k++) t.sums[k * TEAM] = lanes_of(0);
+  ROLLED
+  for (int k = 0; k < entries; k++) t.sums[k * TEAM] = lanes_of(0);
   for (int64_t row = t.first_row; row < t.end_row; row += TILE_ROWS) {
     lanes top[EACH];
     run_tile(&t.p, row, top, true, t.tape);
-    FOR_TILE(v) {
+    FOR_TILE (v) {
       lanes scale = lanes_sqrt(tile_part(t.p.weights + row, v));
       t.slopes[tile_place(count, v)] = scale * (tile_part(t.p.targets + row, v) - offset - top[v]);
       top[v] = scale;
@@ -142,7 +146,8 @@ OUT_OF_LINE real sweep_rows(const tuner *given, int count) {
     add_cross_products(&t, count + 1);
   }
   team_sync();
-  ROLLED for (int k = 0; k < entries; k++) {
+  ROLLED
+  for (int k = 0; k < entries; k++) {
     total = team_sum(t.sums[k * TEAM]);
     if (count > 0 && team_member() == 0) t.state->normal[k] = total;
   }
@@ -152,21 +157,26 @@ OUT_OF_LINE real sweep_rows(const tuner *given, int count) {
 // Solves the damped normal equations by Cholesky's method, and returns the step's promise. A
 // constant without a positive pivot stays where it is.
 CS_INLINE real solve_step(tuning_state *s, int count, real damping) {
-  ROLLED for (int i = 0; i <= count; i++) {
+  ROLLED
+  for (int i = 0; i <= count; i++) {
     real *row = s->factor + triangle_place(i, 0);
-    ROLLED for (int j = 0; j <= i && j < count; j++) {
+    ROLLED
+    for (int j = 0; j <= i && j < count; j++) {
       const real *above = s->factor + triangle_place(j, 0);
       real rest = s->normal[triangle_place(i, j)] * (i == j ? 1 + damping : 1);
-      ROLLED for (int k = 0; k < j; k++) rest -= row[k] * above[k];
+      ROLLED
+      for (int k = 0; k < j; k++) rest -= row[k] * above[k];
       // The diagonal is kept inverted.
       row[j] = j < i ? rest * above[j] : rest > REAL_MIN ? 1 / REAL_MATH(sqrt)(rest) : 0;
     }
   }
   real promise = 0;
-  ROLLED for (int i = count - 1; i >= 0; i--) {
+  ROLLED
+  for (int i = count - 1; i >= 0; i--) {
     real rest = s->factor[triangle_place(count, i)];
     promise += rest * rest;
-    ROLLED for (int k = i + 1; k < count; k++) rest -= s->factor[triangle_place(k, i)] * s->step[k];
+    ROLLED
+    for (int k = i + 1; k < count; k++) rest -= s->factor[triangle_place(k, i)] * s->step[k];
     s->step[i] = rest * s->factor[triangle_place(i, i)];
   }
   return promise;
@@ -179,7 +189,8 @@ OUT_OF_LINE real propose_step(const tuner *t, int count, real damping) {
   team_sync();
   if (team_member() == 0) {
     real promise = solve_step(s, count, damping);
-    ROLLED for (int k = 0; k < count; k++) * s->constants[k] = s->accepted[k] + s->step[k];
+    ROLLED
+    for (int k = 0; k < count; k++) *s->constants[k] = s->accepted[k] + s->step[k];
     s->promise = promise >= 0 && spread_of(&t->p, t->ranges) >= 0 ? promise : -1;
   }
   team_sync();
@@ -188,7 +199,8 @@ OUT_OF_LINE real propose_step(const tuner *t, int count, real damping) {
 
 CS_INLINE void accept_constants(tuning_state *s, int count) {
   if (team_member() > 0) return;
-  ROLLED for (int k = 0; k < count; k++) s->accepted[k] = *s->constants[k];
+  ROLLED
+  for (int k = 0; k < count; k++) s->accepted[k] = *s->constants[k];
 }
 
 // Sets the linear constants to 0, and says whether the expression is bounded.
@@ -196,10 +208,11 @@ CS_INLINE bool start_tuning(const tuner *t, int count) {
   tuning_state *s = t->state;
   team_sync();
   if (team_member() == 0) {
-    ROLLED for (int i = 0; i < t->p.size; i++) s->constants[t->p.nodes[i].constant] =
-        t->p.numbers + i;
+    ROLLED
+    for (int i = 0; i < t->p.size; i++) s->constants[t->p.nodes[i].constant] = t->p.numbers + i;
     s->constants[0] = t->p.offset;
-    ROLLED for (int k = 0; k < t->linear; k++) * s->constants[k] = 0;
+    ROLLED
+    for (int k = 0; k < t->linear; k++) *s->constants[k] = 0;
     accept_constants(s, count);
     s->promise = spread_of(&t->p, t->ranges) >= 0 ? 0 : -1;
   }
@@ -210,7 +223,8 @@ CS_INLINE bool start_tuning(const tuner *t, int count) {
 CS_INLINE void descend(const tuner *t, int count, int steps, real tolerance) {
   real damping = count > t->linear ? RL(1e-3) : LEAST_DAMPING, loss = 0;
   bool has_moved = true;
-  ROLLED for (int step = 0; step < steps; step++) {
+  ROLLED
+  for (int step = 0; step < steps; step++) {
     if (has_moved) loss = sweep_rows(t, count);
     real promise = propose_step(t, count, damping);
     if (promise >= 0 && promise <= tolerance * loss) break;
@@ -219,8 +233,8 @@ CS_INLINE void descend(const tuner *t, int count, int steps, real tolerance) {
     damping = has_moved ? damping / 10 + LEAST_DAMPING : damping * 30;
   }
   team_sync();
-  if (team_member() == 0)
-    ROLLED for (int k = 0; k < count; k++) * t->state->constants[k] = t->state->accepted[k];
+  if (team_member() == 0) ROLLED
+  for (int k = 0; k < count; k++) *t->state->constants[k] = t->state->accepted[k];
 }
 
 // `room` has cs_tuning_room() reals. A tree that is not bounded gets an offset of NaN.

@@ -5,6 +5,10 @@
 frame_models <- list(
   gpu_dbm = list(arguments = list(c(2, 2), epochs = 1, steps = 1, mean_field = 1)),
   gpu_dbn = list(arguments = list(c(2, 2), epochs = 1)),
+  gpu_evolve = list(response = "y", arguments = list(population = 10, generations = 1)),
+  evolved_rules = list(
+    fit = "gpu_evolve", response = "kind", arguments = list(population = 10, generations = 1)
+  ),
   gpu_gmm = list(arguments = list(2, "diagonal", nstart = 1, tol = 0.1)),
   gpu_gp = list(response = "y", arguments = list(optimize = FALSE)),
   gp_trend = list(

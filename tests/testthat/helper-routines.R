@@ -43,6 +43,7 @@ routine_calls <- function() {
     gpu_meanshift = list(x = x, bandwidth = 2),
     gpu_kpca = list(x = x),
     gpu_svm = list(x = x, y = y),
+    gpu_evolve = list(x = x, y = y, population = 4, generations = 1, max_size = 3),
     gpu_knn = list(x = x, k = 2),
     gpu_kmeans = list(x = x, centers = 2),
     gpu_gmm = list(x = x, k = 2, nstart = 2, tol = 0.1),
