@@ -30,6 +30,12 @@ broadcast <- function(x, each = 1, dim = NULL, length = prod(dim)) {
   if (is.null(dim)) repeated else with_shape(repeated, dim)
 }
 
+# The same within a recorded step, which would otherwise store every repeat of a constant.
+spread_out <- function(x, each, dim = NULL, length = prod(dim)) {
+  if (is_recording() && !is_recorded(x)) x <- as_recorded(x, is_plain = TRUE)
+  broadcast(x, each, dim, length)
+}
+
 # What the function `name`, of the Summary group or "mean" or "anyNA", gives for `x` alone. "any"
 # and "all" take only logicals. It is empty for an extreme of no elements, and NULL unless `x` holds
 # numbers. `frame` is the user's, where a variable may hold `x`.

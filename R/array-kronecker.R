@@ -28,12 +28,12 @@ kronecker_product <- function(X, Y, FUN = "*", make.dimnames = FALSE, ...) {
   if (max(dim) > .Machine$integer.max) abort("An R array has at most 2^31 - 1 rows and columns.")
   # Along each dimension of the result, the place in `Y` varies faster than that in `X`.
   axes <- lapply(t(dims[, 2:1]), run_axis)
-  spread_out <- function(k) {
+  enlarged <- function(k) {
     strides <- matrix(0, 2, rank)
     strides[3 - k, ] <- strides_of(dims[, k])
     gather(outer_operand(factors[[k]], X, Y, FUN), axes, c(strides))
   }
-  values <- match.fun(FUN)(spread_out(1), spread_out(2), ...)
+  values <- match.fun(FUN)(enlarged(1), enlarged(2), ...)
   dim(values) <- dim
   if (check_flag(make.dimnames)) dimnames(values) <- kronecker_names(factors, dims)
   values

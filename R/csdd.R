@@ -11,8 +11,8 @@
 #'
 #' For colours, the score is summed over the channels `(R + G + B) / 3`, `R - B` and
 #' `(2 * G - R - B) / 2`. Each channel's range is cut into 128 levels. The score misses only what
-#' cancels within a level, so a few extreme pixels, which widen the levels, hide faint texture. The
-#' image is mirrored at its edges.
+#' cancels within a level. Hot and dead pixels, as [gpu_keypoints()] defines them, get levels of
+#' their own, and do not widen the others. The image is mirrored at its edges.
 #'
 #' @inheritParams gpu_keypoints
 #' @inheritParams gpu_blur
@@ -31,13 +31,24 @@ gpu_csdd <- function(image, sigma, precision = NULL) {
   pixels <- picture_on_device(image)
   sigma <- check_number(sigma, min = 0.5, max = 256)
   precision <- check_precision(precision, image)
-  finite_range(pixels, pixels)
+  check_finite_pixels(pixels, "image")
+  on.exit(park_keypoint_steps())
   filters <- centre_surround_filters(sigma)
-  score <- sum_over_levels(opponent_channels(pixels), precision, function(position, levels) {
-    shares <- shares_below(position, levels)
-    summed_sizes(Reduce(`+`, lapply(filters, convolved, x = shares, edge = check_edge("mirror"))))
+  edge <- check_edge("mirror")
+  filtered <- function(x) Reduce(`+`, lapply(filters, convolved, x = x, edge = edge))
+  channels <- opponent_channels(pixels)
+  clipped <- lapply(channels, function(channel) without_hot_pixels(channel, pixels)$values)
+  score <- sum_over_levels(clipped, precision, function(position, levels) {
+    summed_sizes(filtered(shares_below(position, levels)))
   })
-  with_shape(score %||% filled(0, dim = dim(pixels)[1:2], precision = precision), dim(pixels)[1:2])
+  score <- with_shape(score %||% filled(0, length(channels[[1]]), precision = precision))
+  # What was clipped at each end is one more level, however wide.
+  for (beyond in Map(`-`, channels, clipped)) {
+    for (end in list(pmax(beyond, 0), pmin(beyond, 0))) {
+      if (any(end != 0)) score <- score + with_shape(abs(filtered(gpu_array(end, precision))))
+    }
+  }
+  with_shape(score, dim(pixels)[1:2])
 }
 
 csdd_levels <- 128

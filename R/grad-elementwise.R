@@ -29,11 +29,6 @@ by_formula <- function(.formula, .like, ...) {
   run_like(program, operands, .like)
 }
 
-# `x` repeated as by broadcast(). Unlike a constant, this is never stored at its full length.
-spread_out <- function(x, each, length) {
-  broadcast(if (is_recorded(x)) x else as_recorded(x, is_plain = TRUE), each, length = length)
-}
-
 elementwise_shares <- function(adjoint, args, result, wanted) {
   adjoints <- as_arrays(adjoint)
   results <- as_arrays(result)
@@ -44,7 +39,7 @@ elementwise_shares <- function(adjoint, args, result, wanted) {
   programs <- derivative_programs(f, args[["flags"]], operands, wanted, adjoints)
   if (each > 1) {
     is_read <- seq_along(operands) %in% unlist(lapply(programs, `[[`, "reads"))
-    operands[is_read] <- lapply(operands[is_read], spread_out, each, length(like))
+    operands[is_read] <- lapply(operands[is_read], spread_out, each, length = length(like))
   }
   available <- c(operands, adjoints, results)
   Map(programs, args$operands, f = function(program, x) {

@@ -57,7 +57,8 @@ triangle_of <- function(x, lower = FALSE, scale = 1, diagonal = 1) {
   sign <- if (lower) -1L else 1L
   with_shape(dim = dim(x), by_formula(
     quote(if (col > row) scale * x else if (col == row) diagonal * x else 0), x,
-    x = x, row = sign * seq_len(n), col = spread_out(sign * seq_len(n), n, n^2), scale = scale,
+    x = x, row = sign * seq_len(n), col = spread_out(sign * seq_len(n), n, length = n^2),
+    scale = scale,
     diagonal = scale * diagonal
   ))
 }

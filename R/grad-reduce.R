@@ -7,7 +7,7 @@ spread_slices <- function(values, extents) {
   }
   kept <- c(TRUE, FALSE, TRUE, FALSE, TRUE) & extents > 1
   if (sum(kept) == 1) {
-    return(spread_out(values, strides_of(extents)[kept], prod(extents)))
+    return(spread_out(values, strides_of(extents)[kept], length = prod(extents)))
   }
   gather(values, lapply(extents, run_axis), kept * strides_of(extents^kept))
 }

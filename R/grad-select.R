@@ -133,7 +133,7 @@ folded_shift_share <- function(adjoint, extents, by, boundary) {
     return(adjoint)
   }
   from_end <- if (by > 0) n - seq_len(n) else seq_len(n) - 1
-  along <- function(mask) spread_out(mask, extents[1], length(adjoint))
+  along <- function(mask) spread_out(mask, extents[1], length = length(adjoint))
   receives <- switch(boundary,
     nearest = from_end == 0,
     reflect = from_end < abs(by),

@@ -5,7 +5,9 @@
 csdd_settings <- list(sigma = 2^(1 / 6), stored = 5, border = 2, contrast = 0.05, edge_ratio = 10)
 
 csdd_keypoints <- function(image) {
-  limits <- finite_range(image, image)
+  clipped <- without_hot_pixels(image, image)
+  image <- clipped$values
+  limits <- clipped$limits
   span <- limits[2] - limits[1]
   octaves <- csdd_octaves(dim(image)[1:2])
   space <- if (!is_blank_range(limits) && length(octaves$rows) > 0) {
@@ -14,8 +16,8 @@ csdd_keypoints <- function(image) {
   }
   peaks <- if (!is.null(space)) {
     flags <- keypoint_step("csdd_flags")(space, dim(image)[1:2])
-    scale_space_peaks(flags, octaves, csdd_settings, function(batch) {
-      keypoint_step("csdd_refine")(space, batch)
+    scale_space_peaks(flags, octaves, csdd_settings, function(batch, layout) {
+      keypoint_step("csdd_refine")(space, batch, layout)
     })
   }
   if (is.null(peaks)) {
@@ -23,17 +25,16 @@ csdd_keypoints <- function(image) {
     points <- data.frame(x = none, y = none, scale = none, score = none)
     return(list(points = points, descriptors = matrix(0, 0, 6 * csdd_levels)))
   }
-  frames <- peaks$frames[, 1:3, drop = FALSE] * 2^peaks$octave
+  points <- peak_points(peaks$table, peaks$rows, 2, span)
+  count <- length(peaks$rows)
   ends <- black_and_white(limits)
   channels <- opponent_channels((image - ends[1]) / (ends[2] - ends[1]))
-  list(
-    points = list2DF(list(
-      x = frames[, 2] + 1, y = frames[, 1] + 1, scale = frames[, 3], score = peaks$score * span
-    )),
-    descriptors = in_keypoint_batches(frames, function(batch) csdd_descriptors(channels, batch),
-      size = ceiling(nrow(frames) / ceiling(nrow(frames) / 2048))
-    )
+  descriptors <- in_keypoint_batches(
+    gpu_array(cbind(points$y - 1, points$x - 1, points$scale)), seq_len(count),
+    function(batch) csdd_descriptors(channels, batch),
+    size = ceiling(count / ceiling(count / 2048))
   )
+  list(points = list2DF(points), descriptors = descriptors)
 }
 
 # The first octave has every other pixel of the image.
@@ -58,8 +59,8 @@ csdd_flags <- function(space, sides) {
   }))
 }
 
-csdd_refine <- function(space, table) {
-  refined_peaks(table, csdd_settings, function(places, area) looked_up(space, places))
+csdd_refine <- function(space, places, layout) {
+  refined_peaks(places, layout, csdd_settings, function(places, area) looked_up(space, places))
 }
 
 # Descriptors of two images are comparable only on the same levels, so the usual scales come before

@@ -68,57 +68,73 @@ extreme_flags <- function(scores, settings, with_minima) {
 
 cube_offsets <- arrayInd(1:27, c(3, 3, 3)) - 2
 
-# The peaks among the `flags` of all octaves, the strongest first, or NULL. `refine` is given
-# batches for refined_peaks(). Each peak has an `octave`, a `score` and a row of `frames`: its row,
-# column and scale in its level, the elements of the space before that level, and the level's sides.
+# The peaks among the `flags` of all octaves, or NULL: the `rows` of refined_peaks()'s `table` that
+# are kept, the strongest first. `refine` is given a batch of the flags' places, and the `layout`.
 scale_space_peaks <- function(flags, octaves, settings, refine) {
-  places <- as_plain(true_places(flags))
-  if (length(places) == 0) {
+  places <- true_places(flags)
+  count <- length(places)
+  if (count == 0) {
     return(NULL)
   }
-  candidates <- flagged_candidates(places, octaves, settings$border)
-  refined <- in_keypoint_batches(candidates$table, refine)
-  octave <- candidates$octave
-  rows <- octaves$rows[octave]
-  columns <- octaves$columns[octave]
-  before <- octaves$before[octave] + refined[, 3] * rows * columns
-  score <- refined[, 7]
-  kept <- which(score > 0 & !duplicated(before + refined[, 1] + refined[, 2] * rows))
-  kept <- kept[sort.list(score[kept], decreasing = TRUE, method = "radix")]
-  peak <- refined[kept, 1:3, drop = FALSE] + refined[kept, 4:6, drop = FALSE]
-  peak[, 3] <- settings$sigma * 2^(peak[, 3] / octave_levels)
-  frames <- cbind(peak, before[kept], rows[kept], columns[kept])
-  if (length(kept)) list(frames = frames, octave = octave[kept], score = score[kept])
+  layout <- do.call(cbind, octaves)
+  table <- in_keypoint_batches(
+    with_shape(places, c(count, 1)), seq_len(count), function(batch) refine(batch, layout),
+    size = 4L * keypoint_batch_size()
+  )
+  found <- as_plain(matrix_part(table, run_axis(count), run_axis(2, 8)))
+  rows <- which(found[, 1] > 0)
+  rows <- rows[!duplicated(found[rows, 2])]
+  rows <- rows[sort.list(found[rows, 1], decreasing = TRUE, method = "radix")]
+  if (length(rows)) list(table = table, rows = rows)
 }
 
-# Each one's `octave`, and a `table` of its row, column and level, and its octave's layout.
-flagged_candidates <- function(places, octaves, border) {
-  rows <- as.integer(octaves$rows - 2 * border)
-  columns <- as.integer(octaves$columns - 2 * border)
-  firsts <- as.integer(cumsum(c(1, rows * columns * octave_levels)))
+# The `x`, `y`, `scale` and `score` of these `rows` of refined_peaks()'s `table`. A pixel of the
+# first octave is `spacing` of the image's, and a score of 1 is `unit` in its values.
+peak_points <- function(table, rows, spacing, unit) {
+  found <- as_plain(matrix_part(table, index_axis(rows, nrow(table)), index_axis(c(1:3, 7:8), 9)))
+  spacing <- spacing * 2^(found[, 4] - 1)
+  list(
+    x = found[, 2] * spacing + 1, y = found[, 1] * spacing + 1, scale = found[, 3] * spacing,
+    score = found[, 5] * unit
+  )
+}
+
+# For the `places` of flags: each one's `octave`; the `rows`, `columns` and `before` of that, from
+# the `layout`; and the row, column and level that it is `at`.
+flagged_candidates <- function(places, layout, border) {
+  layout <- gpu_array(layout)
+  sizes <- (layout[, 1] - 2 * border) * (layout[, 2] - 2 * border) * octave_levels
+  firsts <- cumsum(sizes) - sizes + 1
+  places <- gpu_array(with_shape(places), "double")
   octave <- findInterval(places, firsts)
-  within <- places - firsts[octave]
-  line <- within %/% rows[octave]
-  list(octave = octave, table = cbind(
-    within %% rows[octave] + border, line %% columns[octave] + border,
-    line %/% columns[octave] + 1, octaves$before[octave], octaves$rows[octave],
-    octaves$columns[octave]
+  of_octave <- function(k) looked_up(layout, octave + (k - 1) * nrow(layout))
+  rows <- of_octave(1)
+  columns <- of_octave(2)
+  within <- places - looked_up(firsts, octave)
+  line <- floor(within / (rows - 2 * border))
+  level <- floor(line / (columns - 2 * border))
+  list(octave = octave, rows = rows, columns = columns, before = of_octave(3), at = list(
+    within - line * (rows - 2 * border) + border, line - level * (columns - 2 * border) + border,
+    level + 1
   ))
 }
 
 # Fits a quadratic around each candidate, and moves to a neighbour if the peak is nearer to that.
-# The result's columns are the row, column and level reached, the peak's offsets from them, and its
-# score, which is 0 if the candidate is rejected. `scores_at(places, area)` reads the scale space,
-# where the candidates' levels have `area` pixels.
-refined_peaks <- function(table, settings, scores_at) {
-  at <- list(table[, 1], table[, 2], table[, 3])
-  rows <- table[, 5]
-  area <- rows * table[, 6]
+# `scores_at(places, area)` reads the scale space, where the candidates' levels have `area` pixels.
+#
+# The result's first six columns are the peak's frame: its row, column and scale in its level, the
+# elements of the space before that level, and the level's sides. Then come its octave, its score,
+# which is 0 if it is rejected, and the element that it reached, as other candidates may have.
+refined_peaks <- function(places, layout, settings, scores_at) {
   border <- settings$border
+  start <- flagged_candidates(places, layout, border)
+  at <- start$at
+  rows <- start$rows
+  area <- rows * start$columns
   lowest <- c(border, border, 1)
-  highest <- list(rows - border - 1, table[, 6] - border - 1, octave_levels)
-  shape <- c(nrow(table), 27)
-  spread <- function(k) repeated_constants(cube_offsets[, k], shape[1], shape)
+  highest <- list(rows - border - 1, start$columns - border - 1, octave_levels)
+  shape <- c(length(places), 27)
+  spread <- function(k) spread_out(cube_offsets[, k], shape[1], shape)
   around <- spread(1) + spread(2) * rows + spread(3) * area
   for (round in 1:3) {
     if (round > 1) {
@@ -127,10 +143,17 @@ refined_peaks <- function(table, settings, scores_at) {
         pmin(pmax(at[[k]] + by, lowest[k]), highest[[k]])
       })
     }
-    places <- around + (table[, 4] + 1 + at[[1]] + at[[2]] * rows + at[[3]] * area)
-    peak <- quadratic_peak(scores_at(places, area), settings)
+    before <- start$before + at[[3]] * area
+    element <- before + 1 + at[[1]] + at[[2]] * rows
+    peak <- quadratic_peak(scores_at(around + element, area), settings)
   }
-  do.call(cbind, c(at, lapply(peak, gpu_array, "double")))
+  peak <- lapply(peak, gpu_array, "double")
+  scale <- settings$sigma * 2^((at[[3]] + peak[[3]]) / octave_levels)
+  cbind(
+    at[[1]] + peak[[1]], at[[2]] + peak[[2]], scale, before, rows, start$columns, start$octave,
+    peak[[4]], element,
+    deparse.level = 0
+  )
 }
 
 # `cube` has a row of 3 x 3 x 3 values for each candidate. Gives three offsets and a score.

@@ -2,13 +2,13 @@
 # the keypoint, so that each keypoint has as many, and the sums over cells are one product.
 
 # The gradients `down` and `across` a grid of `side` by `side` places, `spacing` scales apart and
-# turned by `angle`, with a column for each keypoint. See scale_space_peaks() for `frames`.
+# turned by `angle`, with a column for each keypoint. See refined_peaks() for `frames`.
 patch_gradients <- function(space, frames, side, spacing, angle) {
   corners <- (0:side - side / 2) * spacing
   shape <- c((side + 1)^2, nrow(frames))
   each <- function(x) broadcast(x, shape[1], shape)
-  u <- repeated_constants(rep(corners, each = side + 1), 1, shape)
-  v <- repeated_constants(rep(corners, side + 1), 1, shape)
+  u <- spread_out(rep(corners, each = side + 1), 1, shape)
+  v <- spread_out(rep(corners, side + 1), 1, shape)
   rows <- each(frames[, 5])
   spot <- keypoint_pass("grid_place")(
     u, v, each(frames[, 1]), each(frames[, 2]), each(frames[, 3] * cos(angle)),
@@ -52,7 +52,7 @@ sift_orientations <- function(space, frames) {
   size <- sqrt(slope$down^2 + slope$across^2) + 1e-20
   window <- exp(-grid_centres(side, spacing)^2 / (2 * 1.5^2))
   angles <- 2 * pi * (seq_len(bins) - 1) / bins
-  by_bin <- function(x) repeated_constants(x, length(size), c(side^2, count, bins), "single")
+  by_bin <- function(x) spread_out(gpu_array(x, "single"), length(size), c(side^2, count, bins))
   # A smooth bump in the angle between gradient and bin, with a standard deviation of 11 degrees.
   cosine <- by_bin(cos(angles)) * with_shape(slope$across / size) +
     by_bin(sin(angles)) * with_shape(slope$down / size)
@@ -62,7 +62,7 @@ sift_orientations <- function(space, frames) {
   before <- gpu_shift(density, c(0, -1), "wrap")
   after <- gpu_shift(density, c(0, 1), "wrap")
   is_peak <- density > before & density >= after & density >= 0.8 * reduce_margin(density, "max", 1)
-  bin <- repeated_constants(seq_len(bins) - 1, count, dim(density), "single")
+  bin <- spread_out(gpu_array(seq_len(bins) - 1, "single"), count, dim(density))
   angle <- (bin + (before - after) / (2 * (before + after - 2 * density))) %% bins * (2 * pi / bins)
   height <- ifelse(is_peak, density, 0)
   found <- list()
@@ -84,7 +84,7 @@ sift_descriptors <- function(space, frames) {
   slope <- patch_gradients(space, frames, side, spacing, frames[, 7])
   size <- with_shape(sqrt(slope$down^2 + slope$across^2))
   direction <- with_shape(atan2(slope$down, slope$across) * (4 / pi))
-  bin <- repeated_constants(-4:3, length(size), c(side^2, count * 8), "single")
+  bin <- spread_out(gpu_array(-4:3, "single"), length(size), c(side^2, count * 8))
   votes <- pmax(abs(abs(bin - direction) - 4) - 3, 0) * size
 
   in_cells <- grid_centres(side, spacing) / 3

@@ -4,31 +4,30 @@
 sift_settings <- list(sigma = 1.6, stored = 6, border = 5, contrast = 0.04 / 3, edge_ratio = 10)
 
 sift_keypoints <- function(image) {
-  grey <- grey_image(image)
-  limits <- finite_range(grey, image)
-  octaves <- sift_octaves(grey)
+  grey <- without_hot_pixels(grey_image(image), image)
+  limits <- grey$limits
+  span <- limits[2] - limits[1]
+  octaves <- sift_octaves(image)
   if (is_blank_range(limits) || length(octaves$rows) == 0) {
     return(no_sift_keypoints())
   }
-  grey <- gpu_array((grey - limits[1]) / (limits[2] - limits[1]), "single")
-  scanned <- keypoint_step("sift_scan")(grey)
-  on_space <- function(name) function(batch) keypoint_step(name)(scanned$space, batch)
+  scanned <- keypoint_step("sift_scan")(gpu_array((grey$values - limits[1]) / span, "single"))
+  on_space <- function(name) function(...) keypoint_step(name)(scanned$space, ...)
   peaks <- scale_space_peaks(scanned$flags, octaves, sift_settings, on_space("sift_refine"))
-  angles <- if (length(peaks)) t(in_keypoint_batches(peaks$frames, on_space("sift_orientations")))
+  angles <- if (length(peaks)) {
+    t(as_plain(in_keypoint_batches(peaks$table, peaks$rows, on_space("sift_orientations"))))
+  }
   found <- which(!is.na(angles))
   if (length(found) == 0) {
     return(no_sift_keypoints())
   }
-  owner <- (found - 1L) %/% nrow(angles) + 1L
-  frames <- cbind(peaks$frames[owner, , drop = FALSE], angles[found])
-  spacing <- 2^(peaks$octave[owner] - 2)
-  list(
-    points = list2DF(list(
-      x = frames[, 2] * spacing + 1, y = frames[, 1] * spacing + 1, scale = frames[, 3] * spacing,
-      score = peaks$score[owner] * (limits[2] - limits[1]), orientation = angles[found]
-    )),
-    descriptors = in_keypoint_batches(frames, on_space("sift_descriptors"))
-  )
+  rows <- peaks$rows[(found - 1L) %/% nrow(angles) + 1L]
+  angles <- angles[found]
+  points <- c(peak_points(peaks$table, rows, 0.5, span), list(orientation = angles))
+  frames <- matrix_part(peaks$table, index_axis(rows, nrow(peaks$table)), run_axis(6))
+  frames <- cbind(frames, angles, deparse.level = 0)
+  descriptors <- in_keypoint_batches(frames, seq_along(rows), on_space("sift_descriptors"))
+  list(points = list2DF(points), descriptors = descriptors)
 }
 
 no_sift_keypoints <- function() {
@@ -40,7 +39,7 @@ no_sift_keypoints <- function() {
 }
 
 # The first octave has a pixel between each two of the image's.
-sift_octaves <- function(grey) octave_layout(2 * dim(grey) - 1, sift_settings)
+sift_octaves <- function(image) octave_layout(2 * dim(image)[1:2] - 1, sift_settings)
 
 # The scale `space` of Gaussian levels, and the `flags` of the extremes of their differences.
 sift_scan <- function(grey) {
@@ -63,8 +62,8 @@ sift_doubled <- function(x) {
   (x[, above(ncol(x))] + x[, below(ncol(x))]) / 4
 }
 
-sift_refine <- function(space, table) {
-  refined_peaks(table, sift_settings, function(places, area) {
+sift_refine <- function(space, places, layout) {
+  refined_peaks(places, layout, sift_settings, function(places, area) {
     looked_up(space, places + area) - looked_up(space, places)
   })
 }

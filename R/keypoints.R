@@ -7,6 +7,9 @@
 #' no keypoints, and nor has one that is too small to hold any. The arithmetic is in single
 #' precision.
 #'
+#' Hot and dead pixels are first clipped to the range of the others. They are specks or lines under
+#' three pixels wide, and under 0.1% of the image, that lie beyond that range by half its width.
+#'
 #' @section SIFT:
 #' Lowe's (2004) scale-invariant feature transform, on the image in grey and at twice its size.
 #' Keypoints are the extremes, over place and scale, of differences of Gaussians, less those that
@@ -50,6 +53,13 @@
 #' @export
 gpu_keypoints <- function(image, method = c("sift", "csdd")) {
   method <- if (missing(method)) "sift" else check_choice(method)
+  found <- device_keypoints(image, method)
+  found$descriptors <- as_plain(found$descriptors)
+  found
+}
+
+# The same, with the descriptors left on the device.
+device_keypoints <- function(image, method) {
   pixels <- picture_on_device(image)
   on.exit(park_keypoint_steps())
   found <- switch(method, sift = sift_keypoints(pixels), csdd = csdd_keypoints(pixels))
@@ -69,19 +79,6 @@ picture_on_device <- function(image) {
   }
   without_alpha(with_shape(device_image(pixels, "double"), dim(pixels)))
 }
-
-# The range of `values`, which are made from all of `image`.
-finite_range <- function(values, image) {
-  limits <- as.vector(range(values))
-  if (!is.finite(limits[2] - limits[1])) {
-    check_finite_pixels(image, "image")
-    abort("`image` has values too large to subtract.")
-  }
-  limits
-}
-
-# A filter in single precision leaves about this much ripple on a constant image.
-is_blank_range <- function(limits) limits[2] - limits[1] <= 1e-6 * max(abs(limits))
 
 # The function called `name`, compiled once, so that later images of the same size replay it.
 keypoint_step <- function(name) {
@@ -105,23 +102,24 @@ keypoint_pass <- function(name) {
   the$keypoint_passes[[name]]
 }
 
-# Gives `f` the rows of the plain matrix `table` on the device, in batches of one size, so that one
-# recording serves any number of rows. `f` returns a row for each, and these are bound on the host.
-in_keypoint_batches <- function(table, f, size = if (is.null(card_of_use())) 256L else 4096L) {
-  count <- nrow(table)
-  firsts <- seq.int(0L, count - 1L, size)
-  parts <- lapply(firsts, function(first) {
-    f(gpu_array(table[pmin.int(first + seq_len(size), count), , drop = FALSE]))
+# Gives `f` the `rows` of the device matrix `table` in batches of one size, so that one recording
+# serves any number of rows. `f` returns a row for each, and these are bound on the device.
+in_keypoint_batches <- function(table, rows, f, size = keypoint_batch_size()) {
+  count <- length(rows)
+  parts <- lapply(seq.int(0L, count - 1L, size), function(done) {
+    taken <- min(size, count - done)
+    batch <- c(rows[done + seq_len(taken)], rep.int(rows[count], size - taken))
+    result <- f(matrix_part(table, index_axis(batch, nrow(table))))
+    if (taken < size) matrix_part(result, run_axis(taken)) else result
   })
-  last <- length(parts)
-  parts[[last]] <- parts[[last]][seq_len(count - firsts[last]), , drop = FALSE]
-  as_plain(if (last == 1) parts[[1]] else do.call(rbind, parts))
+  if (length(parts) == 1) parts[[1]] else do.call(rbind, parts)
 }
 
-# broadcast() of plain numbers. Unless they are recorded first, a step would store every repeat.
-repeated_constants <- function(x, each, dim, precision = "double") {
-  x <- gpu_array(x, precision)
-  broadcast(if (is_recording()) as_recorded(x) else x, each, dim)
+keypoint_batch_size <- function() if (is.null(card_of_use())) 256L else 4096L
+
+# Of a device matrix, by axes that are known to be in range.
+matrix_part <- function(x, rows, columns = run_axis(ncol(x))) {
+  gather(x, list(rows, columns), c(1, nrow(x)), dim = c(rows$count, columns$count))
 }
 
 # `table[places]` with the shape of `places`, which are known to be in range.

@@ -39,7 +39,7 @@ mirrored_sift <- function(keypoints, middle) {
 locate_keypoints <- function(object, query, calibration, views, ratio, settings) {
   left <- integer()
   if (nrow(query$points) >= least_scene_inliers) {
-    query$descriptors <- gpu_array(query$descriptors)
+    query$descriptors <- gpu_array(query$descriptors, "double")
     leaf <- find_leaves(object$tree, query$descriptors, "image")
     left <- utils::head(rank_documents(leaf_level(object$tree, object$index), leaf)$document, views)
   }

@@ -119,12 +119,12 @@ check_cameras <- function(cameras) {
   lapply(seq_along(cameras), function(i) read_camera(cameras[[i]], paste0("cameras[[", i, "]]")))
 }
 
-# The keypoints that `x` is, or those of the image that it is.
+# The keypoints that `x` is, or those of the image that it is, whose descriptors stay on the device.
 scene_keypoints <- function(x, arg) {
-  if (!is.list(x) || is.data.frame(x)) x <- gpu_keypoints(image_pixels(x, arg), "sift")
+  if (!is.list(x) || is.data.frame(x)) x <- device_keypoints(image_pixels(x, arg), "sift")
   x <- read_keypoints(x, arg)
   if (identical(x$method, "csdd")) abort("`", arg, "` has \"csdd\" keypoints: a scene takes SIFT.")
-  dimnames(x$descriptors) <- NULL
+  if (!is.null(dimnames(x$descriptors))) dimnames(x$descriptors) <- NULL
   x
 }
 
@@ -136,7 +136,10 @@ sightings_in_images <- function(images, cameras, ratio, threshold) {
     abort("There are ", length(images), " `images`, and ", length(cameras), " `cameras`.")
   }
   labels <- paste0("images[[", seq_along(images), "]]")
-  keypoints <- unname(Map(scene_keypoints, images, labels))
+  keypoints <- lapply(seq_along(images), function(i) {
+    found <- scene_keypoints(images[[i]], labels[i])
+    replace(found, "descriptors", list(as_plain(found$descriptors)))
+  })
   for (i in seq_along(images)) {
     check_comparable(keypoints[[1]], keypoints[[i]], paste0("`", labels[c(1, i)], "`"))
   }

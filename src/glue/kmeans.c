@@ -28,20 +28,11 @@ cs_array cs_new_centres(const cs_cluster_data *data, int64_t k) {
   return centres;
 }
 
-// `shift` may be NULL.
-static cs_array read_centres(SEXP args, int64_t dim, const double *shift) {
-  cs_array rows = cs_arg_on_host(args, "centers", CS_F64), centres;
-  cs_require_agreement(rows.cols == dim);
-  cs_check(cs_host_scratch(CS_F64, dim, rows.rows, &centres));
-  for (int64_t j = 0; j < rows.rows; j++)
-    for (int64_t col = 0; col < dim; col++)
-      centres.data.f64[j * dim + col] =
-          rows.data.f64[col * rows.rows + j] - (shift ? shift[col] : 0);
-  return centres;
-}
-
 cs_array cs_arg_centres(SEXP args, const cs_cluster_data *data) {
-  return read_centres(args, data->dim, data->shift);
+  cs_array rows = cs_arg_on_host(args, "centers", CS_F64), centres;
+  cs_require_agreement(rows.cols == data->dim);
+  cs_check(cs_shift_centres(data, rows, &centres));
+  return centres;
 }
 
 cs_centre_tree cs_arg_tree_shape(SEXP args, int64_t *nodes) {
@@ -165,10 +156,11 @@ CS_ENTRY(kmeans) {
 CS_ENTRY(label_rows) {
   int64_t nodes;
   cs_labelling job = {.x = cs_arg_array(args, "x"),
+                      .centres = cs_arg_on_host(args, "centers", CS_F64),
                       .tree = cs_arg_tree_shape(args, &nodes),
                       .largest = cs_arg_double(args, "largest")};
-  job.tree.centres = read_centres(args, job.x.cols, NULL);
-  cs_require_agreement(job.tree.depth == 0 || job.tree.centres.cols == nodes);
+  cs_require_agreement(job.centres.cols == job.x.cols &&
+                       (job.tree.depth == 0 || job.centres.rows == nodes));
   SEXP labels = PROTECT(cs_new_vector(INTSXP, job.x.rows, &job.labels));
   cs_check(cs_label_rows(cs_current(), &job));
   if (!job.refused) cs_count_from_one(job.labels);

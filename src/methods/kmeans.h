@@ -97,13 +97,17 @@ cs_status cs_descend_tree(const cs_cluster_data *data, cs_centre_tree tree);
 
 typedef struct {
   cs_array x;          // a row for each observation, on either side
-  cs_centre_tree tree; // not shifted; with a depth of 0, each row gets the nearest of all centres
+  cs_array centres;    // a row each, on the host
+  cs_centre_tree tree; // its shape; with a depth of 0, each row gets the nearest of all centres
   double largest;      // magnitude that a value may have
   cs_array labels;
   bool refused; // a value is larger or not finite, and the labels mean nothing
 } cs_labelling;
 
 cs_status cs_label_rows(cs_device *device, cs_labelling *job);
+
+// The `rows` of centres as columns, less the data's shift. Both are on the host.
+cs_status cs_shift_centres(const cs_cluster_data *data, cs_array rows, cs_array *shifted);
 
 // An index, with what it is sorted by.
 typedef struct {

@@ -4,11 +4,12 @@
 
 #include "core/chunks.h"
 #include "core/scope.h"
+#include "core/select.h"
 #include "core/transfer.h"
 
 typedef struct {
   cs_labelling *job;
-  cs_array centres; // on the device
+  cs_array centres; // a column each, on the device
 } labeller;
 
 static bool is_within(const cs_survey *survey, int64_t dim, double largest) {
@@ -17,10 +18,12 @@ static bool is_within(const cs_survey *survey, int64_t dim, double largest) {
   return survey->bad_row < 0;
 }
 
-static cs_status shift_centres(const cs_cluster_data *data, cs_array given, cs_array *shifted) {
-  CS_TRY(cs_host_scratch(CS_F64, given.rows, given.cols, shifted));
-  for (int64_t i = 0; i < cs_length(given); i++)
-    shifted->data.f64[i] = given.data.f64[i] - data->shift[i % given.rows];
+cs_status cs_shift_centres(const cs_cluster_data *data, cs_array rows, cs_array *shifted) {
+  CS_TRY(cs_host_scratch(CS_F64, rows.cols, rows.rows, shifted));
+  for (int64_t j = 0; j < rows.rows; j++)
+    for (int64_t col = 0; col < rows.cols; col++)
+      shifted->data.f64[j * rows.cols + col] =
+          rows.data.f64[col * rows.stride + j] - data->shift[col];
   return CS_OK;
 }
 
@@ -38,14 +41,17 @@ static cs_status label_chunk(cs_device *device, const cs_chunk *chunk, void *sta
   data.done = (double)chunk->first / (double)job->x.rows;
   cs_centre_tree tree = job->tree;
   tree.centres = ((labeller *)state)->centres;
-  if (data.shifted) CS_TRY(shift_centres(&data, job->tree.centres, &tree.centres));
+  if (data.shifted) CS_TRY(cs_shift_centres(&data, job->centres, &tree.centres));
   if (tree.depth > 0) return cs_descend_tree(&data, tree);
   return cs_assign(&data, (cs_assignment){.centres = tree.centres});
 }
 
 cs_status cs_label_rows(cs_device *device, cs_labelling *job) {
   labeller state = {.job = job};
-  CS_TRY(cs_fetch(device, job->tree.centres, CS_F64, NULL, &state.centres));
+  cs_array rows;
+  CS_TRY(cs_fetch(device, job->centres, CS_F64, NULL, &rows));
+  CS_TRY(cs_scratch(device, CS_F64, rows.cols, rows.rows, &state.centres));
+  CS_TRY(cs_transpose(device, state.centres, rows));
   cs_chunk_job chunks = {.items = job->x.rows,
                          .quiet = true,
                          .waits = true,

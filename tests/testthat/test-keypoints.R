@@ -29,7 +29,7 @@ for (method in c("sift", "csdd")) {
     expect_identical(gpu_keypoints(x, method), expected)
     batches <- cudastat:::in_keypoint_batches
     local_internal("keypoint_step", function(name) getFromNamespace(name, "cudastat"))
-    local_internal("in_keypoint_batches", function(table, f, ...) batches(table, f, 9L))
+    local_internal("in_keypoint_batches", function(table, rows, f, ...) batches(table, rows, f, 9L))
     expect_equal(gpu_keypoints(x, method), expected, tolerance = 1e-4)
   })
 
