@@ -71,6 +71,11 @@ filled <- function(value, count = prod(dim), dim = NULL, precision = NULL) {
   gather(gpu_array(value, precision), list(run_axis(count, step = 0)), dim = dim)
 }
 
+# The `rows` and `columns` of a matrix, which are axes, as a device matrix without names.
+matrix_part <- function(x, rows, columns = run_axis(ncol(x))) {
+  gather(x, list(rows, columns), c(1, nrow(x)), dim = c(rows$count, columns$count))
+}
+
 # The places of the true elements, and with `keep_na` an NA for each NA.
 true_places <- function(mask, keep_na = FALSE) .Call(ffi_which, list(x = mask, keep_na = keep_na))
 

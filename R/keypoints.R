@@ -117,11 +117,6 @@ in_keypoint_batches <- function(table, rows, f, size = keypoint_batch_size()) {
 
 keypoint_batch_size <- function() if (is.null(card_of_use())) 256L else 4096L
 
-# Of a device matrix, by axes that are known to be in range.
-matrix_part <- function(x, rows, columns = run_axis(ncol(x))) {
-  gather(x, list(rows, columns), c(1, nrow(x)), dim = c(rows$count, columns$count))
-}
-
 # `table[places]` with the shape of `places`, which are known to be in range.
 looked_up <- function(table, places) {
   gather(table, list(index_axis(places, length(table))), dim = dim(places))

@@ -36,7 +36,7 @@ ransac <- function(problem, settings) {
     drawn <- drawn + batch
     found <- best_of_batch(problem, samples, score)
     if (is.null(found) || found$cost >= best$raw_cost) next
-    refined <- refine_map(problem, found$map, settings$threshold)
+    refined <- with_one_blas_thread(refine_map(problem, found$map, settings$threshold))
     if (refined$cost < best$cost) best <- refined
     best$raw_cost <- found$cost
     all_inliers <- mean(best$error < settings$threshold)^problem$size

@@ -61,12 +61,14 @@ overlaps_first <- function(views, rows) {
 }
 
 pose_in_views <- function(scene, views, query, calibration, ratio, settings) {
-  columns <- sort(unique(c(integer(), unlist(scene$members[views]))))
+  columns <- sort.int(unique(c(integer(), unlist(scene$members[views]))), method = "radix")
   owner <- scene$point[columns]
-  descriptors <- scene$descriptors[, columns, drop = FALSE]
+  descriptors <- t(matrix_part(
+    scene$descriptors, run_axis(nrow(scene$descriptors)), index_axis(columns, length(scene$point))
+  ))
   check_field_fits("descriptors", !anyNA(descriptors))
   check_field_fits("point", isTRUE(all(owner >= 1 & owner <= nrow(scene$points))))
-  near <- ratio_matches(query$descriptors, t(gpu_array(descriptors)), ratio, owner = owner)
+  near <- ratio_matches(query$descriptors, descriptors, ratio, owner = owner)
   points <- unname(take_rows(scene$points, owner[near$b]))
   check_field_fits("points", !anyNA(points))
   pose <- fit_pose(take_rows(query$points, near$a), points, calibration, settings)

@@ -62,11 +62,13 @@ time_scene <- function(name, images, cameras, queries, truths, with_million) {
   print(large)
   report(paste0(name, ": scene with a million more points"), building)
   for (i in seq_along(queries)) {
-    twice <- 2 * median_time(locate(scene, i), 3)
-    seconds <- median_time(pose <- locate(large, i), 3)
+    twice <- 2 * median_time(alone <- locate(scene, i))
+    seconds <- median_time(pose <- locate(large, i))
+    apart <- pose_errors(pose, alone)
+    stopifnot(apart < c(0.005, 0.001))
     report(
       paste0(name, ": image to pose, a million more"), seconds, "twice the time without", twice, 1,
-      check_pose(pose, truths[[i]])
+      sprintf("%s; moved by %.2f mm", check_pose(pose, truths[[i]]), 1000 * apart[2])
     )
   }
 }

@@ -50,3 +50,12 @@ test_on_devices("scores of a photograph agree with SciPy's Wasserstein distances
     expect_lt(abs(score[(length(score) + 1) / 2] - as.numeric(reference$value[k])), 0.1)
   }
 })
+
+test_on_devices("hot and dead pixels count in the score, and hide no texture", {
+  x <- texture_patch(disc_mask(31, 44, 6)) + rnorm(65 * 81)
+  x[cbind(c(10, 55), c(12, 20))] <- c(1e5, -3e4)
+  score <- as.matrix(gpu_csdd(x, 4))
+  for (at in list(c(31, 44), c(11, 13), c(50, 20))) {
+    expect_equal(score[at[1], at[2]], direct_csdd(x, at[1], at[2], 4), tolerance = 0.01)
+  }
+})

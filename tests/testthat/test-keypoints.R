@@ -33,6 +33,17 @@ for (method in c("sift", "csdd")) {
     expect_equal(gpu_keypoints(x, method), expected, tolerance = 1e-4)
   })
 
+  test_on_devices(paste("hot and dead pixels hide no", method, "keypoints"), {
+    for (x in list(random_hills(), replicate(3, random_hills()))) {
+      expected <- gpu_keypoints(x, method)$points[c("x", "y", "scale")]
+      for (faults in list(3, 1e3, -50, c(1e30, -1e6, 40))) {
+        found <- gpu_keypoints(replace(x, c(1, 700, 701)[seq_along(faults)], faults), method)
+        expect_gt(mean(!is.na(same_keypoints(expected, found$points, 0.1))), 0.8)
+        expect_lt(max(found$points$score), 3)
+      }
+    }
+  })
+
   test_on_devices(paste(method, "keeps no image's working memory"), {
     before <- settled_memory()
     gpu_keypoints(random_hills(90, 110), method)
@@ -72,3 +83,12 @@ for (method in c("sift", "csdd")) {
     expect_refused(plot(found, t(x)), "65 by 81")
   })
 }
+
+test_on_devices("a small spot, a fine texture and a lone dot are not clipped as hot pixels", {
+  noise <- matrix(rnorm(200 * 300, sd = 0.001), 200)
+  spot <- outer(exp(-(1:200 - 50)^2 / 4.5), exp(-(1:300 - 70)^2 / 4.5))
+  stripes <- texture_patch(disc_mask(90, 90, 9, c(200, 300)))
+  for (x in list(noise + spot, noise + stripes, replace(0 * noise, 999, 1))) {
+    expect_identical(cudastat:::without_hot_pixels(gpu_array(x), x)$limits, range(x))
+  }
+})
