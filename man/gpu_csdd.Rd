@@ -32,8 +32,8 @@ radius \code{sqrt(2) * sigma} that is 60 brighter or darker than its surround sc
 
 For colours, the score is summed over the channels \code{(R + G + B) / 3}, \code{R - B} and
 \code{(2 * G - R - B) / 2}. Each channel's range is cut into 128 levels. The score misses only what
-cancels within a level, so a few extreme pixels, which widen the levels, hide faint texture. The
-image is mirrored at its edges.
+cancels within a level. Hot and dead pixels, as \code{\link[=gpu_keypoints]{gpu_keypoints()}} defines them, get levels of
+their own, and do not widen the others. The image is mirrored at its edges.
 }
 \examples{
 x <- matrix(rnorm(60 * 80, sd = 5), 60)

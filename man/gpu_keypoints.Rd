@@ -32,6 +32,9 @@ nearer or differently lit, and describes each by a row of numbers.
 Values are read relative to the image's own range, so its units do not matter. A blank image has
 no keypoints, and nor has one that is too small to hold any. The arithmetic is in single
 precision.
+
+Hot and dead pixels are first clipped to the range of the others. They are specks or lines under
+three pixels wide, and under 0.1\% of the image, that lie beyond that range by half its width.
 }
 \section{SIFT}{
 
