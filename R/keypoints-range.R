@@ -10,27 +10,36 @@ without_hot_pixels <- function(values, image) {
     check_finite_pixels(image, "image")
     abort("`image` has values too large to subtract.")
   }
-  fences <- function(bulk) bulk + c(-0.5, 0.5) * max(bulk[2] - bulk[1], 0)
+  fences <- function(bulk, widths) bulk + c(-widths, widths) * max(bulk[2] - bulk[1], 0)
   is_inside <- function(ends) limits[1] >= ends[1] && limits[2] <= ends[2]
-  bulk <- extremes[3:4]
-  if (!is_inside(fences(bulk))) {
-    few <- max(floor(length(values) / 1000), min(4, floor(length(values) / 100)))
-    bulk <- range(bulk, order_statistics(values, c(1 + few, length(values) - few)))
+  # The range that is exceeded, if one is. A Gaussian spot of 1.2 pixels exceeds neither.
+  exceeded <- function(narrow, wide) {
+    if (!is_inside(fences(wide, 4))) wide else if (!is_inside(fences(narrow, 0.5))) narrow
   }
-  ends <- fences(bulk)
-  if (is_inside(ends) || is_blank_range(bulk)) {
+  bulk <- exceeded(extremes[3:4], extremes[5:6])
+  if (!is.null(bulk)) {
+    count <- length(values)
+    few <- max(count %/% 1000, min(25, count %/% 100))
+    most <- order_statistics(values, c(1 + few, count - few))
+    bulk <- exceeded(range(extremes[3:4], most), range(extremes[5:6], most))
+  }
+  if (is.null(bulk) || is_blank_range(bulk)) {
     return(list(values = values, limits = limits))
   }
+  ends <- fences(bulk, 0.5)
   limits <- as.vector(range(ifelse(values >= ends[1] & values <= ends[2], values, bulk[1])))
   list(values = pmin(pmax(values, limits[1]), limits[2]), limits = limits)
 }
 
-# The least and greatest values, and then the least and greatest that a pixel reaches together with
-# its four neighbours: the extremes of a dilation and of an erosion.
+# The least and greatest values; then those that a pixel reaches together with the four that are 1
+# away, and 2 away. These are the extremes of a dilation and of an erosion.
 pixel_and_patch_extremes <- function(x) {
   steps <- list(c(1, 0, 0), c(-1, 0, 0), c(0, 1, 0), c(0, -1, 0))
-  around <- c(list(x), lapply(steps, function(by) gpu_shift(x, by[seq_along(dim(x))], "nearest")))
-  images <- list(x, x, Reduce(pmax, around), Reduce(pmin, around))
+  images <- list(x, x)
+  for (reach in 1:2) {
+    around <- lapply(steps, function(by) gpu_shift(x, reach * by[seq_along(dim(x))], "mirror"))
+    images <- c(images, list(Reduce(pmax, around, x), Reduce(pmin, around, x)))
+  }
   do.call(c, Map(reduce_margin, images, c("min", "max")))
 }
 

@@ -7,8 +7,9 @@
 #' no keypoints, and nor has one that is too small to hold any. The arithmetic is in single
 #' precision.
 #'
-#' Hot and dead pixels are first clipped to the range of the others. They are specks or lines under
-#' three pixels wide, and under 0.1% of the image, that lie beyond that range by half its width.
+#' Hot and dead pixels are first clipped to the range of the others. They are specks or lines up to
+#' two pixels wide that lie beyond that range by half its width, or up to four wide and beyond it by
+#' four widths. They may be 25 pixels of a small image, or 0.1% of a large one.
 #'
 #' @section SIFT:
 #' Lowe's (2004) scale-invariant feature transform, on the image in grey and at twice its size.

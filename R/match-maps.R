@@ -25,10 +25,10 @@ plane_problem <- function(from, to, is_affine) {
   list(
     from = from, to = to[, 1:2, drop = FALSE], size = if (is_affine) 3 else 4,
     solve = function(samples) through(sampled_rows(from, samples), sampled_rows(to, samples)),
-    linearise = function(map, rows) {
+    linearise = function(map, rows, weight) {
       points <- from[rows, , drop = FALSE]
       seen <- project_rows(map, points)
-      points <- points / seen$depth
+      points <- points * (weight / seen$depth)
       list(
         x = cbind(points, 0, 0, 0, if (!is_affine) -seen$x * points),
         y = cbind(0, 0, 0, points, if (!is_affine) -seen$y * points),

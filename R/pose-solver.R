@@ -12,16 +12,16 @@ pose_problem <- function(from, pixels, calibration) {
       lapply(1:3, function(i) k[i, 1] * pose[[1]] + k[i, 2] * pose[[2]] + k[i, 3] * pose[[3]])
     },
     # The parameters are a small turn and a shift, both in the camera's frame.
-    linearise = function(map, rows) {
+    linearise = function(map, rows, weight) {
       pose <- inverse %*% map
       seen <- project_rows(pose, from[rows, , drop = FALSE])
       x <- seen$x
       y <- seen$y
       near <- 1 / seen$depth
-      down <- cbind(-1 - y * y, x * y, x, 0, near, -y * near)
+      down <- cbind(-1 - y * y, x * y, x, 0, near, -y * near) * (k[2, 2] * weight)
+      across <- cbind(-x * y, 1 + x * x, -y, near, 0, -x * near) * (k[1, 1] * weight)
       list(
-        x = k[1, 1] * cbind(-x * y, 1 + x * x, -y, near, 0, -x * near) + k[1, 2] * down,
-        y = k[2, 2] * down,
+        x = if (k[1, 2] == 0) across else across + k[1, 2] / k[2, 2] * down, y = down,
         move = function(step) k %*% (rotation_by(step[1:3]) %*% pose + c(numeric(9), step[4:6]))
       )
     }

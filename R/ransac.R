@@ -5,8 +5,9 @@
 # determine a map; and two functions:
 #   solve(samples)        the maps through each row of match numbers, as the list of P's three rows,
 #                         each a matrix with a row for each map. They need not all be finite
-#   linearise(map, rows)  the derivatives `x` and `y` of the pixels of these rows in the map's
-#                         parameters, and `move(step)`, the map with its parameters changed
+#   linearise(map, rows, weight)  the derivatives `x` and `y` of the pixels of these rows in the
+#                         map's parameters, each times its `weight`; and `move(step)`, the map with
+#                         its parameters changed
 #
 # Solving is a few hundred short vector operations for a whole batch, and stays on the host. Scoring
 # every map against every match is the work that grows, and goes to the device.
@@ -123,9 +124,9 @@ refine_map <- function(problem, map, threshold) {
     error <- now$error[rows]
     scale <- max(cauchy_scale * low_median(error), 1e-3 * threshold)
     root <- 1 / sqrt(1 + (error / scale)^2)
-    local <- problem$linearise(now$map, rows)
-    x <- local$x * root
-    y <- local$y * root
+    local <- problem$linearise(now$map, rows, root)
+    x <- local$x
+    y <- local$y
     normal <- crossprod(x) + crossprod(y)
     step <- damped_step(normal, crossprod(x, root * now$x[rows]) + crossprod(y, root * now$y[rows]))
     if (is.null(step)) break

@@ -58,7 +58,11 @@ merge_entries <- function(entries) {
 }
 
 sum_by_document <- function(values, document, total) {
-  as.vector(rowsum(c(numeric(total), values), c(seq_len(total), document), reorder = FALSE))
+  if (length(values) == 0) {
+    return(numeric(total))
+  }
+  groups <- list(codes = gpu_array(document), count = total)
+  as.vector(reduce_groups(gpu_array(values), "sum", groups))
 }
 
 rank_documents <- function(tree, leaf) {
@@ -66,8 +70,10 @@ rank_documents <- function(tree, leaf) {
   total <- length(index$documents)
   leaf <- leaf[!is.na(leaf)]
   query <- lapply(seq_len(tree$depth), function(level) {
-    runs <- rle(sort(unname(node_at(tree, level, leaf))))
-    list(node = runs$values, weight = runs$lengths * index$levels[[level]]$idf[runs$values])
+    idf <- index$levels[[level]]$idf
+    times <- tabulate(node_at(tree, level, leaf), length(idf))
+    node <- which(times > 0)
+    list(node = node, weight = times[node] * idf[node])
   })
   query_length <- sum(unlist(lapply(query, `[[`, "weight")))
 
@@ -77,11 +83,11 @@ rank_documents <- function(tree, leaf) {
     count <- level$count[query[[i]]$node]
     entry <- sequence(count, level$start[query[[i]]$node])
     document <- level$document[entry]
-    shared <- pmin(
+    shared <- pmin.int(
       rep(query[[i]]$weight / query_length, count), level$weight[entry] / index$lengths[document]
     )
     score <- score + sum_by_document(shared, document, total)
   }
   order <- order(score, decreasing = TRUE)
-  data.frame(document = index$documents[order], score = score[order], row.names = NULL)
+  list2DF(list(document = unname(index$documents[order]), score = score[order]))
 }

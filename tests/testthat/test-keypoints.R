@@ -36,8 +36,10 @@ for (method in c("sift", "csdd")) {
   test_on_devices(paste("hot and dead pixels hide no", method, "keypoints"), {
     for (x in list(random_hills(), replicate(3, random_hills()))) {
       expected <- gpu_keypoints(x, method)$points[c("x", "y", "scale")]
-      for (faults in list(3, 1e3, -50, c(1e30, -1e6, 40))) {
-        found <- gpu_keypoints(replace(x, c(1, 700, 701)[seq_along(faults)], faults), method)
+      smeared <- 500 * outer(c(1, 2, 1), c(1, 2, 1))
+      places <- outer(1:3, 65 * 0:2, "+")
+      for (faults in list(3, 1e3, -50, c(1e30, -1e6, 40), smeared)) {
+        found <- gpu_keypoints(replace(x, 649 + places[seq_along(faults)], faults), method)
         expect_gt(mean(!is.na(same_keypoints(expected, found$points, 0.1))), 0.8)
         expect_lt(max(found$points$score), 3)
       }
