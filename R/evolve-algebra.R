@@ -136,15 +136,25 @@ add_code <- function(code, value, code_of = identity) {
 
 signed_code <- function(value) if (value < 0) call("-", -value) else value
 
+# `exp(k * log(x))` is written as a power.
+applied_code <- function(name, argument) {
+  is_power <- name == "exp" && is_call_to(argument, "*") && is_call_to(argument[[3]], "log") &&
+    length(all.vars(argument[[2]])) == 0
+  if (!is_power) {
+    return(call(name, argument))
+  }
+  call("^", bracketed_code(argument[[3]][[2]]), argument[[2]])
+}
+
 factor_code <- function(factor, power, scaling, digits) {
   code <- if (is.list(factor)) {
-    call(factor$name, sum_code(factor$argument, scaling, digits))
+    applied_code(factor$name, sum_code(factor$argument, scaling, digits))
   } else if (scaling$origin[factor] == 0) {
     column_symbol(factor)
   } else {
     call("(", add_code(column_symbol(factor), -scaling$origin[factor]))
   }
-  if (abs(power) == 1) code else call("^", code, abs(power))
+  if (abs(power) == 1) code else call("^", bracketed_code(code), abs(power))
 }
 
 # R's integers overflow, so a large product that may be of them keeps a coefficient of 1.

@@ -64,7 +64,7 @@ plain_columns <- function(x, given, units) {
 variable_descriptions <- function(i, design, data) {
   class <- attr(design$terms, "dataClasses")[i]
   code <- attr(design$terms, "predvars")[[i + 1]]
-  if (is.call(code) && identical(code[[1]], quote(I))) code <- code[[2]]
+  if (is_call_to(code, "I")) code <- code[[2]]
   levels <- design$levels[[names(class)]]
   if (!is.null(levels)) {
     variable <- bracketed_code(code)

@@ -190,8 +190,37 @@ squared_errors <- function(codes, problem, rows) {
   matrix(pmin(unlist(errors)^2, 1e300, na.rm = TRUE), length(rows))
 }
 
-# What gpu_evolve() needs of a search: the `history`; each model's `size`, `loss` and `code`; and
-# the `losses` and `weights` of the rows that judge them, with a `margin` and what is `exact`.
+mean_squared_errors <- function(codes, problem, rows) {
+  colSums(proportions(problem$weights[rows]) * squared_errors(codes, problem, rows))
+}
+
+# Which models have a mean loss within a standard error of the least? `losses` has a column for each
+# model and a row for each row, whose `shares` sum to 1. A loss below `exact` counts as none.
+is_near_best <- function(losses, shares, exact) {
+  means <- colSums(shares * losses)
+  best <- which.min(means)
+  unit <- max(means[1], .Machine$double.xmin)
+  error_of <- function(x) {
+    unit * sqrt(colSums((shares * sweep(x, 2, colSums(shares * x)) / unit)^2))
+  }
+  # The error of the difference is the sharper, unless one wild row has inflated it.
+  error <- pmin(error_of(losses - losses[, best]), error_of(losses[, best, drop = FALSE]))
+  means <= max(means[best], exact) + error
+}
+
+# A few held-out rows can rule a model out, but cannot tell good ones apart. So of those that they
+# leave, this is the best on all rows by Schwarz's criterion, with a node as half a parameter.
+chosen_expression <- function(codes, size, problem, exact) {
+  shares_of <- function(rows) proportions(problem$weights[rows])
+  judged <- squared_errors(codes, problem, problem$judging)
+  is_left <- is_near_best(judged, shares_of(problem$judging), exact)
+  rows <- seq_along(problem$y)
+  loss <- pmax(mean_squared_errors(codes, problem, rows), exact)
+  which.min(ifelse(is_left, length(rows) * log(loss) + size / 2 * log(length(rows)), Inf))
+}
+
+# What gpu_evolve() needs of a search: the `history`; each model's `size`, `loss`, `judged` loss and
+# `code`; and which is `chosen`.
 evolve_expression <- function(problem, functions, max_size, search) {
   kinds <- check_tree_functions(functions)
   max_size <- check_count(max_size %||% 40, max = most_tree_nodes, arg = "max_size")
@@ -204,15 +233,14 @@ evolve_expression <- function(problem, functions, max_size, search) {
   final <- polished_sums(front, problem, rows)
   is_fit <- lengths(trained) > 0 & lengths(final) > 0
   codes <- lapply(trained[is_fit], sum_code, problem$scaling)
-  shares <- proportions(problem$weights[problem$training])
-  loss <- colSums(shares * squared_errors(codes, problem, problem$training))
+  loss <- mean_squared_errors(codes, problem, problem$training)
   size <- c(0L, front$size)[is_fit]
   exact <- task$exact * problem$scaling$scale^2
   kept <- front_trees(list(size = size, loss = loss), exact = exact)
   list(
-    history = run$history, size = size[kept], loss = loss[kept], margin = 1, exact = exact,
+    history = run$history, size = size[kept], loss = loss[kept],
     code = lapply(final[is_fit][kept], rounded_code, problem, rows),
-    losses = squared_errors(codes[kept], problem, problem$judging),
-    weights = problem$weights[problem$judging]
+    judged = mean_squared_errors(codes[kept], problem, problem$judging),
+    chosen = chosen_expression(codes[kept], size[kept], problem, exact)
   )
 }

@@ -65,8 +65,7 @@ residuals.gpu_evolve <- function(object, ...) {
 
 # The operands of a chain of some `operators`, each after the first with its operator in front.
 chain_texts <- function(code, operators) {
-  is_link <- is.call(code) && length(code) == 3 && as.character(code[[1]])[1] %in% operators
-  if (!is_link) {
+  if (!is_call_to(code, operators) || length(code) != 3) {
     return(code_text(code))
   }
   c(chain_texts(code[[2]], operators), paste(as.character(code[[1]]), code_text(code[[3]])))

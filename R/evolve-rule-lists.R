@@ -73,10 +73,10 @@ decision_list <- function(sets, part) {
   list(sets = lapply(sets, `[`, c("set", "class")), otherwise = otherwise)
 }
 
-list_mistakes <- function(decisions, part) {
+list_loss <- function(decisions, part) {
   class <- rep(decisions$otherwise, nrow(part$x))
   for (step in rev(decisions$sets)) class[set_fires(step$set, part$x)] <- step$class
-  class != part$class
+  sum(part$weights[class != part$class])
 }
 
 list_size <- function(decisions) sum(vapply(decisions$sets, function(step) set_size(step$set), 0L))
@@ -100,7 +100,7 @@ rule_part <- function(problem, rows) {
   c(part, list(costs = mistake_costs(part$class, part$weights, length(problem$labels))))
 }
 
-# As evolve_expression(), and `rules_of()`, which gives each class's set in one of the models.
+# As evolve_expression(), with the `users_code` of each model, and the `rules` of the chosen one.
 evolve_rules <- function(problem, max_size, search) {
   max_size <- check_count(max_size %||% 12, max = 128, arg = "max_size")
   problem[c("x", "columns")] <- rule_columns(problem)
@@ -119,10 +119,10 @@ evolve_rules <- function(problem, max_size, search) {
     lapply(choices, function(i) decision_list(sets[bought[i, bought[i, ] > 0]], part))
   }
   lists <- lists_of(sets, seq_len(nrow(bought)), training)
-  loss <- vapply(lists, function(x) sum(training$weights[list_mistakes(x, training)]), 0)
+  loss <- vapply(lists, list_loss, 0, training)
   kept <- front_trees(list(size = vapply(lists, list_size, 0L), loss = loss))
-  judging <- rule_part(problem, problem$judging)
-  losses <- matrix(unlist(lapply(lists[kept], list_mistakes, judging)), nrow(judging$x))
+  judged <- vapply(lists[kept], list_loss, 0, rule_part(problem, problem$judging))
+  chosen <- which.min(round(judged, 12))
 
   all <- rule_part(problem, c(problem$training, problem$held_out))
   trees <- setdiff(bought[kept, ], 0)
@@ -135,9 +135,9 @@ evolve_rules <- function(problem, max_size, search) {
   code_of <- function(how) lapply(final, list_code, problem, how)
   list(
     history = run$history, size = vapply(final, list_size, 0L), loss = loss[kept],
-    code = code_of(own_rule_code), users_code = code_of(users_rule_code), losses = losses,
-    weights = judging$weights, margin = 0, exact = 0,
-    rules_of = function(i) evolved_rule_table(sets[setdiff(bought[kept[i], ], 0)], problem, all)
+    code = code_of(own_rule_code), users_code = code_of(users_rule_code),
+    judged = judged, chosen = chosen,
+    rules = evolved_rule_table(sets[setdiff(bought[kept[chosen], ], 0)], problem, all)
   )
 }
 
@@ -196,7 +196,7 @@ users_rule_code <- function(rule, columns) {
 
 rule_set_code <- function(set, columns, how) {
   codes <- lapply(set, how, columns)
-  is_and <- function(code) length(codes) > 1 && is.call(code) && identical(code[[1]], quote(`&`))
+  is_and <- function(code) length(codes) > 1 && is_call_to(code, "&")
   joined_code(lapply(codes, function(code) if (is_and(code)) call("(", code) else code), "|", FALSE)
 }
 

@@ -128,16 +128,3 @@ evolve_forest <- function(task, population, generations, callback) {
   for (round in 1:3) forest <- pruned_forest(forest, room, task)
   list(forest = forest, history = data.frame(generation = seq_along(loss), loss, size))
 }
-
-# The first of some models whose mean loss is within `margin` standard errors of the least. `losses`
-# has a column for each model and a row for each row. A loss below `exact` counts as none.
-simplest_good_model <- function(losses, weights, margin, exact) {
-  share <- weights / sum(weights)
-  means <- colSums(share * losses)
-  best <- which.min(means)
-  unit <- max(means[1], .Machine$double.xmin)
-  error_of <- function(x) unit * sqrt(colSums((share * sweep(x, 2, colSums(share * x)) / unit)^2))
-  # The error of the difference is the sharper, unless one wild row has inflated it.
-  error <- pmin(error_of(losses - losses[, best]), error_of(losses[, best, drop = FALSE]))
-  which(means <= max(means[best], exact) * (1 + 1e-12) + margin * error)[1]
-}

@@ -15,10 +15,9 @@
 #' and a row that meets no rule gets the commonest class among such rows. There may be up to 40
 #' classes.
 #'
-#' The rules that are chosen have the least loss on the held-out rows. The expression is the
-#' smallest within a standard error of the least, since large ones extrapolate worse. Constants and
-#' thresholds are then tuned again, with those rows included. The search is random: use
-#' [set.seed()].
+#' The rules that are chosen have the least loss on the held-out rows. Of the expressions within a
+#' standard error of the least, BIC chooses one. Constants and thresholds are then tuned again, with
+#' those rows included. The search is random: use [set.seed()].
 #'
 #' @inheritParams gpu_mlp
 #' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()].
@@ -95,8 +94,7 @@ gpu_evolve.default <- function(x, y, population = NULL, generations = 100, funct
     evolve_expression(problem, functions, max_size, search)
   }
   fields <- c(evolved_front(found, problem), describe_network_data(data))
-  chosen <- fields$models[[which(fields$front$chosen)]]
-  fields$fitted.values <- evolved_outputs(chosen, data$x, data$y)
+  fields$fitted.values <- evolved_outputs(found$code[[found$chosen]], data$x, data$y)
   new_fit("gpu_evolve", c(fields, list(precision = precision)), data)
 }
 
@@ -160,17 +158,16 @@ code_text <- function(code) paste(trimws(deparse(code, 500, backtick = TRUE)), c
 
 # The fields of a fit that come from what a search has `found`.
 evolved_front <- function(found, problem) {
-  chosen <- simplest_good_model(found$losses, found$weights, found$margin, found$exact)
+  chosen <- found$chosen
   users_code <- found$users_code %||% lapply(found$code, in_users_terms, problem$columns)
-  judged <- colSums(proportions(found$weights) * found$losses)
   front <- data.frame(
     size = found$size, loss = found$loss,
-    validation_loss = if (length(problem$held_out)) judged else NA_real_,
-    chosen = seq_along(judged) == chosen, code = vapply(users_code, code_text, "")
+    validation_loss = if (length(problem$held_out)) found$judged else NA_real_,
+    chosen = seq_along(found$size) == chosen, code = vapply(users_code, code_text, "")
   )
   list(
-    best = as.expression(users_code[chosen]), front = front,
-    rules = if (!is.null(found$rules_of)) found$rules_of(chosen), history = found$history,
-    models = as.expression(found$code), size = found$size[chosen], sizes = found$size
+    best = as.expression(users_code[chosen]), front = front, rules = found$rules,
+    history = found$history, models = as.expression(found$code), size = found$size[chosen],
+    sizes = found$size
   )
 }

@@ -102,10 +102,9 @@ conditions such as \code{age > 40} or \code{colour == "red"} by "and". The most 
 and a row that meets no rule gets the commonest class among such rows. There may be up to 40
 classes.
 
-The rules that are chosen have the least loss on the held-out rows. The expression is the
-smallest within a standard error of the least, since large ones extrapolate worse. Constants and
-thresholds are then tuned again, with those rows included. The search is random: use
-\code{\link[=set.seed]{set.seed()}}.
+The rules that are chosen have the least loss on the held-out rows. Of the expressions within a
+standard error of the least, BIC chooses one. Constants and thresholds are then tuned again, with
+those rows included. The search is random: use \code{\link[=set.seed]{set.seed()}}.
 }
 \examples{
 set.seed(1)

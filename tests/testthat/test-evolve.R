@@ -22,6 +22,12 @@ test_on_devices("constants inside functions are tuned, in any units", {
   expect_identical(all.vars(fit$best), "t")
 })
 
+test_on_devices("a power law is written as one", {
+  a <- c(0.4, 0.7, 1, 1.5, 5, 9, 19, 30)
+  fit <- quick_fit(data.frame(a), 2 * a^-1.3, functions = c("exp", "log"))
+  expect_identical(fit$front$code[fit$front$chosen], "2 * a^-1.3")
+})
+
 test_on_devices("no model has a pole within the range, even where the data suggest one", {
   x <- c(seq(-2, -0.3, len = 30), seq(0.3, 2, len = 30))
   fit <- quick_fit(x, 1 / x, functions = c("+", "*", "/"))
