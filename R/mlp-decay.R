@@ -68,21 +68,44 @@ trial_settings <- function(settings) {
   settings
 }
 
-held_out_loss <- function(network, settings, data, split, folds) {
+# The job of training without the rows of a `fold`.
+fold_job <- function(fold, network, settings, split) {
+  members <- setdiff(split$members, fold)
   network <- without_front(network)
   network$steps <- 0
   # The prior stays the same when there are fewer rows.
   settings$weight_decay <- settings$weight_decay * 5 / 4
-  losses <- lapply(folds, function(fold) {
-    part <- list(
-      members = setdiff(split$members, fold), held_out = integer(), weights = split$weights
-    )
-    settings$batch_size <- min(settings$batch_size, length(part$members))
-    outputs <- run_network_epochs(network, settings, data, part)$predictions
-    mlp_row_losses(take_rows(outputs, fold), take_rows(data$y, fold), network)
+  settings$batch_size <- min(settings$batch_size, length(members))
+  split <- list(members = members, held_out = integer(), weights = split$weights)
+  list(network = network, settings = settings, split = split)
+}
+
+# The predictions of each job. Small ones train side by side if there is ample room.
+trial_predictions <- function(jobs, data) {
+  is_together <- vapply(jobs, leaves_device_idle, NA)
+  bytes <- sum(vapply(jobs[is_together], fused_job_bytes, 0, data))
+  if (sum(is_together) < 2 || !has_room_for(2 * bytes)) is_together[] <- FALSE
+  predictions <- vector("list", length(jobs))
+  if (any(is_together)) {
+    predictions[is_together] <- fused_predictions_together(jobs[is_together], data)
+  }
+  predictions[!is_together] <- lapply(jobs[!is_together], function(job) {
+    run_network_epochs(job$network, job$settings, data, job$split)$predictions
   })
-  loss <- weighted.mean(unlist(losses), split$weights[unlist(folds)])
-  if (is.finite(loss)) loss else Inf
+  predictions
+}
+
+# The loss on the `folds` of each of up to three `networks`, which have a list of `settings`.
+held_out_losses <- function(networks, settings, data, split, folds) {
+  jobs <- Map(function(...) lapply(folds, fold_job, ..., split), networks, settings)
+  predictions <- matrix(trial_predictions(unlist(jobs, recursive = FALSE), data), length(folds))
+  vapply(seq_along(networks), function(i) {
+    losses <- Map(predictions[, i], folds, f = function(outputs, fold) {
+      mlp_row_losses(take_rows(outputs, fold), take_rows(data$y, fold), networks[[i]])
+    })
+    loss <- weighted.mean(unlist(losses), split$weights[unlist(folds)])
+    if (is.finite(loss)) loss else Inf
+  }, 0)
 }
 
 # A data frame of each `weight_decay` that was tried, and its `loss`. They are a factor of 3 apart,
@@ -102,7 +125,7 @@ try_decays <- function(network, settings, data, split) {
     if (length(wanted) == 0) break
     settings$weight_decay <- usual * 3^wanted[1]
     rungs <- c(rungs, wanted[1])
-    losses <- c(losses, held_out_loss(network, settings, data, split, folds))
+    losses <- c(losses, held_out_losses(list(network), list(settings), data, split, folds))
     report(length(rungs) / (length(rungs) + length(wanted)))
   }
   data.frame(weight_decay = usual * 3^sort(rungs), loss = losses[order(rungs)])

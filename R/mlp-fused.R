@@ -28,32 +28,83 @@ fused_network <- function(network, settings) {
   )
 }
 
-run_fused_epochs <- function(network, settings, data, split) {
+# A `job` is a list of a `network`, its `settings` and its `split` of the data. This gives the
+# `parameters` and `predictions` once `f(held)` has trained it, and what that gave as `run`.
+with_fused_trainer <- function(job, data, f) {
   numbers <- function(part, weights) {
     y <- if (is.factor(part$y)) as.integer(part$y) else part$y
     list(x = part$x, y = y, weights = weights)
   }
-  batches <- count_batches(length(split$members), settings$batch_size)
-  learner <- function(held) {
-    list(
-      train = function(epoch, rates) {
-        .Call(ffi_mlp_epoch, list(
-          held = held, epochs_done = network$epochs + epoch - 1,
-          steps_done = network$steps + (epoch - 1) * batches, rates = rates
-        ))
-      },
-      validate = if (length(split$held_out)) function() .Call(ffi_mlp_validate, list(held = held)),
-      remember = function() .Call(ffi_mlp_remember, list(held = held))
-    )
-  }
+  split <- job$split
+  settings <- job$settings
   .Call(ffi_mlp_train, list(
-    network = fused_network(network, settings), data = numbers(data, split$weights),
+    network = fused_network(job$network, settings), data = numbers(data, split$weights),
     more = if (!is.null(split$more)) numbers(split$more, split$more_weights),
     members = split$members, held_out = split$held_out, batch_size = settings$batch_size,
-    key = network$key, momentum = settings$momentum, weight_decay = settings$weight_decay,
-    optimizer = match(settings$optimizer, mlp_optimizers) - 1,
-    f = function(held) train_epochs(learner(held), settings, batches)
+    key = job$network$key, momentum = settings$momentum, weight_decay = settings$weight_decay,
+    optimizer = match(settings$optimizer, mlp_optimizers) - 1, f = f
   ))
+}
+
+job_batches <- function(job) count_batches(length(job$split$members), job$settings$batch_size)
+
+fused_epoch <- function(job, held, epoch, rates) {
+  list(
+    held = held, epochs_done = job$network$epochs + epoch - 1,
+    steps_done = job$network$steps + (epoch - 1) * length(rates), rates = rates
+  )
+}
+
+run_fused_epochs <- function(job, data) {
+  with_fused_trainer(job, data, function(held) {
+    validate <- function() .Call(ffi_mlp_validate, list(held = held))
+    train_epochs(settings = job$settings, batches = job_batches(job), list(
+      train = function(epoch, rates) {
+        .Call(ffi_mlp_epochs, list(epochs = list(fused_epoch(job, held, epoch, rates))))
+      },
+      validate = if (length(job$split$held_out)) validate,
+      remember = function() .Call(ffi_mlp_remember, list(held = held))
+    ))
+  })
+}
+
+# Can the job train beside others, and is its step too small to keep the device busy by itself?
+leaves_device_idle <- function(job) {
+  work <- sum(mlp_layer_lengths(job$network)) * job$settings$batch_size
+  is_fused(job$network, job$settings$batch_size) &&
+    work <= if (current_device() == "cpu") 2^21 else 2^28
+}
+
+# About the most that a job takes on the device.
+fused_job_bytes <- function(job, data) {
+  values <- 2 * min(nrow(data$x), 16384) * sum(job$network$units + 32)
+  8 * (nrow(data$x) * (ncol(data$x) + 32) + values + 4 * nrow(job$network$parameters))
+}
+
+# The predictions of up to 16 `jobs`, which have as many epochs and hold out no rows. Each trains as
+# it would alone, and one that diverges does not stop the others.
+fused_predictions_together <- function(jobs, data) {
+  held <- predictions <- list()
+  batches <- vapply(jobs, job_batches, 0)
+  train <- function(epoch, ...) {
+    epochs <- lapply(seq_along(jobs), function(i) {
+      fused_epoch(jobs[[i]], held[[i]], epoch, epoch_rates(jobs[[i]]$settings, epoch, batches[i]))
+    })
+    min(.Call(ffi_mlp_epochs, list(epochs = epochs)), Inf, na.rm = TRUE)
+  }
+  # A trainer lasts only during its call, so each is opened inside the one before.
+  open_from <- function(i) {
+    if (i > length(jobs)) {
+      return(train_epochs(list(train = train), jobs[[1]]$settings, batches[1]))
+    }
+    result <- with_fused_trainer(jobs[[i]], data, function(trainer) {
+      held[[i]] <<- trainer
+      open_from(i + 1)
+    })
+    predictions[[i]] <<- result$predictions
+  }
+  open_from(1)
+  predictions
 }
 
 fused_outputs <- function(network, settings, x) {

@@ -20,11 +20,13 @@ try_sizes <- function(given, data, split) {
   folds <- held_out_folds(rows_within(split$members, data$x, limits), data$y)
   report <- progress_bar("Choosing the size")
   tried <- 0
-  loss_of <- function(units, layers) {
-    settings <- default_mlp_settings(with_hidden(given, rep(units, layers)), rows, data$inputs)
-    network <- new_mlp_network(settings, data, NULL)
-    on.exit(report(min((tried <<- tried + 1) / 8, 0.9)))
-    held_out_loss(network, trial_settings(settings), data, split, folds)
+  losses_of <- function(units, layers) {
+    settings <- lapply(units, function(size) {
+      default_mlp_settings(with_hidden(given, rep(size, layers)), rows, data$inputs)
+    })
+    networks <- lapply(settings, new_mlp_network, data, NULL)
+    on.exit(report(min((tried <<- tried + length(units)) / 8, 0.9)))
+    held_out_losses(networks, lapply(settings, trial_settings), data, split, folds)
   }
   climb <- function(first, layers, most) {
     units <- losses <- numeric()
@@ -33,8 +35,8 @@ try_sizes <- function(given, data, split) {
       wanted <- setdiff(best * c(1, 4, 1 / 4), units)
       wanted <- wanted[wanted >= 2 & wanted <= most]
       if (length(wanted) == 0) break
-      units <- c(units, wanted[1])
-      losses <- c(losses, loss_of(wanted[1], layers))
+      units <- c(units, wanted)
+      losses <- c(losses, losses_of(wanted, layers))
     }
     data.frame(layers = layers, units = sort(units), loss = losses[order(units)])
   }

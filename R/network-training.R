@@ -42,7 +42,7 @@ check_training_finite <- function(history, parameters, predictions) {
 run_network_epochs <- function(network, settings, data, split) {
   bytes <- (length(data$x) + length(split$more$x)) * if (settings$precision == "double") 8 else 4
   if (is_fused(network, settings$batch_size) && has_room_for(1.5 * bytes)) {
-    run_fused_epochs(network, settings, data, split)
+    run_fused_epochs(list(network = network, settings = settings, split = split), data)
   } else {
     with_products(settings$precision, run_recorded_epochs(network, settings, data, split))
   }

@@ -14,6 +14,13 @@ schedules <- list(
 
 count_batches <- function(rows, batch_size) ceiling(rows / batch_size)
 
+# The rate of each step of an epoch.
+epoch_rates <- function(settings, epoch, batches) {
+  done <- (epoch - 1 + (seq_len(batches) - 1) / batches) / settings$epochs
+  rates <- settings$learning_rate
+  rates[(epoch - 1) %% length(rates) + 1] * schedules[[settings$schedule]](done)
+}
+
 # A `learner` is a list of functions:
 #   train(epoch, rates)  takes a step at each of `rates`, and gives the epoch's loss
 #   validate()           gives the loss of the rows that are held out; NULL if there are none
@@ -23,15 +30,12 @@ count_batches <- function(rows, batch_size) ceiling(rows / batch_size)
 # the `best_epoch`. A loss that is not finite ends it, for the caller to find.
 train_epochs <- function(learner, settings, batches) {
   epochs <- settings$epochs
-  rates <- rep_len(settings$learning_rate, epochs)
-  schedule <- schedules[[settings$schedule]]
-  within <- (seq_len(batches) - 1) / batches
   validates <- !is.null(learner$validate)
   history <- matrix(NA_real_, epochs, 3)
   best <- 0L
   report <- progress_bar("Training")
   for (epoch in seq_len(epochs)) {
-    now <- rates[epoch] * schedule((epoch - 1 + within) / epochs)
+    now <- epoch_rates(settings, epoch, batches)
     loss <- learner$train(epoch, now)
     held_out <- if (validates) learner$validate() else NA
     history[epoch, ] <- c(loss, held_out, now[1])

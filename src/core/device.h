@@ -10,8 +10,8 @@
 typedef struct cs_device cs_device;
 
 // Work runs in order on the main queue. The chunk loop overlaps it with copies on two more, and
-// CS_QUEUE_HOST stands for the calling thread.
-typedef enum { CS_QUEUE_MAIN, CS_QUEUE_UPLOAD, CS_QUEUE_DOWNLOAD, CS_QUEUE_HOST } cs_queue;
+// routines that run together use all eight. CS_QUEUE_HOST stands for the calling thread.
+typedef enum { CS_QUEUE_MAIN, CS_QUEUE_UPLOAD, CS_QUEUE_DOWNLOAD, CS_QUEUE_HOST = 8 } cs_queue;
 
 // The first two events belong to the chunk loop.
 enum { CS_EVENT_FOLLOW = 2, CS_EVENTS };

@@ -14,14 +14,21 @@ typedef struct {
 } cs_routine;
 
 typedef struct {
-  cs_status (*replay)(cs_device *device, cs_routine *routine);
+  cs_status (*replay)(cs_device *device, cs_routine *const *routines, int count);
   void (*release)(cs_device *device, cs_routine *routine);
 } cs_routine_ops;
 
 extern const cs_routine_ops cs_cpu_routine, cs_cuda_routine;
 
 static inline cs_status cs_replay(cs_device *device, cs_routine *routine) {
-  return CS_OPS(device, routine)->replay(device, routine);
+  return CS_OPS(device, routine)->replay(device, &routine, 1);
+}
+
+// Runs routines that share no memory side by side, on a card's queues or the CPU's threads. So
+// their work must not poll, or touch anything of the engine's but its arrays.
+static inline cs_status cs_replay_together(cs_device *device, cs_routine *const *routines,
+                                           int count) {
+  return CS_OPS(device, routine)->replay(device, routines, count);
 }
 
 // The routine may be replayed again afterwards.

@@ -1,8 +1,12 @@
 #include "core/routine.h"
 
-static cs_status replay(cs_device *device, cs_routine *routine) {
+static cs_status replay(cs_device *device, cs_routine *const *routines, int count) {
   (void)device;
-  return routine->work(routine->state);
+  if (count == 1) return routines[0]->work(routines[0]->state);
+  int worst = CS_OK;
+  CS_OMP(parallel for num_threads(cs_threads_for(count, 1)) schedule(dynamic) reduction(max : worst))
+  for (int i = 0; i < count; i++) worst = (int)cs_max(worst, routines[i]->work(routines[i]->state));
+  return (cs_status)worst;
 }
 
 static void release(cs_device *device, cs_routine *routine) { (void)device, (void)routine; }

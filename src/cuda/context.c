@@ -60,8 +60,9 @@ static cs_status enter(cs_device *device) {
   return CS_OK;
 }
 
+// The main queue follows whatever the later ones are given.
 static cs_status synchronize(cs_device *device) {
-  for (int queue = 0; queue < CS_QUEUE_HOST; queue++)
+  for (int queue = 0; queue <= CS_QUEUE_DOWNLOAD; queue++)
     CS_CUDA(device, cudaStreamSynchronize(cs_cuda(device)->streams[queue]));
   return CS_OK;
 }

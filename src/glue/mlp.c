@@ -73,12 +73,23 @@ static cs_mlp_trainer *arg_trainer(SEXP args) {
   return trainer;
 }
 
-CS_ENTRY(mlp_epoch) {
-  cs_mlp_epoch epoch = {cs_arg_count(args, "epochs_done"), cs_arg_count(args, "steps_done"),
-                        cs_arg_on_host(args, "rates", CS_F64)};
-  double loss;
-  cs_check(cs_mlp_run_epoch(arg_trainer(args), &epoch, &loss));
-  return Rf_ScalarReal(loss);
+// Gives the loss of each of a list of `epochs`.
+CS_ENTRY(mlp_epochs) {
+  SEXP given = cs_arg(args, "epochs");
+  int count = Rf_length(given);
+  cs_require_agreement(TYPEOF(given) == VECSXP && count > 0 && count <= CS_MLP_MOST_TOGETHER);
+  cs_mlp_epoch epochs[CS_MLP_MOST_TOGETHER];
+  for (int i = 0; i < count; i++) {
+    SEXP one = VECTOR_ELT(given, i);
+    epochs[i] =
+        (cs_mlp_epoch){arg_trainer(one), cs_arg_count(one, "epochs_done"),
+                       cs_arg_count(one, "steps_done"), cs_arg_on_host(one, "rates", CS_F64)};
+  }
+  cs_array losses;
+  SEXP result = PROTECT(cs_new_vector(REALSXP, count, &losses));
+  cs_check(cs_mlp_run_epochs(epochs, count, losses.data.f64));
+  UNPROTECT(1);
+  return result;
 }
 
 CS_ENTRY(mlp_validate) {

@@ -49,12 +49,16 @@ cs_status cs_mlp_open_trainer(cs_mlp_engine engine, const cs_mlp_model *model,
 void cs_mlp_close_trainer(cs_mlp_trainer *trainer);
 
 typedef struct {
+  cs_mlp_trainer *trainer;
   int64_t number, steps_done; // both count from the start of the first fit
   cs_array rates;             // on the host, for each step
 } cs_mlp_epoch;
 
-// These two give the mean loss, of the members and of the rows that are held out.
-cs_status cs_mlp_run_epoch(cs_mlp_trainer *trainer, const cs_mlp_epoch *epoch, double *loss);
+enum { CS_MLP_MOST_TOGETHER = 16 };
+
+// These two give the mean loss, of the members and of the rows that are held out. The epochs are of
+// different trainers, and run side by side.
+cs_status cs_mlp_run_epochs(const cs_mlp_epoch *epochs, int count, double *losses);
 cs_status cs_mlp_validate(const cs_mlp_trainer *trainer, double *loss);
 
 // If rows are held out, the parameters that were remembered last are the result.

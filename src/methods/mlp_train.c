@@ -47,8 +47,8 @@ static void divide_epoch(trainer *t, int64_t slice_rows, int64_t record_bytes, i
   t->last.microbatches = (int)(all % t->whole.microbatches);
 }
 
-static mlp_microbatch describe_microbatch(const trainer *t, const cs_mlp_epoch *epoch,
-                                          int64_t index) {
+static mlp_microbatch describe_microbatch(const cs_mlp_epoch *epoch, int64_t index) {
+  const trainer *t = epoch->trainer;
   const cs_mlp_plan *plan = t->plan;
   int64_t members = cs_length(plan->members), step = index / t->parts, part = index % t->parts;
   int64_t begin = step * members / t->steps, end = (step + 1) * members / t->steps;
@@ -126,22 +126,38 @@ static cs_status mean_loss(const trainer *t, int64_t rows, double *mean) {
   return device->ops->zero(device, t->losses);
 }
 
-cs_status cs_mlp_run_epoch(trainer *t, const cs_mlp_epoch *epoch, double *loss) {
+// Gathers the records of an epoch's slice, and adds its routine to those that are `ready`; unless
+// the epoch has ended before this `turn`.
+static cs_status prepare_slice(const cs_mlp_epoch *epoch, int64_t turn, cs_routine **ready,
+                               int *count) {
+  trainer *t = epoch->trainer;
+  int64_t all = t->steps * t->parts, first = turn * t->whole.microbatches;
   if (cs_length(epoch->rates) != t->steps)
     return cs_fail(CS_ERROR_INTERNAL, "An epoch needs a rate for each step.");
-  cs_device *device = t->network.engine.device;
-  int64_t all = t->steps * t->parts;
-  for (int64_t first = 0; first < all; first += t->whole.microbatches) {
-    slice *s = first + t->whole.microbatches <= all ? &t->whole : &t->last;
-    mlp_microbatch microbatches[MOST_MICROBATCHES];
-    for (int i = 0; i < s->microbatches; i++)
-      microbatches[i] = describe_microbatch(t, epoch, first + i);
-    CS_TRY(gather(t, t->plan->members, microbatches, s->microbatches, t->rows));
-    CS_TRY(cs_replay(device, &s->routine));
-    CS_TRY(await_previous_slice(device, first / t->whole.microbatches));
+  if (first >= all) return CS_OK;
+  slice *s = first + t->whole.microbatches <= all ? &t->whole : &t->last;
+  mlp_microbatch microbatches[MOST_MICROBATCHES];
+  for (int i = 0; i < s->microbatches; i++) microbatches[i] = describe_microbatch(epoch, first + i);
+  ready[(*count)++] = &s->routine;
+  return gather(t, t->plan->members, microbatches, s->microbatches, t->rows);
+}
+
+cs_status cs_mlp_run_epochs(const cs_mlp_epoch *epochs, int count, double *losses) {
+  cs_device *device = epochs->trainer->network.engine.device;
+  for (int64_t turn = 0;; turn++) {
+    cs_routine *ready[CS_MLP_MOST_TOGETHER];
+    int ready_count = 0;
+    for (int i = 0; i < count; i++) CS_TRY(prepare_slice(&epochs[i], turn, ready, &ready_count));
+    if (ready_count == 0) break;
+    CS_TRY(cs_replay_together(device, ready, ready_count));
+    CS_TRY(await_previous_slice(device, turn));
     CS_TRY(cs_poll());
   }
-  return mean_loss(t, cs_length(t->plan->members), loss);
+  for (int i = 0; i < count; i++) {
+    const trainer *t = epochs[i].trainer;
+    CS_TRY(mean_loss(t, cs_length(t->plan->members), &losses[i]));
+  }
+  return CS_OK;
 }
 
 cs_status cs_mlp_validate(const trainer *t, double *loss) {
