@@ -96,16 +96,17 @@ train_machine <- function(machine, read, rows, settings, clamp = centred_states)
   cases <- new_cases(read_states, rows, nrow(monitored), machine$precision)
   step <- contrastive_step(machine, settings, if (is_fixed) function(machine, x) x else clamp)
   division <- divide_epoch(rows, settings$batch_size)
-  run_epoch <- epoch_runner(step, cases, division, c("rate", "decay"))
   key <- new_order_key()
+  order_of <- function(epoch) epoch_order(rows, key, epoch)
+  run_epoch <- epoch_runner(step, cases, division, order_of, c("rate", "decay"))
   chains <- if (settings$persistent) {
-    machine$weights %*% clamp(machine, read(epoch_order(rows, key, 0)[division$places[, 1]]))
+    machine$weights %*% clamp(machine, read(order_of(0)[division$places[, 1]]))
   }
   state <- list(weights = machine$weights, velocity = machine$velocity, chains = chains)
   train <- function(epoch, rates) {
     decays <- expm1(-rates * settings$weight_decay / (1 - settings$momentum))
     numbers <- cbind(rates / nrow(division$places), decays)
-    state <<- run_epoch(state, epoch_order(rows, key, epoch), numbers)
+    state <<- run_epoch(state, epoch, numbers)
     machine$weights <<- state$weights
     check_error(reconstruction_error(machine, monitored, clamp), epoch)
   }

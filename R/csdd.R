@@ -32,7 +32,7 @@ gpu_csdd <- function(image, sigma, precision = NULL) {
   sigma <- check_number(sigma, min = 0.5, max = 256)
   precision <- check_precision(precision, image)
   check_finite_pixels(pixels, "image")
-  on.exit(park_keypoint_steps())
+  on.exit(park_kept_steps())
   filters <- centre_surround_filters(sigma)
   edge <- check_edge("mirror")
   filtered <- function(x) Reduce(`+`, lapply(filters, convolved, x = x, edge = edge))

@@ -59,14 +59,12 @@ gpu_iterate <- function(step, state, n, ..., until = NULL, keep = NULL, every = 
   run_loop(cache, code, state, n, list(...), every)
 }
 
-# gpu_iterate() for the package's solvers, whose test of convergence costs as much as a few steps.
-# After `every` so many, `check(state, ...)` gives a `row` to keep, and whether the loop `is_done`.
-# The recordings are kept under `name` for the session, without their memory, so `step` and `check`
-# must be the same functions at each call.
-iterate_until_checked <- function(name, step, check, state, n, every, ...) {
-  cache <- the$loops[[name]] <- the$loops[[name]] %||% new.env(parent = emptyenv())
-  on.exit(lapply(cache$recordings, park_program))
-  run_loop(cache, list(step = step, check = check), state, n, list(...), every)
+# gpu_iterate() of a compiled `step`, for the package's own arguments, which need no checks. A test
+# of convergence may cost as much as a few steps, so only after `every` so many does
+# `check(state, ...)` give a `row` to keep, and whether the loop `is_done`.
+iterate_compiled <- function(step, state, n, ..., check = NULL, every = 1) {
+  code <- list(step = recorded_source(step), check = check)
+  run_loop(loop_cache(environment(step)$cache, code), code, state, n, list(...), every)
 }
 
 # A compiled step keeps the recordings of its latest loop.
@@ -77,17 +75,6 @@ loop_cache <- function(cache, code) {
     cache$loop <- new.env(parent = emptyenv())
   }
   cache$loop
-}
-
-# The state after `n` more steps of a compiled `step`, without gpu_iterate()'s checks. The
-# caller vouches that every call has had arguments of these forms, and that nothing outside changes.
-iterate_again <- function(step, state, n, ...) {
-  recording <- environment(step)$cache$loop$recordings[[1]]
-  if (!isTRUE(recording$is_settled)) {
-    return(gpu_iterate(step, state, n, ...)$state)
-  }
-  inputs <- items_of(list(state, ...))[recording$varies]
-  filled_in(recording$template, run_program(recording, inputs, n)$outputs)
 }
 
 most_unsettled_steps <- 4

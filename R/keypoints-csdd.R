@@ -12,12 +12,12 @@ csdd_keypoints <- function(image) {
   octaves <- csdd_octaves(dim(image)[1:2])
   space <- if (!is_blank_range(limits) && length(octaves$rows) > 0) {
     channels <- opponent_channels((image - limits[1]) / span)
-    sum_over_levels(channels, "single", keypoint_step("csdd_space"))
+    sum_over_levels(channels, "single", kept_step("csdd_space"))
   }
   peaks <- if (!is.null(space)) {
-    flags <- keypoint_step("csdd_flags")(space, dim(image)[1:2])
+    flags <- kept_step("csdd_flags")(space, dim(image)[1:2])
     scale_space_peaks(flags, octaves, csdd_settings, function(batch, layout) {
-      keypoint_step("csdd_refine")(space, batch, layout)
+      kept_step("csdd_refine")(space, batch, layout)
     })
   }
   if (is.null(peaks)) {

@@ -4,7 +4,7 @@
 # A pixel is hot if it lies far beyond both the bulk of the values and every patch, so that neither
 # a fine texture nor one small spot is taken for a fault.
 without_hot_pixels <- function(values, image) {
-  extremes <- as.vector(keypoint_step("pixel_and_patch_extremes")(values))
+  extremes <- as.vector(kept_step("pixel_and_patch_extremes")(values))
   limits <- extremes[1:2]
   if (!is.finite(limits[2] - limits[1])) {
     check_finite_pixels(image, "image")

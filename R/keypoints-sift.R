@@ -11,8 +11,8 @@ sift_keypoints <- function(image) {
   if (is_blank_range(limits) || length(octaves$rows) == 0) {
     return(no_sift_keypoints())
   }
-  scanned <- keypoint_step("sift_scan")(gpu_array((grey$values - limits[1]) / span, "single"))
-  on_space <- function(name) function(...) keypoint_step(name)(scanned$space, ...)
+  scanned <- kept_step("sift_scan")(gpu_array((grey$values - limits[1]) / span, "single"))
+  on_space <- function(name) function(...) kept_step(name)(scanned$space, ...)
   peaks <- scale_space_peaks(scanned$flags, octaves, sift_settings, on_space("sift_refine"))
   angles <- if (length(peaks)) {
     t(as_plain(in_keypoint_batches(peaks$table, peaks$rows, on_space("sift_orientations"))))

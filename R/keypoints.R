@@ -62,7 +62,7 @@ gpu_keypoints <- function(image, method = c("sift", "csdd")) {
 # The same, with the descriptors left on the device.
 device_keypoints <- function(image, method) {
   pixels <- picture_on_device(image)
-  on.exit(park_keypoint_steps())
+  on.exit(park_kept_steps())
   found <- switch(method, sift = sift_keypoints(pixels), csdd = csdd_keypoints(pixels))
   structure(c(found, list(method = method, size = dim(pixels)[1:2])), class = "gpu_keypoints")
 }
@@ -79,17 +79,6 @@ picture_on_device <- function(image) {
     abort("`image` has ", count_of(count, "pixel"), ", and the limit is 2^25: shrink or crop it.")
   }
   without_alpha(with_shape(device_image(pixels, "double"), dim(pixels)))
-}
-
-# The function called `name`, compiled once, so that later images of the same size replay it.
-keypoint_step <- function(name) {
-  if (is.null(the$keypoint_steps[[name]])) the$keypoint_steps[[name]] <- gpu_compile(get(name))
-  the$keypoint_steps[[name]]
-}
-
-# The recordings stay, but not their memory, which is hundreds of bytes for each pixel.
-park_keypoint_steps <- function() {
-  for (step in the$keypoint_steps) lapply(environment(step)$cache$recordings, park_program)
 }
 
 # The function of single numbers called `name`, as one pass. Reading its code takes longer than a

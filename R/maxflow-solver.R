@@ -59,8 +59,10 @@ solve_flow <- function(problem, state, tol, maxit) {
 flow_stage <- function(state, problem, settings, steps, averages) {
   every <- min(steps, steps_between_checks)
   if (averages) state$total <- map_items(state, function(x) 0 * x)
-  run <- iterate_until_checked(
-    "flow", flow_step, flow_check, state, steps - steps %% every, every, problem, settings
+  on.exit(park_kept_steps())
+  run <- iterate_compiled(
+    kept_step("flow_step"), state, steps - steps %% every, problem, settings,
+    check = flow_check, every = every
   )
   state <- run$state[names(run$state) != "total"]
   row <- as_plain(run$kept)[nrow(run$kept), ]

@@ -50,6 +50,9 @@ trial_data <- function(data) {
   data
 }
 
+# The hiding of known values, which trials also leave out, does part of the work of the decay.
+decay_share_with_gaps <- function(data) (1 - 2 * mean(hiding_chances(data)))^2
+
 without_front <- function(network) {
   if (is.null(network$front)) {
     return(network)

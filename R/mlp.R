@@ -14,8 +14,10 @@
 #' With `missing = "select"`, each input goes through a unit of its own, as in the selective input
 #' model of Lopes and Ribeiro. That unit gives 0 for a missing value, and otherwise
 #' `3 * tanh((a * x + b) / 3)`, where `a` and `b` are learned. It starts as if the mean had been
-#' imputed, and can learn that a gap means something. `na.action` then concerns only the response
-#' and the weights. [coef()] has `b` and `a` as its last element, `select`.
+#' imputed, and can learn that a gap means something. Training also hides known values at random,
+#' half as often as their input is missing, which teaches the network to do without them.
+#' `na.action` then concerns only the response and the weights.
+#' [coef()] has `b` and `a` as its last element, `select`.
 #'
 #' @section Starting from a fit, or from given weights:
 #' With a fit as `start`, training goes on from its weights and its optimiser's state for `epochs`
@@ -134,7 +136,7 @@ gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NU
   if (is.null(start) && wants_decay_search(given, settings, network, rows)) {
     data$x <- keep_on_device(data$x)
     decay_trials <- try_decays(network, settings, trial_data(data), split)
-    settings$weight_decay <- best_decay(decay_trials)
+    settings$weight_decay <- best_decay(decay_trials) * decay_share_with_gaps(data)
   }
   trained <- train_network(network, settings, data, split)
   trials <- list(decay_trials = decay_trials, size_trials = size_trials)

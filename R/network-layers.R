@@ -9,8 +9,9 @@ activations <- list(
   linear = function(z) z
 )
 
+# `chance` is one number, or one for each row.
 dropped_out <- function(x, chance, precision) {
-  if (chance == 0) {
+  if (all(chance == 0)) {
     return(x)
   }
   x * (gpu_runif(length(x), precision = precision) >= chance) / (1 - chance)
@@ -19,6 +20,13 @@ dropped_out <- function(x, chance, precision) {
 # A unit's slope is 1 plus this times its weight, and its intercept this times its bias. Both decay,
 # and so stay near their start unless the data insist: every hidden unit feels a change in them.
 select_reach <- 0.1
+
+# Training hides some known values of each input, by putting its mean there, so that the network
+# learns from more patterns of gaps than the data have. Their units stay on, as a real gap may mean
+# something. These are the chances.
+hiding_chances <- function(data) {
+  if (is.null(data$incomplete)) 0 else unname(colMeans(is.na(data$incomplete))) / 2
+}
 
 select_layer <- function(x, weights, biases) {
   is_known <- !is.na(x)

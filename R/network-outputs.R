@@ -54,44 +54,61 @@ most_cases_at_once <- function(network, settings) {
   max(1, floor(min(wanted, available_bytes() / 4) / bytes))
 }
 
+# All that a recorded step knows of a network, with any more constants in `...`.
+network_constants <- function(network, settings, ...) {
+  step_constants(
+    units = network$units, depth = network$depth, activations = network$activations,
+    front = network$front, image = network$image, classifies = is.null(network$y_center),
+    precision = array_precision(settings), products = settings$precision, ...
+  )
+}
+
+block_outputs <- function(weights, x, network) {
+  values <- network_values(network, weights, x, network$precision)
+  if (!network$classifies) {
+    return(t(values))
+  }
+  t(exp(values - broadcast(gpu_logsumexp(values, 2), nrow(values), dim(values))))
+}
+
+block_loss <- function(weights, data, network) {
+  values <- network_values(network, weights, data$x, network$precision)
+  sum(with_shape(data$weights) * case_losses(values, data$y, network$classifies))
+}
+
 # Two functions that take `weights` through blocks of the cases. One gives their mean `loss`, and
-# the other a plain matrix of all their `outputs`: probabilities, or standardised responses.
+# the other a matrix of all their `outputs`: probabilities, or standardised responses. If there is
+# room, that stays on the device, and the host has not waited for it.
 network_evaluator <- function(network, settings, most) {
-  network$parameters <- NULL
-  precision <- array_precision(settings)
-  classifies <- is.null(network$y_center)
+  network <- network_constants(network, settings)
   # The processor is quickest while a block stays in its cache.
   most <- min(most, if (current_device() == "cpu") 128 else 4096)
-  outputs <- gpu_compile(function(weights, x) {
-    values <- network_values(network, weights, x, precision)
-    if (!classifies) {
-      return(t(values))
-    }
-    t(exp(values - broadcast(gpu_logsumexp(values, 2), nrow(values), dim(values))))
-  })
-  loss <- gpu_compile(function(weights, data) {
-    values <- network_values(network, weights, data$x, precision)
-    sum(with_shape(data$weights) * case_losses(values, data$y, classifies))
-  })
   by_blocks <- function(cases, rows, f) {
     firsts <- seq(1, by = most, length.out = ceiling(length(rows) / most))
     lapply(firsts, function(i) f(read_cases(cases, rows[i:min(i + most - 1, length(rows))])))
   }
   list(
     loss = function(weights, cases, rows) {
-      sum(unlist(by_blocks(cases, rows, function(data) loss(weights, data)))) / length(rows)
+      loss <- function(data) kept_step("block_loss")(weights, data, network)
+      sum(unlist(by_blocks(cases, rows, loss))) / length(rows)
     },
     outputs = function(cases, weights) {
-      rows <- seq_len(cases$count)
-      blocks <- by_blocks(cases, rows, function(data) as_plain(outputs(weights, data$x)))
-      do.call(rbind, c(list(matrix(0, 0, network$units[network$depth])), blocks))
+      count <- network$units[network$depth]
+      stays <- !is.null(cases$all) && has_room_for(64 * count * cases$count)
+      blocks <- by_blocks(cases, seq_len(cases$count), function(data) {
+        outputs <- kept_step("block_outputs")(weights, data$x, network)
+        if (stays) outputs else as_plain(outputs)
+      })
+      if (length(blocks)) do.call(rbind, blocks) else matrix(0, 0, count)
     }
   )
 }
 
 # What predict() gives for the `cases`, on the scale of the response.
 recorded_outputs <- function(network, settings, cases) {
+  on.exit(park_kept_steps())
   evaluate <- network_evaluator(network, settings, most_cases_at_once(network, settings))
   weights <- network_weights(network, settings)
-  unscale_outputs(with_products(settings$precision, evaluate$outputs(cases, weights)), network)
+  outputs <- with_products(settings$precision, evaluate$outputs(cases, weights))
+  unscale_outputs(as_plain(outputs), network)
 }

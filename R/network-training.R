@@ -15,7 +15,7 @@ train_network <- function(network, settings, data, split) {
     validation_loss = history[, 2], learning_rate = history[, 3]
   )
   batches <- count_batches(length(split$members), settings$batch_size)
-  network$parameters <- result$parameters
+  network$parameters <- as_plain(result$parameters)
   network$epochs <- network$epochs + result$run$best_epoch
   network$steps <- network$steps + result$run$best_epoch * batches
   c(
@@ -38,7 +38,8 @@ check_training_finite <- function(history, parameters, predictions) {
   }
 }
 
-# The plain `parameters`, the `predictions` for all rows, and the `run` of train_epochs().
+# The `parameters`, on either side; the plain `predictions` for all rows; and the `run` of
+# train_epochs().
 run_network_epochs <- function(network, settings, data, split) {
   bytes <- (length(data$x) + length(split$more$x)) * if (settings$precision == "double") 8 else 4
   if (is_fused(network, settings$batch_size) && has_room_for(1.5 * bytes)) {
@@ -55,16 +56,22 @@ run_recorded_epochs <- function(network, settings, data, split) {
   most <- most_cases_at_once(network, settings)
   division <- divide_epoch(length(members), settings$batch_size, most)
   batches <- count_batches(length(members), settings$batch_size)
-  step <- training_step(network, settings, nrow(division$places))
-  run_epoch <- epoch_runner(step, cases, division, optimizer_number_names)
+  order_of <- function(epoch) {
+    members[epoch_order(length(members), network$key, network$epochs + epoch - 1)]
+  }
+  on.exit(park_kept_steps())
+  run_epoch <- epoch_runner(
+    training_step, cases, division, order_of, optimizer_number_names,
+    training_constants(network, settings, hiding_chances(data))
+  )
   evaluate <- network_evaluator(network, settings, most)
 
   parameters <- starting_parameters(network, settings, division$parts > 1)
   best <- NULL
+  no_loss <- gpu_array(0, "double")
   train <- function(epoch, rates) {
-    order <- members[epoch_order(length(members), network$key, network$epochs + epoch - 1)]
     numbers <- optimizer_numbers(settings, rates, network$steps + (epoch - 1) * batches)
-    state <- run_epoch(list(parameters = parameters, loss = 0), order, numbers)
+    state <- run_epoch(list(parameters = parameters, loss = no_loss), epoch, numbers)
     parameters <<- state$parameters
     as.vector(state$loss) / length(members)
   }
@@ -79,30 +86,39 @@ run_recorded_epochs <- function(network, settings, data, split) {
   parameters <- best %||% parameters
   outputs <- lapply(Filter(length, list(cases, more)), evaluate$outputs, values_of(parameters))
   list(
-    parameters = plain_network_parameters(parameters, settings),
-    predictions = do.call(rbind, outputs), run = run
+    parameters = joined_parameters(parameters, settings),
+    predictions = do.call(rbind, lapply(outputs, as_plain)), run = run
   )
 }
 
-# A step for epoch_runner(), whose state has the `parameters` and the sum of the `loss`.
-training_step <- function(network, settings, places) {
-  network$parameters <- NULL
-  precision <- array_precision(settings)
+training_constants <- function(network, settings, hiding = 0) {
   decays <- rep(c(settings$weight_decay, 0), length(layer_units(network)))
   if (identical(settings$missing, "select")) decays[length(decays)] <- settings$weight_decay
-  gradient_of <- gpu_grad(function(weights, x, y, shares) {
-    values <- network_values(network, weights, x, precision, settings$dropout)
-    sum(shares * case_losses(values, y, is.null(network$y_center)))
-  })
-  function(state, data, now) {
-    shares <- with_shape(data$weights) * (seq_len(places) <= now$count) * now$share
-    x <- if (is.null(network$image)) data$x else jittered(data$x, network$image, settings)
-    gradient <- gradient_of(values_of(state$parameters), x, data$y, shares)
-    list(
-      parameters = Map(descend, state$parameters, gradient, decays, list(now), list(settings)),
-      loss = state$loss + attr(gradient, "value") / now$share
-    )
-  }
+  used <- c("optimizer", "momentum", "precision", "dropout", "shift", "flip")
+  network_constants(
+    network, settings,
+    decays = decays, hiding = hiding, training = settings[names(settings) %in% used]
+  )
+}
+
+# A step for epoch_runner(), whose state has the `parameters` and the sum of the `loss`. The
+# `network` is from training_constants().
+training_step <- function(state, data, now, network) {
+  settings <- network$training
+  gradient_of <- gpu_grad(batch_loss)
+  shares <- with_shape(data$weights) * (seq_along(data$weights) <= now$count) * now$share
+  x <- if (is.null(network$image)) data$x else jittered(data$x, network$image, settings)
+  x <- dropped_out(x, network$hiding, network$precision)
+  gradient <- gradient_of(values_of(state$parameters), x, data$y, shares, network)
+  list(
+    parameters = Map(descend, state$parameters, gradient, network$decays, list(now), list(settings)),
+    loss = state$loss + attr(gradient, "value") / now$share
+  )
+}
+
+batch_loss <- function(weights, x, y, shares, network) {
+  values <- network_values(network, weights, x, network$precision, network$training$dropout)
+  sum(shares * case_losses(values, y, network$classifies))
 }
 
 values_of <- function(parameters) lapply(parameters, `[[`, "value")
@@ -130,9 +146,9 @@ starting_parameters <- function(network, settings, in_parts) {
   })
 }
 
-plain_network_parameters <- function(parameters, settings) {
+joined_parameters <- function(parameters, settings) {
   parts <- lapply(c("value", "first", "second"), function(name) lapply(parameters, `[[`, name))
   flat <- function(x) with_shape(gpu_array(x, array_precision(settings)))
   all <- do.call(c, lapply(unlist(parts, recursive = FALSE), flat))
-  as_plain(with_shape(all, c(length(all) / 3, 3)))
+  with_shape(all, c(length(all) / 3, 3))
 }

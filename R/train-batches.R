@@ -41,41 +41,46 @@ divide_epoch <- function(count, batch_size, most = Inf) {
   ))
 }
 
-# A function of a model's state, an epoch's `order` of rows, and a matrix of `numbers` with a row
-# for each batch, which gives the state after that epoch. `step(state, data, now)` gets a
-# microbatch of the cases, and a list of its numbers and of those in the `division`. Places past its
-# `count` hold other cases.
-epoch_runner <- function(step, cases, division, number_names) {
-  force(step)
+# One microbatch. As parts of the state, the rows and the table keep their addresses, which a graph
+# needs.
+epoch_turn <- function(loop, all, names, step, ...) {
+  numbers <- case_columns(loop$table, loop$turn)
+  now <- lapply(setNames(seq_along(names), names), function(i) numbers[i])
+  data <- lapply(all, case_columns, case_columns(loop$rows, loop$turn))
+  loop$state <- step(loop$state, data, now, ...)
+  loop$turn <- loop$turn + 1L
+  loop
+}
+
+# A function of a model's state, an `epoch`, and a matrix of `numbers` with a row for each batch,
+# which gives the state after that epoch. `order_of(epoch)` is its order of rows.
+# `step(state, data, now, ...)` gets a microbatch of the cases, and a list of its numbers and of
+# those in the `division`. Places past its `count` hold other cases.
+epoch_runner <- function(step, cases, division, order_of, number_names, ...) {
   names <- c(colnames(division$table), number_names)
-  advance <- gpu_compile(function(loop, all) {
-    numbers <- case_columns(loop$table, loop$turn)
-    now <- lapply(setNames(seq_along(names), names), function(i) numbers[i])
-    data <- lapply(all, case_columns, case_columns(loop$rows, loop$turn))
-    loop$state <- step(loop$state, data, now)
-    loop$turn <- loop$turn + 1L
-    loop
-  })
-  # As parts of the state, the rows and the table keep their addresses, which a graph needs.
+  # Keeping a closure would keep its model.
+  advance <- if (is_trusted(step)) kept_step("epoch_turn") else gpu_compile(epoch_turn)
+  first_turn <- gpu_array(1L)
+  as_batches <- function(rows) gpu_array(matrix(rows, nrow(division$places)))
   run <- function(state, all, rows, table) {
-    dim(rows) <- c(nrow(division$places), ncol(table))
-    table <- gpu_array(table, "double")
-    loop <- list(state = state, turn = 1L, rows = gpu_array(rows), table = table)
-    if (is.null(cases$all)) {
-      gpu_iterate(advance, loop, ncol(table), all)$state$state
-    } else {
-      iterate_again(advance, loop, ncol(table), all)$state
-    }
+    loop <- list(state = state, turn = first_turn, rows = rows, table = gpu_array(table, "double"))
+    iterate_compiled(advance, loop, ncol(table), all, names, step, ...)$state$state
   }
-  function(state, order, numbers) {
+  rows_of <- function(epoch) as_batches(order_of(epoch)[division$places])
+  ahead <- list(epoch = 0)
+  function(state, epoch, numbers) {
     table <- t(unname(cbind(division$table, numbers[division$table[, "batch"], , drop = FALSE])))
     if (!is.null(cases$all)) {
-      return(run(state, cases$all, order[division$places], table))
+      state <- run(state, cases$all, if (ahead$epoch == epoch) ahead$rows else rows_of(epoch), table)
+      # The host shuffles for the next epoch while the device still works on this one.
+      ahead <<- list(epoch = epoch + 1, rows = rows_of(epoch + 1))
+      return(state)
     }
     # Cases that do not fit go to the device some microbatches at a time.
+    order <- order_of(epoch)
     for (turns in row_blocks(ncol(table), nrow(division$places) * cases$numbers)) {
       rows <- order[division$places[, turns]]
-      state <- run(state, cases$read(rows), seq_along(rows), table[, turns, drop = FALSE])
+      state <- run(state, cases$read(rows), as_batches(seq_along(rows)), table[, turns, drop = FALSE])
     }
     state
   }

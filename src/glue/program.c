@@ -118,7 +118,8 @@ CS_ENTRY(same_objects) {
   bool same = TYPEOF(a) == VECSXP && TYPEOF(b) == VECSXP && Rf_xlength(a) == Rf_xlength(b);
   for (R_xlen_t i = 0; same && i < Rf_xlength(a); i++) {
     SEXP x = VECTOR_ELT(a, i), y = VECTOR_ELT(b, i);
-    same = x == y || (Rf_isVectorAtomic(x) && !cs_value_held(x) && !cs_value_held(y) &&
+    bool by_value = Rf_isVectorAtomic(x) || Rf_inherits(x, "step_constants");
+    same = x == y || (by_value && !cs_value_held(x) && !cs_value_held(y) &&
                       R_compute_identical(x, y, IDENT_NUM_AS_BITS | IDENT_NA_AS_BITS));
   }
   return Rf_ScalarLogical(same);

@@ -28,7 +28,7 @@ for (method in c("sift", "csdd")) {
     expected <- gpu_keypoints(x, method)
     expect_identical(gpu_keypoints(x, method), expected)
     batches <- cudastat:::in_keypoint_batches
-    local_internal("keypoint_step", function(name) getFromNamespace(name, "cudastat"))
+    local_internal("kept_step", function(name) getFromNamespace(name, "cudastat"))
     local_internal("in_keypoint_batches", function(table, rows, f, ...) batches(table, rows, f, 9L))
     expect_equal(gpu_keypoints(x, method), expected, tolerance = 1e-4)
   })

@@ -27,7 +27,24 @@ test_on_devices("the gradient of selective units agrees with finite differences"
   data <- random_problem(15, 2, 3)
   x <- with_gaps(data$x, 0.3)
   fit <- select_fit(x, data$y, hidden = 3, activation = "tanh", precision = "double")
+  local_internal("hiding_chances", function(data) 0)
   expect_network_gradient(fit, x, data$y)
+})
+
+test_on_devices("training hides only inputs that have gaps, half as often as they are missing", {
+  x <- cbind(rep(c(-1, 1, NA, NA), 1500), rep(c(-1, -1, 1, 1), 1500))
+  transfer <- function(x) 3 * tanh(x / 3)
+  for (input in 1:2) {
+    y <- replace(transfer(x[, input]), is.na(x[, input]), 0)
+    fit <- select_fit(x, y, 0, epochs = 1, batch_size = 6000, standardize = FALSE)
+    # The network that gives this response, so any loss comes from hiding.
+    fit$network$parameters[, 1] <- c(1:2 == input, -fit$network$y_center, 0, 0, 0, 0) /
+      fit$network$y_scale
+    loss <- gpu_mlp(x, y, start = fit, weight_decay = 0)$history$loss
+    errors <- c(transfer(1), transfer(4 / 3) - transfer(1)) / fit$network$y_scale
+    expected <- if (input == 1) sum(c(1 / 4, 3 / 4) * errors^2) / 4 else 0
+    expect_lt(abs(loss - expected), 0.1 * expected + 1e-9)
+  }
 })
 
 test_on_devices("a network can learn that a gap means something", {
@@ -65,4 +82,21 @@ test_on_devices("`hidden = \"auto\"` takes the smallest size that is about as go
   expect_identical(gpu_mlp(x, y, "auto", start = fit, epochs = 1)$settings$hidden, hidden)
   expect_refused(gpu_mlp(x[1:5, ], y[1:5], "auto"), "at least 10 rows")
   expect_refused(gpu_mlp(x, y, "auto", dropout = c(0.1, 0.2)), "dropout")
+})
+
+test_on_devices("trials side by side give the losses that they give one after another", {
+  # The folds have 4 or 5 batches.
+  data <- random_problem(161, 4, 3)
+  search <- function() withr::with_seed(1, gpu_mlp(data$x, data$y, "auto", epochs = 20))
+  sizes <- numeric()
+  together <- cudastat:::fused_predictions_together
+  local_internal("fused_predictions_together", function(jobs, data) {
+    sizes <<- c(sizes, length(jobs))
+    together(jobs, data)
+  })
+  fit <- search()
+  expect_equal(max(sizes), 15)
+  local_internal("leaves_device_idle", function(job) FALSE)
+  parts <- c("size_trials", "decay_trials", "fitted.values")
+  expect_identical(search()[parts], fit[parts])
 })

@@ -76,6 +76,22 @@ test_on_devices("the recorded step drops its share of units, and keeps the mean"
   expect_close(fitted(fit), rep(1, 1500), 1e-6)
 })
 
+test_on_devices("fits of one form share a recording, which keeps none of their data or memory", {
+  train <- function(data, ...) fit_on("recorded", data$x, data$y, 30, epochs = 2, ...)
+  latest <- function() environment(cudastat:::kept_step("epoch_turn"))$cache$loop$recordings[[1]]
+  one <- random_problem(500, 40, 2)
+  other <- random_problem(500, 40, 2)
+  before <- settled_memory()
+  first <- train(one)
+  expect_lt(settled_memory() - before, 4096)
+  program <- latest()$program
+  expected <- fit_on("fused", other$x, other$y, 30, epochs = 2)
+  expect_same_fit(train(other), expected, 1e-4)
+  expect_identical(latest()$program, program)
+  expect_false(identical(fitted(train(one, momentum = 0.5)), fitted(first)))
+  expect_identical(fitted(train(one)), fitted(first))
+})
+
 test_on_devices("a recorded fit that diverges says so", {
   expect_error(
     fit_on("recorded", 1:50, (1:50)^2, optimizer = "sgd", learning_rate = 1e6, epochs = 20),
