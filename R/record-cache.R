@@ -18,20 +18,15 @@ split_arguments <- function(arguments, is_state) {
 
 # The same, but sooner for arguments that are like the latest.
 split_like_latest <- function(cache, arguments, is_state) {
-  is_flat <- !any(vapply(arguments, is.list, NA))
-  key <- if (is_flat) {
-    list(lapply(arguments, attributes), lengths(arguments), lapply(arguments, typeof))
-  } else {
-    list(outline_of(arguments[1], is_state), outline_of(arguments[-1], FALSE))
-  }
+  flat <- .Call(ffi_flatten_arguments, list(arguments = arguments, is_state = is_state))
+  key <- list(names(arguments), flat$forms, lapply(flat$nodes, attributes))
   if (!identical(key, cache$key)) {
     split <- split_arguments(arguments, is_state)
     cache$key <- key
     cache$split <- split[names(split) != "items"]
     return(split)
   }
-  if (!is_flat) arguments <- c(items_of(arguments[1], is_state), items_of(arguments[-1], FALSE))
-  c(cache$split, list(items = arguments))
+  c(cache$split, flat["items"])
 }
 
 with_items <- function(arguments, items, is_state) {
@@ -110,9 +105,9 @@ forget_recording <- function(cache, recording) {
 
 # optim() hands over the same plain data at each call, and they need not travel each time.
 uploaded_once <- function(inputs, uploads) {
-  for (i in which(lengths(inputs) > 4096)) {
+  for (i in seq_along(inputs)) {
     x <- inputs[[i]]
-    if (is.object(x) || is.null(card_of_use())) next
+    if (is.object(x) || length(x) <= 4096 || is.null(card_of_use())) next
     key <- as.character(i)
     if (!.Call(ffi_is_same_array, list(x = uploads[[key]]$plain, y = x))) {
       uploads[[key]] <- list(plain = x, array = gpu_array(x))
