@@ -139,7 +139,7 @@ split_for_validation <- function(data, validation, na.action, previous, read = n
     held_out <- rows + which(weights[-seq_len(rows)] > 0)
   } else {
     held_out <- hold_out(members, validation, if (identical(previous$y, data$y)) previous)
-    members <- setdiff(members, held_out)
+    members <- members[!members %in% held_out]
   }
   for (lot in Filter(length, list(members, held_out))) {
     weights[lot] <- relative_weights(weights[lot])
@@ -152,7 +152,7 @@ split_for_validation <- function(data, validation, na.action, previous, read = n
 
 # A fit that goes on with the same data holds out the same rows, which it has never seen.
 hold_out <- function(rows, share, previous) {
-  before <- intersect(rows, as.integer(previous$validation_rows))
+  before <- rows[rows %in% previous$validation_rows]
   share <- if (!is.null(share)) check_number(share, min = 0, below = 1, arg = "validation")
   count <- if (is.null(share)) length(before) else max(round(share * length(rows)), share > 0)
   if (count >= length(rows)) abort("`validation` leaves no rows to train on.")
@@ -171,8 +171,9 @@ describe_split <- function(outputs, data, split) {
   validation <- if (!is.null(more)) {
     list(y = more$y, outputs = outputs[-own, , drop = FALSE], weights = more$weights)
   }
+  if (!is.null(more)) outputs <- take_rows(outputs, own)
   list(
-    fitted.values = name_outputs(take_rows(outputs, own), data$y, rownames(data$x)),
+    fitted.values = name_outputs(outputs, data$y, rownames(data$x)),
     validation_rows = if (is.null(more)) split$held_out else integer(), validation_set = validation
   )
 }

@@ -9,13 +9,14 @@ train_network <- function(network, settings, data, split) {
   }
   result <- run_network_epochs(network, settings, data, split)
   history <- result$run$history
-  check_training_finite(history, result$parameters, take_rows(result$predictions, split$members))
+  totals <- rowSums(result$predictions)[split$members]
+  check_training_finite(history, result$arrays %||% list(result$parameters), totals)
   history <- data.frame(
     epoch = network$epochs + seq_len(nrow(history)), loss = history[, 1],
     validation_loss = history[, 2], learning_rate = history[, 3]
   )
   batches <- count_batches(length(split$members), settings$batch_size)
-  network$parameters <- as_plain(result$parameters)
+  network$parameters <- result$parameters
   network$epochs <- network$epochs + result$run$best_epoch
   network$steps <- network$steps + result$run$best_epoch * batches
   c(
@@ -24,11 +25,13 @@ train_network <- function(network, settings, data, split) {
   )
 }
 
-# The last step comes after the last loss, so its parameters and predictions are checked too.
+# The last step comes after the last loss, so its `predictions` and its list of `parameters` are
+# checked too.
 check_training_finite <- function(history, parameters, predictions) {
   last <- history[nrow(history), ]
   in_validation <- is.finite(last[1]) && (is.nan(last[2]) || is.infinite(last[2]))
-  has_diverged <- !is.finite(last[1] + sum(predictions)) || survey_columns(parameters)$bad_row > 0
+  is_bad <- function(part) survey_columns(part)$bad_row > 0
+  has_diverged <- !is.finite(last[1] + sum(predictions)) || any(vapply(parameters, is_bad, NA))
   if (in_validation || has_diverged) {
     abort(
       "The ", if (in_validation) "validation ", "loss is not finite in epoch ", nrow(history),
@@ -38,8 +41,8 @@ check_training_finite <- function(history, parameters, predictions) {
   }
 }
 
-# The `parameters`, on either side; the plain `predictions` for all rows; and the `run` of
-# train_epochs().
+# The plain `parameters`, the `predictions` for all rows, and the `run` of train_epochs(). There may
+# also be a list of the device `arrays` that the parameters came from.
 run_network_epochs <- function(network, settings, data, split) {
   bytes <- (length(data$x) + length(split$more$x)) * if (settings$precision == "double") 8 else 4
   if (is_fused(network, settings$batch_size) && has_room_for(1.5 * bytes)) {
@@ -67,12 +70,22 @@ run_recorded_epochs <- function(network, settings, data, split) {
   evaluate <- network_evaluator(network, settings, most)
 
   parameters <- starting_parameters(network, settings, division$parts > 1)
-  best <- NULL
+  best <- result <- NULL
   no_loss <- gpu_array(0, "double")
+  result_of <- function(parameters) {
+    outputs <- lapply(Filter(length, list(cases, more)), evaluate$outputs, values_of(parameters))
+    arrays <- parameter_arrays(parameters)
+    list(
+      parameters = .Call(ffi_download_joined, list(parts = arrays, columns = 3)), arrays = arrays,
+      predictions = do.call(rbind, lapply(outputs, as_plain))
+    )
+  }
   train <- function(epoch, rates) {
     numbers <- optimizer_numbers(settings, rates, network$steps + (epoch - 1) * batches)
     state <- run_epoch(list(parameters = parameters, loss = no_loss), epoch, numbers)
     parameters <<- state$parameters
+    # Making room for a large model takes R about as long as the device still needs for the epoch.
+    if (epoch == settings$epochs && length(split$held_out) == 0) result <<- result_of(parameters)
     as.vector(state$loss) / length(members)
   }
   validate <- function() {
@@ -83,12 +96,7 @@ run_recorded_epochs <- function(network, settings, data, split) {
     train = train, validate = if (length(split$held_out)) validate,
     remember = function() best <<- parameters
   ))
-  parameters <- best %||% parameters
-  outputs <- lapply(Filter(length, list(cases, more)), evaluate$outputs, values_of(parameters))
-  list(
-    parameters = joined_parameters(parameters, settings),
-    predictions = do.call(rbind, lapply(outputs, as_plain)), run = run
-  )
+  c(result %||% result_of(best %||% parameters), list(run = run))
 }
 
 training_constants <- function(network, settings, hiding = 0) {
@@ -110,10 +118,8 @@ training_step <- function(state, data, now, network) {
   x <- if (is.null(network$image)) data$x else jittered(data$x, network$image, settings)
   x <- dropped_out(x, network$hiding, network$precision)
   gradient <- gradient_of(values_of(state$parameters), x, data$y, shares, network)
-  list(
-    parameters = Map(descend, state$parameters, gradient, network$decays, list(now), list(settings)),
-    loss = state$loss + attr(gradient, "value") / now$share
-  )
+  moved <- Map(descend, state$parameters, gradient, network$decays, list(now), list(settings))
+  list(parameters = moved, loss = state$loss + attr(gradient, "value") / now$share)
 }
 
 batch_loss <- function(weights, x, y, shares, network) {
@@ -146,9 +152,8 @@ starting_parameters <- function(network, settings, in_parts) {
   })
 }
 
-joined_parameters <- function(parameters, settings) {
-  parts <- lapply(c("value", "first", "second"), function(name) lapply(parameters, `[[`, name))
-  flat <- function(x) with_shape(gpu_array(x, array_precision(settings)))
-  all <- do.call(c, lapply(unlist(parts, recursive = FALSE), flat))
-  with_shape(all, c(length(all) / 3, 3))
+# In the order of a network's `parameters`.
+parameter_arrays <- function(parameters) {
+  planes <- lapply(c("value", "first", "second"), function(name) lapply(parameters, `[[`, name))
+  unlist(planes, recursive = FALSE)
 }

@@ -96,13 +96,14 @@ neighbourhood_average <- function(grid) {
 # `unit`; and their `counts`.
 map_errors <- function(held, weights, grid, codes) {
   placed <- .Call(ffi_place_rows, list(held = held, codes = codes))
-  total <- function(values) as.vector(sum(values * (weights %||% 1)))
-  # R sets these up while the device still searches, since the first total waits for it.
-  torn <- is_torn(grid, placed)
+  total <- function(values) sum(values * (weights %||% 1))
+  # R sets these up, and makes room for the units, while the device still searches.
+  sums <- list(total(sqrt(placed$squares)), total(is_torn(grid, placed)))
   unit <- placed$nearest + 1L
-  counts <- tabulate(unit, nrow(codes))
-  sums <- c(total(sqrt(placed$squares)), total(torn))
-  list(sums = sums, unit = as_plain(unit), counts = as_plain(counts))
+  list(
+    unit = as_plain(unit), sums = vapply(sums, as.vector, 0),
+    counts = as_plain(tabulate(unit, nrow(codes)))
+  )
 }
 
 # The radius falls quickly at first, and slowly near its last value.
@@ -131,9 +132,18 @@ principal_codes <- function(data, grid) {
   layout <- if (grid$toroidal) cbind(sin(2 * pi * turns), cos(2 * pi * turns)) else 3 * turns
   used <- seq_len(min(ncol(layout), dim(x)))
   x <- (x - rep(centre, each = nrow(x))) / sqrt(nrow(x))
-  parts <- with_one_blas_thread(svd(x, nu = 0, nv = length(used)))
+  parts <- with_one_blas_thread(right_singular(x, length(used)))
   # The sign of a singular vector is arbitrary, and would otherwise depend on the LAPACK in use.
   signs <- apply(parts$v, 2, function(axis) sign(axis[which.max(abs(axis))]))
   axes <- t(parts$v) * parts$d[used] * signs
   with_one_blas_thread(layout[, used, drop = FALSE] %*% axes) + rep(centre, each = nrow(layout))
+}
+
+# The `d` and the first `count` of `v` of svd(). The short way is accurate enough for the largest.
+right_singular <- function(x, count) {
+  if (ncol(x) > nrow(x)) {
+    return(svd(x, nu = 0, nv = count))
+  }
+  parts <- eigen(crossprod(x), symmetric = TRUE)
+  list(d = sqrt(pmax(parts$values, 0)), v = parts$vectors[, seq_len(count), drop = FALSE])
 }

@@ -71,7 +71,8 @@ epoch_runner <- function(step, cases, division, order_of, number_names, ...) {
   function(state, epoch, numbers) {
     table <- t(unname(cbind(division$table, numbers[division$table[, "batch"], , drop = FALSE])))
     if (!is.null(cases$all)) {
-      state <- run(state, cases$all, if (ahead$epoch == epoch) ahead$rows else rows_of(epoch), table)
+      rows <- if (ahead$epoch == epoch) ahead$rows else rows_of(epoch)
+      state <- run(state, cases$all, rows, table)
       # The host shuffles for the next epoch while the device still works on this one.
       ahead <<- list(epoch = epoch + 1, rows = rows_of(epoch + 1))
       return(state)
@@ -80,7 +81,8 @@ epoch_runner <- function(step, cases, division, order_of, number_names, ...) {
     order <- order_of(epoch)
     for (turns in row_blocks(ncol(table), nrow(division$places) * cases$numbers)) {
       rows <- order[division$places[, turns]]
-      state <- run(state, cases$read(rows), as_batches(seq_along(rows)), table[, turns, drop = FALSE])
+      places <- as_batches(seq_along(rows))
+      state <- run(state, cases$read(rows), places, table[, turns, drop = FALSE])
     }
     state
   }

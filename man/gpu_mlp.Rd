@@ -134,8 +134,10 @@ aside. \code{\link[=set.seed]{set.seed()}} fixes the starting weights, the order
 With \code{missing = "select"}, each input goes through a unit of its own, as in the selective input
 model of Lopes and Ribeiro. That unit gives 0 for a missing value, and otherwise
 \code{3 * tanh((a * x + b) / 3)}, where \code{a} and \code{b} are learned. It starts as if the mean had been
-imputed, and can learn that a gap means something. \code{na.action} then concerns only the response
-and the weights. \code{\link[=coef]{coef()}} has \code{b} and \code{a} as its last element, \code{select}.
+imputed, and can learn that a gap means something. Training also hides known values at random,
+half as often as their input is missing, which teaches the network to do without them.
+\code{na.action} then concerns only the response and the weights.
+\code{\link[=coef]{coef()}} has \code{b} and \code{a} as its last element, \code{select}.
 }
 
 \section{Starting from a fit, or from given weights}{

@@ -69,7 +69,7 @@ def wide() -> None:
             epoch()
 
     report("wide_epoch", median_time(start(), 1))
-    report("wide_call", median_time(call, 1))
+    report("wide_call", median_time(call, 5))
 
 
 def cnn() -> None:

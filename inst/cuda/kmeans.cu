@@ -28,8 +28,9 @@ KERNEL load(const real *__restrict__ from, int64_t stride, int64_t rows, int64_t
   }
 }
 
-// A team takes each close call, and measures its marked centres; reading them bounds it. The
-// launch bounds let the compiler spend registers on loads in flight.
+// A team takes each close call, and measures its marked centres; reading them bounds it. Its lanes
+// hold the marks of 128 centres each, so a warp's teams measure in step wherever their marks lie.
+// The launch bounds let the compiler spend registers on loads in flight.
 KERNEL __launch_bounds__(THREADS, 4)
     recheck(const real *__restrict__ x, cs_row_run run, int team_size,
             const double *__restrict__ centres, int k, const int32_t *__restrict__ close_count,
@@ -40,16 +41,17 @@ KERNEL __launch_bounds__(THREADS, 4)
   for (int64_t slot = us.index(); slot < *close_count; slot += us.count()) {
     int64_t row = close_rows[slot];
     cs_nearest_two two = cs_no_centres(k);
-    for (int quad = 0; quad < quads; quad++) {
-      uint4 four = marks[slot * quads + quad];
+    for (int first = 0; first < quads; first += us.size) {
+      int quad = first + us.lane;
+      uint4 four = quad < quads ? marks[slot * quads + quad] : make_uint4(0, 0, 0, 0);
       uint64_t low = (uint64_t)four.y << 32 | four.x, high = (uint64_t)four.w << 32 | four.z;
-      while (low | high) {
-        int bit = low ? __ffsll(low) - 1 : __ffsll(high) + 63;
-        if (low)
+      while (unsigned holders = __ballot_sync(us.mask, (low | high) != 0) & us.mask) {
+        int holder = __ffs(holders) - 1, bit = low ? __ffsll(low) - 1 : __ffsll(high) + 63;
+        int centre = __shfl_sync(us.mask, marked_centre(4 * quad + bit / 32, bit % 32), holder);
+        if (threadIdx.x % 32 == holder) {
+          if (!low) high &= high - 1;
           low &= low - 1;
-        else
-          high &= high - 1;
-        int centre = marked_centre(4 * quad + bit / 32, bit % 32);
+        }
         if (centre >= k) continue;
         double distance = us.distance(x + row * run.dim, centres + centre * run.dim, run.dim);
         cs_offer_centre(&two, distance, centre);

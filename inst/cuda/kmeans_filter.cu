@@ -1,4 +1,5 @@
 // compile-with: -DSLAB=16 -DHELD=1 -DROW_TILES=4 -DCENTRE_TILES=1 -DAT_ONCE=0
+// compile-with: -DSLAB=16 -DHELD=3 -DROW_TILES=4 -DCENTRE_TILES=1 -DAT_ONCE=0
 // compile-with: -DSLAB=32 -DHELD=4 -DROW_TILES=4 -DCENTRE_TILES=1 -DAT_ONCE=0
 // compile-with: -DSLAB=32 -DHELD=0 -DROW_TILES=2 -DCENTRE_TILES=4 -DAT_ONCE=1
 // compile-with: -DSLAB=32 -DHELD=0 -DROW_TILES=2 -DCENTRE_TILES=8 -DAT_ONCE=1
@@ -122,26 +123,32 @@ KERNEL __launch_bounds__(CS_FILTER_THREADS) rank(const __grid_constant__ cs_filt
 }
 
 // Scores the listed rows again, and marks every centre within a row's limit. Warps stride over
-// pairs of a group of rows and 128 centres; there are few, so latency bounds it.
+// pairs of a group of rows and a `span` of sets of 128 centres. With few rows latency bounds it, so
+// the span is one; with many it grows, and the rows are read fewer times.
 KERNEL __launch_bounds__(CS_FILTER_THREADS) mark(const __grid_constant__ cs_filter_job job) {
   int count = *job.close_count, quads = (job.tiles + 15) / 16;
-  int64_t tasks = cs_ceil_div(count, 8 * ROWS) * quads;
-  for (int64_t task = grid_index() / 32; task < tasks; task += grid_size() / 32) {
-    int64_t top = task / quads * (8 * ROWS) + quad_index();
-    int quad = (int)(task % quads);
+  int64_t groups = cs_ceil_div(count, 8 * ROWS), warps = grid_size() / 32;
+  int span = 1;
+  while (span < quads && groups * quads >= 2 * span * warps) span *= 2;
+  int spans = (quads + span - 1) / span;
+  for (int64_t task = grid_index() / 32; task < groups * spans; task += warps) {
+    int64_t top = task / spans * (8 * ROWS) + quad_index();
+    int first = (int)(task % spans) * span;
     scorer scores = {job};
     float limits[ROWS];
-    uint32_t marks[ROWS] = {};
     CS_UNROLL
     for (int r = 0; r < ROWS; r++) {
       int64_t slot = cs_min(top + 8 * r, count - 1);
       scores.take_row(r, job.close_rows[slot]);
       limits[r] = job.limits[slot];
     }
-    scores.mark(quad, limits, marks);
-    CS_UNROLL
-    for (int r = 0; r < ROWS; r++)
-      if (top + 8 * r < count)
-        job.marks[((top + 8 * r) * quads + quad) * 4 + quad_lane()] = marks[r];
+    for (int quad = first; quad < min(first + span, quads); quad++) {
+      uint32_t marks[ROWS] = {};
+      scores.mark(quad, limits, marks);
+      CS_UNROLL
+      for (int r = 0; r < ROWS; r++)
+        if (top + 8 * r < count)
+          job.marks[((top + 8 * r) * quads + quad) * 4 + quad_lane()] = marks[r];
+    }
   }
 }

@@ -8,6 +8,7 @@
 #include "core/transfer.h"
 
 #define SECONDS_BETWEEN_POLLS 0.02
+#define SECONDS_AHEAD 0.2             // of work that the device may still have to do
 #define SECONDS_OF_SHORT_COMMAND 2e-4 // beside longer ones, launches cost nothing
 
 enum { COMMANDS_BETWEEN_WAITS = 32, FIRST_KEPT_ROWS = 64 };
@@ -242,7 +243,7 @@ static cs_status run_batches(runner *r) {
   double waited = 0; // for the steps so far
   while (!r->result->has_stopped && r->result->steps < r->job->steps) {
     double done = (double)r->result->steps;
-    if ((done - waited) * r->program->seconds > SECONDS_BETWEEN_POLLS) {
+    if ((done - waited) * r->program->seconds > SECONDS_AHEAD) {
       waited = done;
       CS_TRY(cs_synchronize(r->program->device));
     }

@@ -32,7 +32,8 @@ static cs_status load(cs_device *device, cs_array from, cs_array to) {
                    &from.rows, &from.cols, &width, &to.data);
 }
 
-static int slab_width(int64_t dim) { return dim <= 16 ? 16 : 32; }
+// Narrow slabs serve where they save padding, and so few that a warp holds them all.
+static int slab_width(int64_t dim) { return dim <= 16 || (dim > 32 && dim <= 48) ? 16 : 32; }
 static int sketch_width(int64_t dim) { return (int)cs_round_up(dim, slab_width(dim)); }
 static int64_t sketch_bytes(int64_t dim) { return 2 * (int64_t)sketch_width(dim); }
 

@@ -129,6 +129,25 @@ CS_ENTRY(download) {
   return plain;
 }
 
+// The arrays in the list `parts` end to end, as a plain matrix of so many `columns`. R makes room
+// for it, which may take a collection, before anything waits for the device.
+CS_ENTRY(download_joined) {
+  SEXP parts = cs_arg(args, "parts");
+  int64_t columns = cs_arg_count(args, "columns"), length = 0;
+  for (R_xlen_t i = 0; i < Rf_xlength(parts); i++) length += Rf_xlength(VECTOR_ELT(parts, i));
+  cs_require_agreement(columns > 0 && length % columns == 0);
+  cs_array all;
+  SEXP joined = PROTECT(cs_new_matrix(REALSXP, length / columns, columns, &all));
+  all = cs_reshape(all, length, 1);
+  for (int64_t i = 0, first = 0; i < Rf_xlength(parts); i++) {
+    cs_array part = cs_array_of(VECTOR_ELT(parts, i));
+    cs_check(cs_copy(cs_current(), cs_rows(all, first, cs_length(part)), part));
+    first += cs_length(part);
+  }
+  UNPROTECT(1);
+  return joined;
+}
+
 // The card that holds `x`, -1 for the CPU device, or NULL if it is only in R's memory.
 CS_ENTRY(card_of) {
   cs_value *value = cs_value_held(cs_arg(args, "x"));

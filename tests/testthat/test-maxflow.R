@@ -144,7 +144,8 @@ test_on_devices("the solver keeps its recordings, and none of their memory", {
   before <- settled_memory()
   first <- gpu_maxflow(cost, wulff_disc(0.5))
   expect_lt(settled_memory() - before, 4096)
-  latest <- function() environment(cudastat:::kept_step("flow_step"))$cache$loop$recordings[[1]]$program
+  cache <- environment(cudastat:::kept_step("flow_step"))$cache
+  latest <- function() cache$loop$recordings[[1]]$program
   program <- latest()
   expect_false(identical(gpu_maxflow(-cost, wulff_disc(0.7))$labels, first$labels))
   expect_identical(latest(), program)
