@@ -6,7 +6,8 @@ scattered_rows <- function(n, size) {
   if (size >= n) {
     return(seq_len(n))
   }
-  sort(unique(pmax(1, ceiling((seq_len(size) * 0.6180339887) %% 1 * n))))
+  rows <- pmax.int(1, ceiling((seq_len(size) * 0.6180339887) %% 1 * n))
+  sort.int(unique(rows), method = "quick")
 }
 
 # A plain matrix of such rows of `x`, with each column sorted.

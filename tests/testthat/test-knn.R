@@ -14,7 +14,7 @@ test_on_devices("the filter answers ordinary queries of any shape, bit for bit",
   # Points, columns, queries, k.
   shapes <- list(
     c(256, 17, 1, 8), c(3001, 17, 300, 1), c(2500, 50, 65, 70), c(40000, 50, 33, 2),
-    c(1111, 128, 257, 15), c(1500, 131, 290, 5)
+    c(1111, 128, 257, 15), c(1500, 131, 290, 5), c(900, 41, 70, 3)
   )
   for (shape in shapes) {
     x <- normal_rows(shape[1], shape[2])

@@ -50,6 +50,17 @@ test_on_devices("units and errors are exact, whatever the shape", {
   }
 })
 
+test_on_devices("so many close calls that they queue for the device are all settled", {
+  skip_if_sanitized()
+  x <- blobs(300, 37, 6)
+  copies <- if (device == "cpu") 3 else 600
+  fit <- gpu_som(x[rep(1:300, copies), ], c(35, 31), epochs = 2)
+  expect_identical(fit$unit, rep(fit$unit[1:300], copies))
+  fit$unit <- fit$unit[1:300]
+  fit$counts <- as.integer(fit$counts / copies)
+  expect_true_errors(fit, x)
+})
+
 test_on_devices("the second unit is found among ties, and far beyond the first", {
   for (d in c(2, 5)) {
     # At this radius each code stays on its own rows, or where it is.
