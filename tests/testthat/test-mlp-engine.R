@@ -135,3 +135,11 @@ test_on_devices("failed allocations leak nothing", {
   fit <- train()
   expect_survives_failed_allocations(predict(fit, data$x))
 })
+
+test_on_devices("a failed allocation among trials that train side by side leaks nothing", {
+  data <- random_problem(10, 1, 2)
+  fit <- gpu_mlp(data$x, data$y, hidden = 2, epochs = 3)
+  split <- list(members = 1:10, weights = rep(1, 10))
+  jobs <- lapply(1:2, cudastat:::fold_job, fit$network, fit$settings, split)
+  expect_survives_failed_allocations(cudastat:::fused_predictions_together(jobs, data))
+})
