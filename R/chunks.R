@@ -1,11 +1,11 @@
 #' Data that come in pieces
 #'
-#' A source for data that do not fit in R's memory. [gpu_kmeans()], [gpu_som()],
+#' A source for data that do not fit in R's memory. [gpu_kmeans()], [gpu_som()], [gpu_apriori()],
 #' [gpu_fit_gauss2d()], [gpu_localize()] and [gpu_nls()] take it in place of their data, and hold
 #' one piece at a time.
 #'
 #' @section Clusters:
-#' These functions, and [gpu_kernel_matrix()], also take `cl`, a cluster from
+#' All of these but [gpu_apriori()], and [gpu_kernel_matrix()] too, take `cl`, a cluster from
 #' [parallel::makeCluster()] or `mirai::make_cluster()` whose workers have cudastat installed. Each
 #' worker gets its share of the data once, or reads its own pieces, so `read` and its files must
 #' then work on the workers. A worker uses the device in its own `CUDASTAT_DEVICE`; where that
@@ -13,7 +13,8 @@
 #' stops with an error of class `cudastat_error_worker`, and the cluster must be made again.
 #'
 #' @param read A function of `i` that returns piece `i`: rows of a data matrix, or some of the
-#'   spots, frames or curves. It may be called many times for a piece, and must return the same.
+#'   baskets, spots, frames or curves. It may be called many times for a piece, and must return the
+#'   same.
 #' @param n The number of pieces, a whole number.
 #' @return An object of class `gpu_chunks`.
 #' @examples

@@ -1,6 +1,7 @@
 // Registers every CS_ENTRY of src/glue, from the list that configure writes.
 #include "glue/altrep.h"
 #include "glue/complex_altrep.h"
+#include "glue/itemset_labels.h"
 #include "glue/mask.h"
 #include "glue/selected_names.h"
 
@@ -29,4 +30,5 @@ attribute_visible void R_init_cudastat(DllInfo *dll) {
   cs_altrep_init(dll);
   cs_complex_altrep_init(dll);
   cs_selected_names_init(dll);
+  cs_itemset_labels_init(dll);
 }

@@ -50,6 +50,8 @@ routine_calls <- function() {
     gpu_som = list(x = x, grid = c(4, 2), epochs = 2, mending = 1),
     gpu_vocabulary_tree = list(x = x, branching = 2, depth = 2),
     gpu_index_documents = list(tree = tree, x = x, document = rep(1:4, 10)),
+    gpu_baskets = list(x = round(x)),
+    gpu_apriori = list(x = round(x), confidence = 0.3),
     gpu_maxflow = list(cost = spot - 20, shape = wulff_box(1)),
     gpu_denoise = list(x = spot, lambda = 1, tol = 0.01),
     gpu_mrf = list(cost = array(x, c(5, 8, 3)), lambda = 0.01),

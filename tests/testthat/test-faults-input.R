@@ -33,7 +33,7 @@ for (name in tried_routines(calls)) {
 }
 
 for (name in tried_routines(calls)) {
-  has_rows <- !name %in% c("gpu_nls", "gpu_scene")
+  has_rows <- !name %in% c("gpu_nls", "gpu_scene", "gpu_apriori")
   if (is.null(getS3method("predict", name, optional = TRUE)) || !has_rows) next
   test_on_devices(paste("a saved", name, "predicts the same, and a damaged one is refused"), {
     expect_damage_noticed(do.call(name, calls[[name]]), calls[[name]]$x)

@@ -3,8 +3,9 @@ skip_if_not_installed("tibble")
 test_that("every model in the frame is in the table", {
   framed <- grep("^facts_of[.]", ls(asNamespace("cudastat")), value = TRUE)
   tabled <- unlist(Map(function(name, row) c(row$fit, name)[1], names(frame_models), frame_models))
-  # Images have no formula, and test-cnn.R holds their model to the rest.
-  expect_setequal(sub("^facts_of[.]", "", framed), c(tabled, "gpu_cnn"))
+  # Images have no formula, and test-cnn.R holds their model to the rest. Rules are a data frame,
+  # with tests in test-apriori-methods.R.
+  expect_setequal(sub("^facts_of[.]", "", framed), c(tabled, "gpu_cnn", "gpu_apriori"))
 })
 
 for (name in tried_routines(frame_models)) {
