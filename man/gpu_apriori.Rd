@@ -58,7 +58,8 @@ right. The name of a data frame's column stands for all its items.}
 \item{lift}{For rules, the least ratio of the confidence to the support of the right side.}
 
 \item{limit}{A whole number. If the search meets more frequent itemsets than this, of any size up
-to \code{maxlen}, or more rules, it stops with an error that gives a support that would do.}
+to \code{maxlen}, or more rules, it stops with an error that gives a support that would do. For a
+closed or maximal \code{target} it meets only the free itemsets and their next larger ones.}
 
 \item{callback}{\code{NULL}, or a function that is called after each level with a list: \code{level}, the
 size of its itemsets; \code{itemsets}, a data frame of the frequent ones, or of the free ones for a

@@ -8,7 +8,8 @@ gpu_chunks(read, n)
 }
 \arguments{
 \item{read}{A function of \code{i} that returns piece \code{i}: rows of a data matrix, or some of the
-spots, frames or curves. It may be called many times for a piece, and must return the same.}
+baskets, spots, frames or curves. It may be called many times for a piece, and must return the
+same.}
 
 \item{n}{The number of pieces, a whole number.}
 }
@@ -16,13 +17,13 @@ spots, frames or curves. It may be called many times for a piece, and must retur
 An object of class \code{gpu_chunks}.
 }
 \description{
-A source for data that do not fit in R's memory. \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_som]{gpu_som()}},
+A source for data that do not fit in R's memory. \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_som]{gpu_som()}}, \code{\link[=gpu_apriori]{gpu_apriori()}},
 \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}, \code{\link[=gpu_localize]{gpu_localize()}} and \code{\link[=gpu_nls]{gpu_nls()}} take it in place of their data, and hold
 one piece at a time.
 }
 \section{Clusters}{
 
-These functions, and \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}}, also take \code{cl}, a cluster from
+All of these but \code{\link[=gpu_apriori]{gpu_apriori()}}, and \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}} too, take \code{cl}, a cluster from
 \code{\link[parallel:makeCluster]{parallel::makeCluster()}} or \code{mirai::make_cluster()} whose workers have cudastat installed. Each
 worker gets its share of the data once, or reads its own pieces, so \code{read} and its files must
 then work on the workers. A worker uses the device in its own \code{CUDASTAT_DEVICE}; where that
