@@ -29,7 +29,7 @@ plot_rule_scatter <- function(table, is_rules, strength, shade, ...) {
   lifts <- paste(signif(range(strength), 3), collapse = " to ")
   plot_with(cbind(table$support, height)[shown, , drop = FALSE], list(
     col = shade[shown], pch = 19, xlab = "Support", ylab = if (is_rules) "Confidence" else "Items",
-    sub = if (is_rules) paste0("Darker for a higher lift, from ", lifts)
+    sub = if (is_rules) paste0("Lift ", lifts, ", light to dark")
   ), ...)
 }
 
