@@ -33,6 +33,7 @@ the <- new.env(parent = emptyenv())
 
 .onLoad <- function(libname, pkgname) {
   use_cache_folder(file.path(tools::R_user_dir("cudastat", "cache"), "kernels"))
+  choose_blas()
   rebuild_stale_masks()
   when_matrix_package_loads()
 }

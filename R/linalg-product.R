@@ -78,3 +78,15 @@ symmetric_product <- function(x, outer) {
   ))
   named_product(result, x, 2 - outer, x, 2 - outer)
 }
+
+# Whether the CPU back end leaves its products to R's BLAS, or multiplies by itself.
+choose_blas <- function(wanted = Sys.getenv("CUDASTAT_BLAS")) {
+  if (!nzchar(wanted)) wanted <- "auto"
+  tuned <- "openblas|mkl|blis|flexiblas|veclib|accelerate|atlas|armpl|nvpl"
+  is_tuned <- switch(check_choice(wanted, c("auto", "r", "own"), arg = "CUDASTAT_BLAS"),
+    r = TRUE,
+    own = FALSE,
+    auto = grepl(tuned, extSoftVersion()[["BLAS"]], ignore.case = TRUE)
+  )
+  .Call(ffi_trust_blas, list(is_tuned = is_tuned))
+}

@@ -5,16 +5,16 @@
 #include "core/tf32.h"
 #include "core/transfer.h"
 
-bool cs_allows_tf32;
+bool cs_allows_tf32, cs_has_tuned_blas;
 
 static cs_status check_fits(cs_array x) {
   if (cs_max(x.stride, x.cols) <= INT32_MAX) return CS_OK;
   return cs_fail(CS_ERROR_ARGUMENT, "Linear algebra takes at most 2^31 - 1 rows or columns.");
 }
 
-// Rows of `x`, or of its transpose.
-static cs_array rows_of(cs_array x, bool transposed, int64_t first, int64_t count) {
-  return transposed ? cs_cols(x, first, count) : cs_rows(x, first, count);
+int64_t cs_largest_triangle(cs_device *device) {
+  const cs_blas_ops *ops = CS_OPS(device, blas);
+  return ops->largest_triangle ? ops->largest_triangle() : INT32_MAX;
 }
 
 static cs_status empty_sum(cs_device *device, cs_array c, double beta) {
@@ -26,14 +26,14 @@ static cs_status empty_sum(cs_device *device, cs_array c, double beta) {
 // The part of a product that a range of its longest dimension gives.
 static cs_product product_part(cs_product p, int64_t longest, int64_t first, int64_t count) {
   if (longest == p.c.cols) {
-    p.b = rows_of(p.b, !p.transpose_b, first, count);
+    p.b = cs_rows_of(p.b, !p.transpose_b, first, count);
     p.c = cs_cols(p.c, first, count);
   } else if (longest == p.c.rows) {
-    p.a = rows_of(p.a, p.transpose_a, first, count);
+    p.a = cs_rows_of(p.a, p.transpose_a, first, count);
     p.c = cs_rows(p.c, first, count);
   } else {
-    p.a = rows_of(p.a, !p.transpose_a, first, count);
-    p.b = rows_of(p.b, p.transpose_b, first, count);
+    p.a = cs_rows_of(p.a, !p.transpose_a, first, count);
+    p.b = cs_rows_of(p.b, p.transpose_b, first, count);
     if (first > 0) p.beta = 1;
   }
   return p;
@@ -95,19 +95,21 @@ cs_status cs_syrk(cs_device *device, cs_rank_update update) {
   if (cs_is_recorder(device))
     return cs_record(&(cs_command){
         run_syrk, {c, a}, .writes = 1, .options = {update.outer, update.alpha, update.beta}});
-  if ((double)cs_length(c) * (double)inner <= cs_slice_work(device, c.type))
+  bool is_narrow = n <= 4 * cs_largest_triangle(device);
+  if (is_narrow && (double)cs_length(c) * (double)inner <= cs_slice_work(device, c.type))
     return CS_OPS(device, blas)->syrk(device, &update);
 
   cs_rank_update first = update, second = update;
-  int64_t half = cs_half(cs_max(n, inner));
-  if (inner > n) {
-    first.a = rows_of(a, update.outer, 0, half);
-    second.a = rows_of(a, update.outer, half, inner - half);
+  bool cuts_inner = is_narrow && inner > n;
+  int64_t half = cs_half(cuts_inner ? inner : n);
+  if (cuts_inner) {
+    first.a = cs_rows_of(a, update.outer, 0, half);
+    second.a = cs_rows_of(a, update.outer, half, inner - half);
     second.beta = 1;
   } else {
-    first.a = rows_of(a, !update.outer, 0, half);
+    first.a = cs_rows_of(a, !update.outer, 0, half);
     first.c = cs_block(c, 0, 0, half, half);
-    second.a = rows_of(a, !update.outer, half, n - half);
+    second.a = cs_rows_of(a, !update.outer, half, n - half);
     second.c = cs_block(c, half, half, n - half, n - half);
     CS_TRY(cs_gemm(device, (cs_product){first.a, second.a, cs_block(c, 0, half, half, n - half),
                                         !update.outer, update.outer, update.alpha, update.beta}));
@@ -122,9 +124,9 @@ static cs_status substitute_halves(cs_device *device, cs_triangular_system syste
   int64_t n = system.a.rows, half = cs_half(n), rest = n - half;
   cs_triangular_system top = system, bottom = system;
   top.a = cs_block(system.a, 0, 0, half, half);
-  top.b = rows_of(system.b, system.right, 0, half);
+  top.b = cs_rows_of(system.b, system.right, 0, half);
   bottom.a = cs_block(system.a, half, half, rest, rest);
-  bottom.b = rows_of(system.b, system.right, half, rest);
+  bottom.b = cs_rows_of(system.b, system.right, half, rest);
   cs_array corner = system.lower ? cs_block(system.a, half, 0, rest, half)
                                  : cs_block(system.a, 0, half, half, rest);
   bool forward = (system.lower != system.transpose) != system.right;
@@ -158,14 +160,15 @@ cs_status cs_trsm(cs_device *device, cs_triangular_system system) {
                       .writes = 1,
                       .options = {system.lower, system.transpose, system.right, system.unit}});
   int64_t n = system.a.rows, sides = system.right ? b.rows : b.cols, half = cs_half(sides);
+  if (n > cs_largest_triangle(device) && sides > 1) return substitute_halves(device, system);
   if ((double)cs_length(b) * (double)n <= cs_slice_work(device, b.type))
     return CS_OPS(device, blas)->trsm(device, &system);
   if (n > sides) return substitute_halves(device, system);
 
-  system.b = rows_of(b, !system.right, 0, half);
+  system.b = cs_rows_of(b, !system.right, 0, half);
   CS_TRY(cs_trsm(device, system));
   CS_TRY(cs_end_slice(device));
-  system.b = rows_of(b, !system.right, half, sides - half);
+  system.b = cs_rows_of(b, !system.right, half, sides - half);
   return cs_trsm(device, system);
 }
 

@@ -41,13 +41,26 @@ typedef struct {
   cs_status (*syrk)(cs_device *device, const cs_rank_update *update);
   cs_status (*trsm)(cs_device *device, const cs_triangular_system *system);
   cs_status (*triangle)(cs_device *device, cs_array to, cs_array from, cs_triangle_form form);
+  int64_t (*largest_triangle)(void); // or NULL
 } cs_blas_ops;
 
 extern const cs_blas_ops cs_cpu_blas, cs_cuda_blas;
 
+// Is R's BLAS a fast one? If not, the CPU multiplies by itself.
+extern bool cs_has_tuned_blas;
+
 static inline int64_t cs_inner_size(const cs_product *product) {
   return product->transpose_a ? product->a.rows : product->a.cols;
 }
+
+// Rows of `x`, or of its transpose.
+static inline cs_array cs_rows_of(cs_array x, bool transposed, int64_t first, int64_t count) {
+  return transposed ? cs_cols(x, first, count) : cs_rows(x, first, count);
+}
+
+// The side of the largest triangle that the device's library is given to solve or to factorise. It
+// is small where only products are fast, since halving turns most of the work into those.
+int64_t cs_largest_triangle(cs_device *device);
 
 cs_status cs_gemm(cs_device *device, cs_product product);
 // The same, for work that alternates with passes and not with BLAS or LAPACK: see cpu/thin.h.

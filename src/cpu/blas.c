@@ -43,7 +43,11 @@ static cs_status operand(cs_device *device, cs_array x, cs_array *usable) {
   return needs_widening(x) ? cs_as_double(device, x, usable) : CS_OK;
 }
 
+// The reference BLAS is 10 to 20 times slower than the engine's own tiles.
+static int64_t largest_triangle(void) { return cs_has_tuned_blas ? INT32_MAX : 16; }
+
 static cs_status gemm(cs_device *device, const cs_product *p) {
+  if (!cs_has_tuned_blas && cs_suits_tiles(p)) return cs_thin_product(p);
   cs_scope scope = cs_scope_open();
   cs_array a, b, c;
   CS_TRY(operand(device, p->a, &a));
@@ -91,6 +95,9 @@ static cs_status tall_gram(cs_device *device, cs_array a, cs_array c) {
 static cs_status syrk(cs_device *device, const cs_rank_update *u) {
   bool tall = !u->outer && u->a.cols <= CS_TALL_COLUMNS && u->a.rows >= CS_TALL_RUN;
   if (tall && u->alpha == 1 && u->beta == 0) return tall_gram(device, u->a, u->c);
+  // All of the square, as what lies below the diagonal may be anything.
+  cs_product square = {u->a, u->a, u->c, !u->outer, u->outer, u->alpha, u->beta};
+  if (!cs_has_tuned_blas && cs_suits_tiles(&square)) return cs_thin_product(&square);
   cs_scope scope = cs_scope_open();
   cs_array a, c;
   CS_TRY(operand(device, u->a, &a));
@@ -105,8 +112,16 @@ static cs_status trsm(cs_device *device, const cs_triangular_system *s) {
   cs_array a, b;
   CS_TRY(operand(device, s->a, &a));
   CS_TRY(operand(device, s->b, &b));
-  BLAS(b, trsm, s->right ? "R" : "L", s->lower ? "L" : "U", op(s->transpose), s->unit ? "U" : "N",
-       INT(b.rows), INT(b.cols), SCALAR(b, 1), MATRIX(a), MATRIX(b) FCONE FCONE FCONE FCONE);
+  // The reference BLAS has no threads of its own.
+  int64_t sides = s->right ? b.rows : b.cols;
+  int parts = cs_has_tuned_blas ? 1 : cs_threads_for(cs_length(b) * a.rows, 1 << 16);
+  int64_t each = cs_ceil_div(sides, parts);
+  CS_OMP(parallel for num_threads(parts) if (parts > 1))
+  for (int64_t first = 0; first < sides; first += each) {
+    cs_array x = cs_rows_of(b, !s->right, first, cs_min(each, sides - first));
+    BLAS(x, trsm, s->right ? "R" : "L", s->lower ? "L" : "U", op(s->transpose), s->unit ? "U" : "N",
+         INT(x.rows), INT(x.cols), SCALAR(x, 1), MATRIX(a), MATRIX(x) FCONE FCONE FCONE FCONE);
+  }
   return cs_write_back_and_close(device, scope, s->b, b);
 }
 
@@ -141,4 +156,5 @@ const cs_blas_ops cs_cpu_blas = {.gemm = gemm,
                                  .gemm_among_passes = gemm_among_passes,
                                  .syrk = syrk,
                                  .trsm = trsm,
-                                 .triangle = triangle};
+                                 .triangle = triangle,
+                                 .largest_triangle = largest_triangle};

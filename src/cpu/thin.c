@@ -9,6 +9,7 @@ enum {
   SHORT_SIDE = 256,
   LEAST_ROWS = 8,       // of the result, as lanes run down them
   LEAST_WORK = 1 << 18, // multiplications; below this, libraries use one thread
+  LEAST_OWN_WORK = 1 << 12,
   GRAIN = 1 << 20,
   SMALL_RESULT = 1 << 15,
   LEAST_PART = 1024,
@@ -27,9 +28,14 @@ bool cs_is_thin(const cs_product *p) {
          work_of(p) >= LEAST_WORK;
 }
 
-// Rows of `x`, or of its transpose.
-static cs_array rows_of(cs_array x, bool transposed, int64_t first, int64_t count) {
-  return transposed ? cs_cols(x, first, count) : cs_rows(x, first, count);
+static bool is_by_dots(const cs_product *p) {
+  bool is_slim = p->c.rows < LEAST_ROWS || p->c.cols == 1;
+  return is_slim && p->transpose_a && !p->transpose_b;
+}
+
+bool cs_suits_tiles(const cs_product *p) {
+  if ((p->beta != 0 && p->beta != 1) || work_of(p) < LEAST_OWN_WORK) return false;
+  return is_by_dots(p) || (p->c.rows >= LEAST_ROWS && p->c.cols > 1);
 }
 
 // Share `index` of `shares`, each of whole multiples. It gives its size, which may be 0.
@@ -42,20 +48,20 @@ static int64_t share_of(int64_t size, int64_t multiple, int64_t index, int64_t s
 
 static cs_product inner_part(cs_product p, int64_t part, int64_t parts) {
   int64_t first, count = share_of(cs_inner_size(&p), 1, part, parts, &first);
-  p.a = rows_of(p.a, !p.transpose_a, first, count);
-  p.b = rows_of(p.b, p.transpose_b, first, count);
+  p.a = cs_rows_of(p.a, !p.transpose_a, first, count);
+  p.b = cs_rows_of(p.b, p.transpose_b, first, count);
   return p;
 }
 
 static cs_product outer_piece(cs_product p, int64_t piece, int64_t pieces) {
-  int64_t first, count;
-  if (p.c.rows >= p.c.cols && p.c.rows > ROW_MULTIPLE) {
-    count = share_of(p.c.rows, ROW_MULTIPLE, piece, pieces, &first);
-    p.a = rows_of(p.a, p.transpose_a, first, count);
+  int64_t first, count, row_multiple = is_by_dots(&p) ? 1 : ROW_MULTIPLE;
+  if (p.c.rows >= p.c.cols && p.c.rows > row_multiple) {
+    count = share_of(p.c.rows, row_multiple, piece, pieces, &first);
+    p.a = cs_rows_of(p.a, p.transpose_a, first, count);
     p.c = cs_rows(p.c, first, count);
   } else {
     count = share_of(p.c.cols, CS_THIN_TILE_COLUMNS, piece, pieces, &first);
-    p.b = rows_of(p.b, !p.transpose_b, first, count);
+    p.b = cs_rows_of(p.b, !p.transpose_b, first, count);
     p.c = cs_cols(p.c, first, count);
   }
   return p;
@@ -84,9 +90,10 @@ static void add_parts(cs_array c, cs_array partial) {
 cs_status cs_thin_product(const cs_product *p) {
   const cs_thin_loops *loops = CS_PICK(cs_thin, p->c.type);
   int64_t parts = 1, size = cs_length(p->c);
-  while (size <= SMALL_RESULT && parts < MOST_PARTS && cs_inner_size(p) >= 2 * parts * LEAST_PART)
+  int64_t small = is_by_dots(p) ? MOST_PARTS : SMALL_RESULT;
+  while (size <= small && parts < MOST_PARTS && cs_inner_size(p) >= 2 * parts * LEAST_PART)
     parts *= 2;
-  int threads = cs_threads_for(work_of(p), GRAIN);
+  int threads = cs_threads_for(work_of(p), is_by_dots(p) ? GRAIN / 8 : GRAIN);
   int64_t pieces = cs_ceil_div(threads, parts);
 
   cs_scope scope = cs_scope_open();
@@ -104,7 +111,11 @@ cs_status cs_thin_product(const cs_product *p) {
     own = outer_piece(own, task % pieces, pieces);
     cs_pointer room = cs_cols(rooms, cs_thread_index(), 1).data;
     room.u8 += -(uintptr_t)room.raw % ALIGNMENT;
-    if (cs_length(own.c) > 0) loops->multiply(&own, room);
+    if (cs_length(own.c) == 0) continue;
+    if (is_by_dots(p))
+      loops->multiply_columns(&own);
+    else
+      loops->multiply(&own, room);
   }
   if (parts > 1) add_parts(p->c, partial);
   cs_scope_close(scope);

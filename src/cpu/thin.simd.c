@@ -63,6 +63,7 @@ typedef struct {
   const real *panel;
   matrix b, c;
   int64_t rows, cols, depth;
+  real alpha;
   bool adds; // to what c holds
   // A guess at what a later tile needs, which is fetched meanwhile: `ahead` elements from `coming`.
   const real *coming;
@@ -104,7 +105,8 @@ CS_INLINE void multiply_tile(const tile *t, int vectors) {
     CS_UNROLL
     for (int v = 0; v < vectors; v++) {
       real *to = c.data + j * c.across + v * LANES;
-      lanes_store(to, adds ? lanes_load(to) + sums[j][v] : sums[j][v]);
+      lanes sum = t->alpha * sums[j][v];
+      lanes_store(to, adds ? lanes_load(to) + sum : sum);
     }
   }
   if (!is_whole) put_part_of_tile(t, part);
@@ -133,7 +135,10 @@ static void multiply(const cs_product *p, cs_pointer room) {
   for (int64_t top = 0; top < p->c.rows; top += CS_THIN_ROWS) {
     int64_t rows = cs_min(CS_THIN_ROWS, p->c.rows - top);
     for (int64_t k = 0; k < inner; k += depth) {
-      tile t = {.depth = cs_min(depth, inner - k), .adds = k > 0 || p->beta != 0, .coming = b.data};
+      tile t = {.depth = cs_min(depth, inner - k),
+                .alpha = (real)p->alpha,
+                .adds = k > 0 || p->beta != 0,
+                .coming = b.data};
       for (int64_t i = 0; i < rows; i += PANEL)
         pack_panel(panels + i * t.depth, from_corner(a, top + i, k), cs_min(PANEL, rows - i),
                    t.depth);
@@ -154,4 +159,29 @@ static void multiply(const cs_product *p, cs_pointer room) {
   }
 }
 
-const cs_thin_loops CS_VARIANT(cs_thin) = {multiply};
+static real dot(const real *a, const real *b, int64_t length) {
+  lanes sums[FEW] = {0};
+  int64_t k = 0;
+  for (; k + (int64_t)FEW * LANES <= length; k += (int64_t)FEW * LANES) {
+    CS_UNROLL
+    for (int64_t v = 0; v < FEW; v++)
+      sums[v] += lanes_load(a + k + v * LANES) * lanes_load(b + k + v * LANES);
+  }
+  real sum = 0;
+  for (; k < length; k++) sum += a[k] * b[k];
+  for (int v = 0; v < FEW; v++)
+    for (int i = 0; i < LANES; i++) sum += sums[v][i];
+  return sum;
+}
+
+static void multiply_columns(const cs_product *p) {
+  matrix a = matrix_of(p->a, false), b = matrix_of(p->b, false), c = matrix_of(p->c, false);
+  for (int64_t j = 0; j < p->c.cols; j++)
+    for (int64_t i = 0; i < p->c.rows; i++) {
+      real *to = from_corner(c, i, j).data;
+      real sum = (real)p->alpha * dot(a.data + i * a.across, b.data + j * b.across, p->a.rows);
+      *to = p->beta == 0 ? sum : *to + sum;
+    }
+}
+
+const cs_thin_loops CS_VARIANT(cs_thin) = {multiply, multiply_columns};

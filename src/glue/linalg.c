@@ -62,6 +62,11 @@ CS_ENTRY(product) {
   return multiply(p);
 }
 
+CS_ENTRY(trust_blas) {
+  cs_has_tuned_blas = cs_arg_flag(args, "is_tuned");
+  return R_NilValue;
+}
+
 // Gives the setting that it replaces.
 CS_ENTRY(allow_tf32) {
   bool before = cs_allows_tf32;

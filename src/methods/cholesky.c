@@ -30,7 +30,8 @@ cs_status cs_cholesky(cs_device *device, cs_array r, cs_array a, int64_t *minor)
   if (cs_is_recorder(device))
     return cs_record(
         &(cs_command){run_cholesky, {r, a}, .writes = 1, .waits = n > CS_LARGEST_SMALL_CHOLESKY});
-  if (pow((double)n, 3) / 3 <= cs_slice_work(device, r.type))
+  if (n <= 2 * cs_largest_triangle(device) &&
+      pow((double)n, 3) / 3 <= cs_slice_work(device, r.type))
     return factor_whole(device, r, a, minor);
 
   if (r.data.raw != a.data.raw) CS_TRY(cs_copy(device, r, a));

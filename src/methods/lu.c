@@ -49,7 +49,8 @@ static cs_status exchange_rows(cs_device *device, cs_array a, cs_array swaps) {
 
 // Halves the columns until a part is one slice of work.
 static cs_status factor(cs_device *device, cs_array a, cs_array swaps) {
-  if ((double)cs_length(a) * (double)a.cols <= cs_slice_work(device, a.type))
+  if (a.cols <= cs_largest_triangle(device) &&
+      (double)cs_length(a) * (double)a.cols <= cs_slice_work(device, a.type))
     return CS_OPS(device, lapack)->getrf(device, a, swaps);
 
   int64_t half = cs_half(a.cols), rest = a.cols - half, below = a.rows - half;

@@ -110,3 +110,29 @@ test_on_devices("products with a short side are right at every edge of a tile or
     }
   }
 })
+
+test_that("the CPU's own tiles give what R's BLAS does, for any shape", {
+  local_cpu()
+  cudastat:::choose_blas("own")
+  withr::defer(cudastat:::choose_blas())
+  set.seed(1)
+  for (round in 1:12) {
+    precision <- c("double", "single")[1 + round %% 2]
+    tolerance <- if (precision == "double") 1e-11 else 2e-4
+    sides <- sample(c(1, 3, 9, 33, 70, 131, 330), 3, replace = TRUE)
+    a <- matrix(rnorm(sides[1] * sides[2]), sides[1])
+    b <- matrix(rnorm(sides[2] * sides[3]), sides[2])
+    s <- crossprod(a) / sides[1] + diag(sides[2])
+    work <- function(a, b, s) {
+      list(
+        a %*% b, crossprod(t(a), b), tcrossprod(a, t(b)), crossprod(a), tcrossprod(a), chol(s),
+        solve(s, b), backsolve(chol(s), b), chol2inv(chol(s)), qr.fitted(qr(b), s)
+      )
+    }
+    actual <- do.call(work, lapply(list(a, b, s), gpu_array, precision))
+    expected <- work(a, b, s)
+    for (i in seq_along(actual)) expect_close(actual[[i]], expected[[i]], tolerance)
+  }
+  expect_error(chol(gpu_array(diag(c(rep(1, 90), -1, 1)))), "91")
+  expect_error(cudastat:::choose_blas("fast"), "CUDASTAT_BLAS")
+})
