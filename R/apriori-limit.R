@@ -40,7 +40,8 @@ foresee_itemsets <- function(found, task, budget) {
   size <- length(found$tree)
   level <- found$tree[[size]]
   is_plain <- !wants_closures(task) && all(task$costs != 1)
-  if (is.null(budget$refuse) || !is_plain || length(level$item) > 3e4) {
+  is_worth_it <- length(level$item) < 3e4 || length(level$item) > budget$most / 30
+  if (is.null(budget$refuse) || !is_plain || !is_worth_it) {
     return(invisible())
   }
   whole <- if (size > 1) found$tree[[size - 1]]$count[level$parent] else found$baskets$n

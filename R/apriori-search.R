@@ -128,42 +128,49 @@ direct_pairs <- function(baskets, level, task, budget) {
       most = min(choose(length(level$item), 2), if (is.null(baskets$rows)) 2^23 else task$limit)
     )))
     if (!is.null(pairs)) {
-      pairs <- matrix(pairs, 3)
-      place <- function(item) match(item, level$item) - 1
-      list(key = place(pairs[1, ]) * length(level$item) + place(pairs[2, ]), count = pairs[3, ])
+      dim(pairs) <- c(3, length(pairs) / 3)
+      list(lower = pairs[1, ], item = pairs[2, ], count = pairs[3, ])
     }
   }
   if (is.null(baskets$pieces)) {
     while (is.null(pairs <- pairs_in(baskets$rows, budget$min_count))) overspend(budget, "itemsets")
-  } else if (is.null(pairs <- pairs_of_pieces(baskets, budget$min_count, pairs_in))) {
+  } else {
+    pairs <- pairs_of_pieces(baskets, level, budget$min_count, pairs_in)
+  }
+  if (is.null(pairs)) {
     return(NULL)
   }
-  sorted <- order(pairs$key)
-  first <- as.integer(pairs$key[sorted] %/% length(level$item)) + 1L
-  second <- as.integer(pairs$key[sorted] %% length(level$item)) + 1L
-  item <- level$item[second]
-  count <- pairs$count[sorted] %||% count_itemsets(baskets, list(level), first, item)
-  spend(budget, "itemsets", count[count >= budget$min_count])
+  spend(budget, "itemsets", frequent_itemsets(pairs, budget)$count)
+  pairs <- frequent_itemsets(pairs, budget)
+  place <- replace(integer(length(costs)), level$item, seq_along(level$item))
+  pairs <- lapply(pairs, `[`, order(pairs$lower, pairs$item))
+  first <- place[pairs$lower]
+  second <- place[pairs$item]
   list(
-    parent = first, item = item, count = count, bound = level$count[first],
+    parent = first, item = pairs$item, count = pairs$count, bound = level$count[first],
     subsets = rbind(second, first, deparse.level = 0),
     cost = if (!is.null(level$cost)) level$cost[first] + level$cost[second]
   )
 }
 
 # A frequent pair has that support in at least one piece (Savasere, Omiecinski and Navathe). This
-# gives the `key` of each such pair, or NULL if they are too many to count in one sweep.
-pairs_of_pieces <- function(baskets, min_count, pairs_in) {
+# gives each such pair with its count in all, or NULL if they are too many to count in one sweep.
+pairs_of_pieces <- function(baskets, level, min_count, pairs_in) {
+  highest <- length(baskets$names)
   keys <- numeric()
   most <- min(2^23, spare_bytes(2^30) / 84)
   sweep_baskets(baskets, function(rows) {
     if (!is.null(keys)) {
       pairs <- pairs_in(rows, least_count(min_count / baskets$n, length(rows$starts) - 1))
-      keys <<- if (!is.null(pairs)) union(keys, pairs$key)
+      keys <<- if (!is.null(pairs)) union(keys, child_key(pairs$lower, pairs$item, highest))
       if (length(keys) > most) keys <<- NULL
     }
   })
-  if (!is.null(keys)) list(key = keys)
+  if (!is.null(keys)) {
+    pairs <- keyed_children(sort(keys), highest)
+    count <- count_itemsets(baskets, list(level), match(pairs$parent, level$item), pairs$item)
+    list(lower = pairs$parent, item = pairs$item, count = count)
+  }
 }
 
 # The rules of the last level, in a part for each place that their right side has in the itemset.

@@ -91,12 +91,14 @@ itemset_tree <- function(items, sizes, highest) {
     place <- match(key, keys)
     nodes[alive] <- before + place
     before <- before + length(keys)
-    tree[[size]] <- list(
-      parent = as.integer(keys %/% highest) + 1L, item = as.integer(keys %% highest) + 1L
-    )
+    tree[[size]] <- keyed_children(keys, highest)
   }
   list(tree = tree, nodes = nodes)
 }
 
 # A number for each itemset of a level, in the level's order.
 child_key <- function(parent, item, highest) (parent - 1) * highest + item - 1
+
+keyed_children <- function(keys, highest) {
+  list(parent = as.integer(keys %/% highest) + 1L, item = as.integer(keys %% highest) + 1L)
+}
