@@ -37,7 +37,8 @@ paired_baskets <- function(basket, item, names, count) {
 
 # The names of items, of which a number is written in full whatever its type.
 item_text <- function(x) {
-  x <- if (inherits(x, "integer64")) bit64::as.character.integer64(x) else decoded(x)
+  # As doubles, long identifiers would lose their last digits.
+  if (inherits(x, "integer64")) loadNamespace("bit64") else x <- decoded(x)
   text <- as.character(x)
   if (is.double(x) && !is.object(x)) {
     whole <- which(x == round(x))

@@ -27,6 +27,9 @@ test_on_devices("predict() gives the rules that fire, for the rows that the tabl
   expect_identical(places(predict(sets, new)), unname(which(holds(sets$items), arr.ind = TRUE)))
   expect_refused(predict(sets, new, novel = TRUE), "only for rules")
   expect_refused(predict(sets), "Give `newdata`")
+  expect_refused(predict(sets, unname(new)), "column names")
+  expect_refused(predict(sets, data.frame(a = "TRUE")), "`a` of `newdata` must be logical")
+  expect_refused(predict(gpu_apriori(titanic_people()), data.frame(Sex = 1)), "a factor or text")
 })
 
 test_on_devices("each itemset is found in as many of its own baskets as its count", {
