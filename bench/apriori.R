@@ -10,17 +10,17 @@ generate_baskets <- function(n, slots, choices, kinds, loyalty) {
   drawn <- ceiling(1.05 * n)
   uniform <- function() gpu_runif(drawn, precision = "single")
   kind <- floor(kinds * uniform()^2 * 0.9999) + 1
-  x <- matrix(0L, drawn, slots)
+  items <- list()
   hash <- 0
   for (slot in seq_len(slots)) {
     favourite <- gpu_array(sample(choices, kinds, TRUE) - 1, "single")[kind]
     choice <- ifelse(uniform() < loyalty, favourite, floor(choices * uniform()^1.5 * 0.9999))
     hash <- hash + gpu_array(sample(2^46, choices))[choice + 1]
-    x[, slot] <- as.integer(as.vector(choice + (slot - 1) * choices))
+    items[[slot]] <- gpu_array(as.integer((slot - 1) * choices + 1:choices - 1))[choice + 1]
   }
   distinct <- which(!duplicated(as.vector(hash)))
   stopifnot(length(distinct) >= n)
-  t(x[distinct[seq_len(n)], ])
+  as.matrix(t(do.call(cbind, items)[distinct[seq_len(n)], ]))
 }
 
 shapes <- list(
@@ -52,7 +52,9 @@ compare_devices <- function(n, name, target = NA) {
   if (on_gpu) {
     gpu_with("cpu", {
       packed <- gpu_baskets(packed, support)
-      on_cpu <- median_time(expected <- mine(), if (n < 1e7) 3 else 1)
+      gc(full = FALSE)
+      on_cpu <- gpu_time(expected <- mine())
+      if (on_cpu < 2) on_cpu <- min(on_cpu, gpu_time(mine()))
     })
     stopifnot(identical(c(found), c(expected)))
   }

@@ -156,7 +156,7 @@ CS_ENTRY(join_itemsets) {
   cs_require_agreement(level.size <= CS_LONGEST_PREFIX && first >= 0 && end <= length);
   for (int64_t i = first; i < end; i++) room += ends[level.parents[i]] - i - 1;
   cs_level out = {(int)size,
-                  0,
+                  room,
                   spare_integers(room),
                   spare_integers(room),
                   spare_integers(room),

@@ -13,8 +13,10 @@ static bool find_subsets(cs_level level, const int32_t *ends, const int32_t *own
   return true;
 }
 
-void cs_join_itemsets(cs_level level, const int32_t *ends, int64_t first, int64_t end,
-                      int32_t min_count, cs_level *out) {
+// Writes the unions from place `at` of `out`, unless that is NULL, and returns the place after
+// them.
+static int64_t join_range(cs_level level, const int32_t *ends, int64_t first, int64_t end,
+                          int32_t min_count, const cs_level *out, int64_t at) {
   const int size = level.size;
   int32_t cursors[CS_LONGEST_PREFIX + 1];
   for (int64_t i = first; i < end; i++) {
@@ -25,21 +27,47 @@ void cs_join_itemsets(cs_level level, const int32_t *ends, int64_t first, int64_
     for (int32_t j = (int32_t)i + 1; j < last; j++) {
       if (!find_subsets(level, ends, own, level.items[j], cursors)) continue;
       cursors[size - 1] = j;
-      int32_t *subsets = out->subsets + out->length * (size + 1), bound = INT32_MAX;
+      int32_t bound = INT32_MAX;
       bool follows = false;
       for (int p = 0; p <= size; p++) {
         int32_t count = level.counts[cursors[p]];
-        subsets[p] = cursors[p] + 1;
         bound = count < bound ? count : bound;
         follows |= count == level.bounds[cursors[p]];
       }
       if (bound < min_count) continue;
-      out->parents[out->length] = (int32_t)i + 1;
-      out->items[out->length] = level.items[j];
-      out->bounds[out->length] = bound;
-      out->counts[out->length++] = follows ? bound : CS_NA_INTEGER;
+      if (out) {
+        for (int p = 0; p <= size; p++) out->subsets[at * (size + 1) + p] = cursors[p] + 1;
+        out->parents[at] = (int32_t)i + 1;
+        out->items[at] = level.items[j];
+        out->bounds[at] = bound;
+        out->counts[at] = follows ? bound : CS_NA_INTEGER;
+      }
+      at++;
     }
   }
+  return at;
+}
+
+// Threads join twice: first to learn where each part's unions go. That pays from three threads on.
+void cs_join_itemsets(cs_level level, const int32_t *ends, int64_t first, int64_t end,
+                      int32_t min_count, cs_level *out) {
+  enum { PARTS = 256 };
+  int threads = cs_threads_for(out->length, 1 << 14);
+  if (threads < 3) {
+    out->length = join_range(level, ends, first, end, min_count, out, 0);
+    return;
+  }
+  int64_t cuts[PARTS + 1], places[PARTS + 1] = {0};
+  for (int p = 0; p <= PARTS; p++) cuts[p] = first + (end - first) * p / PARTS;
+  CS_OMP(parallel for num_threads(threads) schedule(dynamic))
+  for (int p = 0; p < PARTS; p++)
+    places[p + 1] = join_range(level, ends, cuts[p], cuts[p + 1], min_count, NULL, 0);
+  for (int p = 0; p < PARTS; p++) places[p + 1] += places[p];
+  // Each thread takes one stretch, so that they do not wait for the same fresh pages.
+  CS_OMP(parallel for num_threads(threads) schedule(static))
+  for (int p = 0; p < PARTS; p++)
+    join_range(level, ends, cuts[p], cuts[p + 1], min_count, out, places[p]);
+  out->length = places[PARTS];
 }
 
 void cs_keep_frequent(cs_level *level, const int32_t *counts, int32_t min_count) {

@@ -17,10 +17,10 @@ typedef struct {
   int32_t *bounds;
 } cs_level;
 
-// Joins each itemset from `first` to before `end`, counted from 0, with its later siblings, and
-// appends to `out` the unions all of whose subsets are in `level` with at least `min_count`. The
-// children of parent p end before place ends[p], counted from 0. A count that does not follow from
-// a subset is NA.
+// Joins each itemset from `first` to before `end`, counted from 0, with its later siblings. `out`
+// comes with the length of all those unions, and is left with the ones all of whose subsets are in
+// `level` with at least `min_count`. The children of parent p end before place ends[p], counted
+// from 0. A count that does not follow from a subset is NA.
 void cs_join_itemsets(cs_level level, const int32_t *ends, int64_t first, int64_t end,
                       int32_t min_count, cs_level *out);
 

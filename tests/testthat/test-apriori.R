@@ -40,7 +40,7 @@ test_on_devices("counts are right among many items, dense and sparse, on any thr
       dims = shape[1:2]
     ) * 1
     mine <- function() gpu_apriori(x, shape[4] / shape[1], maxlen = 3, target = "itemsets")
-    found <- with_direct_pairs(FALSE, mine())
+    found <- withr::with_options(list(cudastat.threads = 1), with_direct_pairs(FALSE, mine()))
     withr::with_options(list(cudastat.threads = 3), {
       expect_same_rows(with_direct_pairs(TRUE, mine()), found)
     })
