@@ -86,14 +86,17 @@ distinct_samples <- function(count, size, turns) {
 }
 
 # A function that gives each map its sum of squared errors, each capped at the threshold's square
-# (MSAC). It takes three products and one reduction. A point behind the camera is an outlier.
+# (MSAC). It takes one product and one reduction. A point behind the camera is an outlier.
 map_scorer <- function(problem, threshold) {
   from <- gpu_array(problem$from)
   x <- gpu_array(problem$to[, 1])
   y <- gpu_array(problem$to[, 2])
   cap <- threshold^2
   function(rows) {
-    seen <- lapply(rows, function(row) tcrossprod(from, row))
+    shape <- c(length(x), nrow(rows[[1]]))
+    all <- tcrossprod(from, gpu_array(do.call(rbind, rows)))
+    size <- prod(shape)
+    seen <- lapply(1 + size * 0:2, function(at) gather(all, list(run_axis(size, at)), dim = shape))
     squares <- (seen[[1]] / seen[[3]] - x)^2 + (seen[[2]] / seen[[3]] - y)^2
     as.vector(colSums(ifelse(seen[[3]] > 0 & squares < cap, squares, cap)))
   }

@@ -63,9 +63,10 @@ overlaps_first <- function(views, rows) {
 pose_in_views <- function(scene, views, query, calibration, ratio, settings) {
   columns <- sort.int(unique(c(integer(), unlist(scene$members[views]))), method = "radix")
   owner <- scene$point[columns]
-  descriptors <- t(matrix_part(
-    scene$descriptors, run_axis(nrow(scene$descriptors)), index_axis(columns, length(scene$point))
-  ))
+  # Sending all of a small scene is quicker than picking from it on the host.
+  stored <- scene$descriptors
+  if (4 * length(columns) > ncol(stored)) stored <- gpu_array(stored)
+  descriptors <- t(matrix_part(stored, run_axis(nrow(stored)), index_axis(columns, ncol(stored))))
   check_field_fits("descriptors", !anyNA(descriptors))
   check_field_fits("point", isTRUE(all(owner >= 1 & owner <= nrow(scene$points))))
   near <- ratio_matches(query$descriptors, descriptors, ratio, owner = owner)

@@ -1,10 +1,11 @@
 #include "cuda/pass.h"
 
 #include "core/scope.h"
+#include "cuda/cache.h"
 
 #include <stdio.h>
 
-enum { ITEM_TEXT = 48, MOST_TOTALS = 2048 };
+enum { ITEM_TEXT = 48, MOST_TOTALS = 2048, KNOWN_FUNCTIONS = 4096 };
 
 // The layouts of a pass, each known by the first input that has it.
 typedef struct {
@@ -35,7 +36,8 @@ static bool has_draws(const cs_pass *pass) {
   return false;
 }
 
-// No size, origin or shift is in the text, so changing them compiles nothing.
+// No size, origin or shift is in the text, so changing them compiles nothing. What is in it
+// must be in key_of_text() too.
 static cs_status generate(const cs_pass *pass, const layouts *found, const char **text) {
   const char *function;
   CS_TRY(cs_expression_source(&pass->expression, "expression", &function));
@@ -58,6 +60,39 @@ static cs_status generate(const cs_pass *pass, const layouts *found, const char 
   }
   snprintf(end, ITEM_TEXT, has_draws(pass) ? "\n#define HAS_DRAWS\n" : "\n");
   return CS_OK;
+}
+
+static uint64_t mixed(uint64_t key, uint64_t word) {
+  key = (key ^ word) * 0x9e3779b97f4a7c15;
+  return key ^ key >> 32;
+}
+
+// Continues `key` with all that generate() writes.
+static uint64_t key_of_text(uint64_t key, const cs_pass *pass, const layouts *found) {
+  const cs_expression *expression = &pass->expression;
+  int counts[] = {expression->node_count, expression->input_count, expression->output_count,
+                  found->count, has_draws(pass)};
+  for (int k = 0; k < 5; k++) key = mixed(key, (uint64_t)counts[k]);
+  for (int i = 0; i < expression->node_count; i++) {
+    const cs_node *node = &expression->nodes[i];
+    key = mixed(key, node->op);
+    if (node->op == CS_OP_INPUT || node->op == CS_OP_NUMBER)
+      key = mixed(key, (uint64_t)node->index);
+    if (node->op == CS_OP_CONSTANT) key = mixed(key, (uint64_t)cs_bits_of_double(node->value));
+    for (int k = 0; k < cs_op_table[node->op].arity; k++)
+      key = mixed(key, (uint64_t)node->operands[k]);
+  }
+  for (int i = 0; i < expression->output_count; i++)
+    key = mixed(key, (uint64_t)expression->outputs[i]);
+  for (int n = 0; n < found->count; n++)
+    key = mixed(mixed(key, (uint64_t)found->views[n]->rank), found->is_shifted[n]);
+  for (int i = 0; i < expression->input_count; i++) {
+    const cs_pass_input *x = &pass->inputs[i];
+    int facts[] = {(int)x->array.type, (int)cs_access_of(pass, i) + x->family, found->of_input[i],
+                   (int)x->view.boundary, (int)x->index.type};
+    for (int k = 0; k < 5; k++) key = mixed(key, (uint64_t)facts[k]);
+  }
+  return key;
 }
 
 // The bytes that input i brings from memory for an element. The cache serves recycled inputs, and
@@ -124,20 +159,48 @@ static cs_pass_source source_of(const cs_pass_input *x, int64_t length, cs_layou
   return source;
 }
 
-// Without fused multiply-adds, a result is R's to the bit and does not depend on what was fused.
+// Writing out a long pass's text takes longer than its launch, so functions are remembered by a key
+// that needs no text. Without fused multiply-adds, a result is R's to the bit and does not depend
+// on what was fused.
+static cs_status find_function(cs_device *device, const cs_pass *pass, const layouts *found,
+                               int unroll, const char *file, const char *name, const char *option,
+                               cs_function *out) {
+  static struct {
+    uint64_t key;
+    const cs_device *device;
+    cs_function function;
+  } known[KNOWN_FUNCTIONS];
+  int bits = cs_type_bits(pass->type), numbers = (int)cs_max(1, pass->expression.number_count);
+  bool is_narrow = cs_pass_fits_32_bits(pass);
+  uint64_t key = cs_hash_text(cs_hash_text(cs_hash_text(CS_HASH_START, file), name), option);
+  int settings[] = {bits, unroll, is_narrow, numbers};
+  for (int k = 0; k < 4; k++) key = mixed(key, (uint64_t)settings[k]);
+  key = key_of_text(key, pass, found);
+  uint64_t slot = key % KNOWN_FUNCTIONS;
+  if (known[slot].key == key && known[slot].device == device) {
+    *out = known[slot].function;
+    return CS_OK;
+  }
+
+  const char *text;
+  CS_TRY(generate(pass, found, &text));
+  CS_TRY(cs_cuda_generated_function(device, out, file, name, text,
+                                    "--fmad=false -DCS_BITS=%d -DUNROLL=%d -Dindex_t=%s %s "
+                                    "-DCS_MAX_NUMBERS=%d -DCS_MAX_PASS_INPUTS=%d",
+                                    bits, unroll, is_narrow ? "uint32_t" : "int64_t", option,
+                                    numbers, (int)cs_max(1, pass->expression.input_count)));
+  known[slot].key = key;
+  known[slot].device = device;
+  known[slot].function = *out;
+  return CS_OK;
+}
+
 cs_status cs_prepare_pass(cs_device *device, const cs_pass *pass, int64_t count, const char *file,
                           const char *name, const char *option, cs_pass_launch *out) {
-  const char *text;
   layouts found;
   CS_TRY(find_layouts(pass, &found));
-  CS_TRY(generate(pass, &found, &text));
   int unroll = unroll_of(pass);
-  CS_TRY(cs_cuda_generated_function(
-      device, &out->function, file, name, text,
-      "--fmad=false -DCS_BITS=%d -DUNROLL=%d -Dindex_t=%s %s "
-      "-DCS_MAX_NUMBERS=%d -DCS_MAX_PASS_INPUTS=%d",
-      cs_type_bits(pass->type), unroll, cs_pass_fits_32_bits(pass) ? "uint32_t" : "int64_t", option,
-      (int)cs_max(1, pass->expression.number_count), (int)cs_max(1, pass->expression.input_count)));
+  CS_TRY(find_function(device, pass, &found, unroll, file, name, option, &out->function));
   out->tiles = cs_ceil_div(count, unroll * CS_PASS_THREADS);
   out->numbers = cs_expression_numbers(&pass->expression, pass->type);
   cs_pass_sources *sources = &out->sources;
