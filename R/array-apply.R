@@ -77,8 +77,8 @@ quick_summary <- function(x, name, margin) {
       }
       sides <- dim(x)
       squares <- (x - if (margin == 1) centre else broadcast(centre, sides[1], sides))^2
-      variance <- quick_margin(squares, "sum", margin) / (sides[3 - margin] - 1)
-      unless_missing(if (name == "sd") sqrt(variance) else variance)
+      sums <- if (sides[3 - margin] > 1) unless_missing(quick_margin(squares, "sum", margin))
+      if (!is.null(sums)) (if (name == "sd") sqrt else identity)(sums / (sides[3 - margin] - 1))
     }
   )
 }

@@ -66,6 +66,9 @@ distinct_numbers <- function(x, limits) {
   new_groups(codes, as.vector(values, typeof(x)), take(sizes, used))
 }
 
+# Of the groups that distinct_values() gives.
+has_missing_group <- function(groups) anyNA(groups$values[groups$count])
+
 # Moves the rows of each group i to group to[i], of those that have the new `values`.
 regrouped <- function(groups, to, values) {
   is_same <- identical(to, seq_along(to))
@@ -76,7 +79,7 @@ regrouped <- function(groups, to, values) {
 as_levels <- function(x, levels_of, count_na = FALSE) {
   groups <- distinct_values(x)
   values <- groups$values
-  if (is.integer(values) && !is.object(values) && !anyNA(values) && !count_na) {
+  if (is.integer(values) && !is.object(values) && !has_missing_group(groups) && !count_na) {
     return(new_groups(groups$codes, as.character(values), groups$sizes))
   }
   levels <- levels_of(values)

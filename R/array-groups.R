@@ -34,7 +34,7 @@ rowsum.gpu_array <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   }
   if (length(group) != NROW(x)) abort("incorrect length for 'group'")
   groups <- distinct_values(group)
-  if (anyNA(groups$values)) warn("missing values for 'group'")
+  if (has_missing_group(groups)) warn("missing values for 'group'")
   if (!check_flag(reorder)) {
     firsts <- as.vector(reduce_groups(counting(NROW(x)), "min", groups))
     groups <- regrouped(groups, order(order(firsts)), groups$values[order(firsts)])
