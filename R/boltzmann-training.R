@@ -98,19 +98,23 @@ train_machine <- function(machine, read, rows, settings, clamp = centred_states)
   division <- divide_epoch(rows, settings$batch_size)
   key <- new_order_key()
   order_of <- function(epoch) epoch_order(rows, key, epoch)
-  run_epoch <- epoch_runner(step, cases, division, order_of, c("rate", "decay"))
+  settings$schedule <- "linear"
+  numbers_of <- function(epoch) {
+    rates <- epoch_rates(settings, epoch, nrow(division$table))
+    decay <- expm1(-rates * settings$weight_decay / (1 - settings$momentum))
+    cbind(rate = rates / nrow(division$places), decay)
+  }
+  run_epoch <- epoch_runner(step, cases, division, order_of, numbers_of)
   chains <- if (settings$persistent) {
     machine$weights %*% clamp(machine, read(order_of(0)[division$places[, 1]]))
   }
   state <- list(weights = machine$weights, velocity = machine$velocity, chains = chains)
-  train <- function(epoch, rates) {
-    decays <- expm1(-rates * settings$weight_decay / (1 - settings$momentum))
-    numbers <- cbind(rates / nrow(division$places), decays)
-    state <<- run_epoch(state, epoch, numbers)
+  train <- function(epoch) {
+    state <<- run_epoch(state, epoch)
     machine$weights <<- state$weights
     check_error(reconstruction_error(machine, monitored, clamp), epoch)
   }
-  run <- train_epochs(list(train = train), c(settings, schedule = "linear"), nrow(division$table))
+  run <- train_epochs(list(train = train), settings)
   machine$history <- data.frame(epoch = seq_len(settings$epochs), error = run$history[, 1])
   machine
 }

@@ -46,21 +46,21 @@ with_fused_trainer <- function(job, data, f) {
   ))
 }
 
-job_batches <- function(job) count_batches(length(job$split$members), job$settings$batch_size)
-
-fused_epoch <- function(job, held, epoch, rates) {
+fused_epoch <- function(job, held, epoch) {
+  batches <- count_batches(length(job$split$members), job$settings$batch_size)
   list(
     held = held, epochs_done = job$network$epochs + epoch - 1,
-    steps_done = job$network$steps + (epoch - 1) * length(rates), rates = rates
+    steps_done = job$network$steps + (epoch - 1) * batches,
+    rates = epoch_rates(job$settings, epoch, batches)
   )
 }
 
 run_fused_epochs <- function(job, data) {
   with_fused_trainer(job, data, function(held) {
     validate <- function() .Call(ffi_mlp_validate, list(held = held))
-    train_epochs(settings = job$settings, batches = job_batches(job), list(
-      train = function(epoch, rates) {
-        .Call(ffi_mlp_epochs, list(epochs = list(fused_epoch(job, held, epoch, rates))))
+    train_epochs(settings = job$settings, list(
+      train = function(epoch) {
+        .Call(ffi_mlp_epochs, list(epochs = list(fused_epoch(job, held, epoch))))
       },
       validate = if (length(job$split$held_out)) validate,
       remember = function() .Call(ffi_mlp_remember, list(held = held))
@@ -85,17 +85,14 @@ fused_job_bytes <- function(job, data) {
 # it would alone, and one that diverges does not stop the others.
 fused_predictions_together <- function(jobs, data) {
   held <- predictions <- list()
-  batches <- vapply(jobs, job_batches, 0)
-  train <- function(epoch, ...) {
-    epochs <- lapply(seq_along(jobs), function(i) {
-      fused_epoch(jobs[[i]], held[[i]], epoch, epoch_rates(jobs[[i]]$settings, epoch, batches[i]))
-    })
+  train <- function(epoch) {
+    epochs <- Map(fused_epoch, jobs, held, epoch)
     min(.Call(ffi_mlp_epochs, list(epochs = epochs)), Inf, na.rm = TRUE)
   }
   # A trainer lasts only during its call, so each is opened inside the one before.
   open_from <- function(i) {
     if (i > length(jobs)) {
-      return(train_epochs(list(train = train), jobs[[1]]$settings, batches[1]))
+      return(train_epochs(list(train = train), jobs[[1]]$settings))
     }
     result <- with_fused_trainer(jobs[[i]], data, function(trainer) {
       held[[i]] <<- trainer

@@ -62,9 +62,13 @@ run_recorded_epochs <- function(network, settings, data, split) {
   order_of <- function(epoch) {
     members[epoch_order(length(members), network$key, network$epochs + epoch - 1)]
   }
+  numbers_of <- function(epoch) {
+    rates <- epoch_rates(settings, epoch, batches)
+    optimizer_numbers(settings, rates, network$steps + (epoch - 1) * batches)
+  }
   on.exit(park_kept_steps())
   run_epoch <- epoch_runner(
-    training_step, cases, division, order_of, optimizer_number_names,
+    training_step, cases, division, order_of, numbers_of,
     training_constants(network, settings, hiding_chances(data))
   )
   evaluate <- network_evaluator(network, settings, most)
@@ -80,9 +84,8 @@ run_recorded_epochs <- function(network, settings, data, split) {
       predictions = do.call(rbind, lapply(outputs, as_plain))
     )
   }
-  train <- function(epoch, rates) {
-    numbers <- optimizer_numbers(settings, rates, network$steps + (epoch - 1) * batches)
-    state <- run_epoch(list(parameters = parameters, loss = no_loss), epoch, numbers)
+  train <- function(epoch) {
+    state <- run_epoch(list(parameters = parameters, loss = no_loss), epoch)
     parameters <<- state$parameters
     # Making room for a large model takes R about as long as the device still needs for the epoch.
     if (epoch == settings$epochs && length(split$held_out) == 0) result <<- result_of(parameters)
@@ -92,7 +95,7 @@ run_recorded_epochs <- function(network, settings, data, split) {
     rows <- split$held_out - if (is.null(more)) 0L else cases$count
     evaluate$loss(values_of(parameters), more %||% cases, rows)
   }
-  run <- train_epochs(settings = settings, batches = batches, list(
+  run <- train_epochs(settings = settings, list(
     train = train, validate = if (length(split$held_out)) validate,
     remember = function() best <<- parameters
   ))

@@ -52,37 +52,43 @@ epoch_turn <- function(loop, all, names, step, ...) {
   loop
 }
 
-# A function of a model's state, an `epoch`, and a matrix of `numbers` with a row for each batch,
-# which gives the state after that epoch. `order_of(epoch)` is its order of rows.
+# A function of a model's state and an `epoch`, which gives the state after that. `order_of(epoch)`
+# is its order of rows, and `numbers_of(epoch)` a matrix with named columns and a row a batch.
 # `step(state, data, now, ...)` gets a microbatch of the cases, and a list of its numbers and of
 # those in the `division`. Places past its `count` hold other cases.
-epoch_runner <- function(step, cases, division, order_of, number_names, ...) {
-  names <- c(colnames(division$table), number_names)
+epoch_runner <- function(step, cases, division, order_of, numbers_of, ...) {
+  names <- c(colnames(division$table), colnames(numbers_of(1)))
   # Keeping a closure would keep its model.
   advance <- if (is_trusted(step)) kept_step("epoch_turn") else gpu_compile(epoch_turn)
   first_turn <- gpu_array(1L)
   as_batches <- function(rows) gpu_array(matrix(rows, nrow(division$places)))
   run <- function(state, all, rows, table) {
-    loop <- list(state = state, turn = first_turn, rows = rows, table = gpu_array(table, "double"))
+    loop <- list(state = state, turn = first_turn, rows = rows, table = table)
     iterate_compiled(advance, loop, ncol(table), all, names, step, ...)$state$state
   }
-  rows_of <- function(epoch) as_batches(order_of(epoch)[division$places])
-  ahead <- list(epoch = 0)
-  function(state, epoch, numbers) {
-    table <- t(unname(cbind(division$table, numbers[division$table[, "batch"], , drop = FALSE])))
+  table_of <- function(epoch) {
+    t(unname(cbind(division$table, numbers_of(epoch)[division$table[, "batch"], , drop = FALSE])))
+  }
+  prepare <- function(epoch) {
+    rows <- as_batches(order_of(epoch)[division$places])
+    list(epoch = epoch, rows = rows, table = gpu_array(table_of(epoch), "double"))
+  }
+  ready <- list(epoch = 0)
+  function(state, epoch) {
     if (!is.null(cases$all)) {
-      rows <- if (ahead$epoch == epoch) ahead$rows else rows_of(epoch)
-      state <- run(state, cases$all, rows, table)
-      # The host shuffles for the next epoch while the device still works on this one.
-      ahead <<- list(epoch = epoch + 1, rows = rows_of(epoch + 1))
+      if (ready$epoch != epoch) ready <<- prepare(epoch)
+      state <- run(state, cases$all, ready$rows, ready$table)
+      # The host prepares the next epoch while the device still works on this one.
+      ready <<- prepare(epoch + 1)
       return(state)
     }
     # Cases that do not fit go to the device some microbatches at a time.
     order <- order_of(epoch)
+    table <- table_of(epoch)
     for (turns in row_blocks(ncol(table), nrow(division$places) * cases$numbers)) {
       rows <- order[division$places[, turns]]
-      places <- as_batches(seq_along(rows))
-      state <- run(state, cases$read(rows), places, table[, turns, drop = FALSE])
+      part <- gpu_array(table[, turns, drop = FALSE], "double")
+      state <- run(state, cases$read(rows), as_batches(seq_along(rows)), part)
     }
     state
   }

@@ -26,13 +26,11 @@ optimizers <- list(
   }
 )
 
-optimizer_number_names <- c("rate", "second_correction")
-
 # A row for each step, with Adam's corrections for moments that start at zero.
 optimizer_numbers <- function(settings, rates, steps_done) {
   number <- steps_done + seq_along(rates)
   if (settings$optimizer == "adam") rates <- rates / (1 - settings$momentum^number)
-  cbind(rates, 1 / (1 - adam_second_decay^number))
+  cbind(rate = rates, second_correction = 1 / (1 - adam_second_decay^number))
 }
 
 # A parameter is a list of its `value`, `first` and `second`, and if batches go in microbatches, the

@@ -22,23 +22,22 @@ epoch_rates <- function(settings, epoch, batches) {
 }
 
 # A `learner` is a list of functions:
-#   train(epoch, rates)  takes a step at each of `rates`, and gives the epoch's loss
-#   validate()           gives the loss of the rows that are held out; NULL if there are none
-#   remember()           keeps the present parameters as the result; needed only with `validate`
+#   train(epoch)  takes a step at each of the epoch_rates(), and gives the epoch's loss
+#   validate()    gives the loss of the rows that are held out; NULL if there are none
+#   remember()    keeps the present parameters as the result; needed only with `validate`
 # `settings` has `epochs`, `learning_rate` and `schedule`, and with `validate` the `patience`.
 # The result has the `history`, a matrix of each epoch's loss, validation loss and first rate; and
 # the `best_epoch`. A loss that is not finite ends it, for the caller to find.
-train_epochs <- function(learner, settings, batches) {
+train_epochs <- function(learner, settings) {
   epochs <- settings$epochs
   validates <- !is.null(learner$validate)
   history <- matrix(NA_real_, epochs, 3)
   best <- 0L
   report <- progress_bar("Training")
   for (epoch in seq_len(epochs)) {
-    now <- epoch_rates(settings, epoch, batches)
-    loss <- learner$train(epoch, now)
+    loss <- learner$train(epoch)
     held_out <- if (validates) learner$validate() else NA
-    history[epoch, ] <- c(loss, held_out, now[1])
+    history[epoch, ] <- c(loss, held_out, epoch_rates(settings, epoch, 1))
     if (!is.finite(loss) || validates && !is.finite(held_out)) break
     if (!validates || best == 0 || held_out < history[best, 2]) {
       best <- epoch

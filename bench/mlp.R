@@ -7,7 +7,7 @@ if (wanted("epoch")) {
   x <- matrix(runif(60000 * 784), 60000)
   y <- factor(max.col(x[, 1:10]))
   x <- gpu_array(x, "single")
-  peer <- if (on_gpu) run_peer("mlp.py") else numeric()
+  peer <- if (with_peers) run_peer("mlp.py") else numeric()
   more_epochs <- if (on_gpu) c(`128` = 25, `1024` = 60) else c(`128` = 2, `1024` = 15)
   for (batch in c(128, 1024)) {
     for (precision in c("single", if (on_gpu) "tf32")) {

@@ -258,6 +258,11 @@ static void lend(runner *r, cs_buffer *buffer, cs_array x) {
   r->addresses = (r->addresses ^ (uintptr_t)x.data.raw) * 0x9e3779b97f4a7c15;
 }
 
+static cs_status new_output(const runner *r, const cs_buffer *buffer) {
+  return cs_scratch_value(r->program->device, buffer->whole.type, buffer->whole.rows,
+                          &r->result->outputs[buffer->index]);
+}
+
 // Says where each buffer is that the program does not own, and fills the inputs that it does own.
 static cs_status bind(runner *r) {
   cs_program *p = r->program;
@@ -272,10 +277,9 @@ static cs_status bind(runner *r) {
       CS_TRY(buffer->is_owned ? cs_copy(p->device, array_at(buffer, 0), x)
                               : cs_fetch(p->device, x, buffer->whole.type, NULL, &x));
       if (!buffer->is_owned) lend(r, buffer, x);
-    } else if (buffer->role == CS_BUFFER_OUTPUT) {
-      cs_value **output = &r->result->outputs[buffer->index];
-      CS_TRY(cs_scratch_value(p->device, buffer->whole.type, buffer->whole.rows, output));
-      if (!buffer->is_owned) lend(r, buffer, (*output)->array);
+    } else if (buffer->role == CS_BUFFER_OUTPUT && !buffer->is_owned) {
+      CS_TRY(new_output(r, buffer));
+      lend(r, buffer, r->result->outputs[buffer->index]->array);
     }
   }
   return CS_OK;
@@ -309,9 +313,11 @@ static cs_status run(runner *r) {
   CS_TRY(run_batches(r));
   for (int i = 0; i < p->output_count; i++) {
     const cs_buffer *buffer = &p->buffers[p->outputs[i]];
-    if (buffer->is_owned)
-      CS_TRY(cs_copy(p->device, r->result->outputs[i]->array,
-                     array_at(buffer, p->swaps ? 1 - r->parity : 0)));
+    if (!buffer->is_owned) continue;
+    // This allocation, and any collection that it brings, waits until the device has its work.
+    CS_TRY(new_output(r, buffer));
+    CS_TRY(cs_copy(p->device, r->result->outputs[i]->array,
+                   array_at(buffer, p->swaps ? 1 - r->parity : 0)));
   }
   if (p->kept && r->result->kept_count < r->kept.rows)
     CS_TRY(resize_kept(r, r->result->kept_count));

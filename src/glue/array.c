@@ -136,6 +136,9 @@ CS_ENTRY(download_joined) {
   int64_t columns = cs_arg_count(args, "columns"), length = 0;
   for (R_xlen_t i = 0; i < Rf_xlength(parts); i++) length += Rf_xlength(VECTOR_ELT(parts, i));
   cs_require_agreement(columns > 0 && length % columns == 0);
+  // R would grow its heap to a fifth past the result, find that too tight, and soon collect in full
+  // again. A larger vector, which is never touched, makes it grow far enough at once.
+  Rf_allocVector(REALSXP, (R_xlen_t)(length + length / 8));
   cs_array all;
   SEXP joined = PROTECT(cs_new_matrix(REALSXP, length / columns, columns, &all));
   all = cs_reshape(all, length, 1);
