@@ -2,16 +2,17 @@
 #'
 #' @return A list of class `gpu_info`: `device`, the one in use; `cards`, a data frame with each
 #'   card's `device`, `name`, compute `capability`, and `total` and `free` bytes; `toolkit` and
-#'   `driver`, their CUDA versions or `NA`; `threads` and `simd`, what the CPU back end uses; and
-#'   `reason`, why there is no GPU, or `NULL`.
+#'   `driver`, their CUDA versions or `NA`; `libraries`, where the toolkit was found, or `NA`;
+#'   `threads` and `simd`, what the CPU back end uses; and `reason`, which says what is missing for a
+#'   GPU and how to get it, or is `NULL`.
 #' @seealso [gpu_use()], [gpu_memory()]
 #' @examples
 #' gpu_info()
 #' @export
 gpu_info <- function() {
   device <- tryCatch(suppressMessages(current_device()), cudastat_error_device = function(e) NA)
-  found <- find_cards(find_free = TRUE)
-  cards <- if (is.list(found)) found else list()
+  reason <- why_no_gpu()
+  cards <- find_cards(find_free = TRUE)
   field <- function(name, type) vapply(cards, `[[`, type, name)
   build <- .Call(ffi_build_info, list())
   version <- function(n) if (n > 0) paste0(n %/% 1000, ".", n %% 1000 %/% 10) else NA_character_
@@ -22,7 +23,8 @@ gpu_info <- function() {
       capability = field("capability", 0), total = field("total", 0), free = field("free", 0)
     ),
     toolkit = version(build$runtime), driver = version(build$driver),
-    threads = build$threads, simd = build$simd, reason = if (is.character(found)) found
+    libraries = the$toolkit$place %||% NA_character_,
+    threads = build$threads, simd = build$simd, reason = reason
   ))
 }
 
@@ -37,7 +39,7 @@ print.gpu_info <- function(x, ...) {
     cards$device, cards$name, cards$free / 2^30, cards$total / 2^30
   ), sep = "")
   if (is.null(x$reason)) {
-    cat("CUDA toolkit ", x$toolkit, ", driver for CUDA ", x$driver, "\n", sep = "")
+    cat(sprintf("CUDA toolkit %s in %s, driver for CUDA %s\n", x$toolkit, x$libraries, x$driver))
   } else {
     cat("No GPU. ", x$reason, "\n", sep = "")
   }

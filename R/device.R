@@ -4,12 +4,13 @@
 #' Until then the device is the one in the environment variable `CUDASTAT_DEVICE`, else `"auto"`.
 #' An array made on one device can be used on another, at the cost of a copy.
 #'
-#' @param device A string. `"cuda"` is the card with most free memory, and an error if there is
-#'   none. `"cuda:1"` is the second card. `"cpu"` is the processor. `"auto"` is `"cuda"` if that
-#'   works, and otherwise `"cpu"`.
+#' @param device A string. `"cuda"` is the working card with most free memory, and an error if
+#'   there is none. `"cuda:1"` is the second card. `"cpu"` is the processor. `"auto"` is `"cuda"` if
+#'   that works, and otherwise `"cpu"`.
 #' @param code An R expression.
 #' @return `gpu_use()` returns the name of the device that was in use, invisibly. `gpu_with()`
-#'   returns the value of `code`. `gpu_available()` returns `TRUE` if CUDA can be used.
+#'   returns the value of `code`. `gpu_available()` returns `TRUE` if a card works: it opens
+#'   the card and runs code on it.
 #' @seealso [gpu_info()], and [cudastat-package] for options.
 #' @examples
 #' gpu_available()
@@ -33,7 +34,7 @@ gpu_with <- function(device, code) {
 
 #' @rdname gpu_use
 #' @export
-gpu_available <- function() is.list(find_cards())
+gpu_available <- function() is.null(why_no_gpu())
 
 default_device <- function() {
   device <- Sys.getenv("CUDASTAT_DEVICE")
@@ -70,11 +71,33 @@ use_card <- function(card) {
 # The choice is made once, so that arrays do not end up spread over several cards.
 freest_card <- function() {
   if (is.null(the$card)) {
-    several <- length(.Call(ffi_cards, list(find_free = FALSE))) > 1
-    free <- vapply(.Call(ffi_cards, list(find_free = several)), `[[`, 0, "free")
-    the$card <- order(free, decreasing = TRUE)[1] - 1
+    several <- length(list_cards()) > 1
+    free <- vapply(list_cards(find_free = several), `[[`, 0, "free")
+    the$card <- first_working_card(order(free, decreasing = TRUE) - 1)
   }
   the$card
+}
+
+# If none works, the error is that of the first.
+first_working_card <- function(cards) {
+  errors <- list()
+  for (card in cards) {
+    error <- tryCatch(.Call(ffi_open_card, list(card = card)), cudastat_error = identity)
+    if (is.null(error)) {
+      return(card)
+    }
+    errors <- c(errors, list(error))
+  }
+  abort(conditionMessage(errors[[1]]), kind = "device")
+}
+
+# NULL if a card works.
+why_no_gpu <- function() {
+  in_use <- .Call(ffi_current_card, list())
+  tryCatch(
+    .Call(ffi_open_card, list(card = if (isTRUE(in_use >= 0)) in_use else freest_card())),
+    cudastat_error = conditionMessage
+  )
 }
 
 fall_back_to_cpu <- function(error) {
@@ -93,9 +116,16 @@ current_device <- function() {
   device_name(.Call(ffi_current_card, list()))
 }
 
-# A list of the cards, or the reason why there are none.
+list_cards <- function(find_free = FALSE) {
+  if (identical(.Call(ffi_driver_version, list()), 0L)) {
+    abort("No NVIDIA driver was found.", driver_advice(), kind = "device")
+  }
+  .Call(ffi_cards, list(find_free = find_free))
+}
+
+# The same, with no cards in place of an error.
 find_cards <- function(find_free = FALSE) {
-  tryCatch(.Call(ffi_cards, list(find_free = find_free)), cudastat_error = conditionMessage)
+  tryCatch(list_cards(find_free), cudastat_error = function(e) list())
 }
 
 # For small linear algebra on the host. Once woken, OpenBLAS's threads spin for tens of

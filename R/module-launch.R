@@ -69,8 +69,7 @@ parameter_names <- function(parameters) vapply(parameters, `[[`, "", "name")
 launch_architecture <- function() {
   architecture <- .Call(ffi_module_architecture, list())
   if (is.null(architecture)) {
-    cards <- find_cards()
-    reason <- if (is.list(cards)) "The CPU is in use: call `gpu_use(\"cuda\")`." else cards
+    reason <- why_no_gpu() %||% "The CPU is in use: call `gpu_use(\"cuda\")`."
     abort("A module's functions run only on a GPU. ", reason, kind = "device")
   }
   architecture

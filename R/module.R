@@ -76,13 +76,6 @@ compile_source <- function(source, architecture, expressions = character()) {
     name = source$name, text = source$text, architecture = architecture,
     options = c(module_options, source$options), expressions = expressions
   ))
-  if (is.null(compiled)) {
-    abort(
-      "Compiling a module needs the CUDA toolkit (12 or 13), and cudastat was built without it: ",
-      "install it, set CUDA_HOME, and reinstall cudastat.",
-      kind = "device"
-    )
-  }
   compiled$log <- trimws(iconv(compiled$log, "", "", sub = "byte"))
   if (is.null(compiled$ptx)) abort("Cannot compile the module:\n", compiled$log, kind = "compile")
   compiled

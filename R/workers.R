@@ -114,8 +114,11 @@ worker_process <- function(...) paste(Sys.info()[["nodename"]], Sys.getpid())
 
 worker_hold <- function(parcel, job, turns) {
   chosen <- !is.null(.Call(ffi_current_card, list()))
-  if (!chosen && default_device() %in% c("auto", "cuda") && gpu_available()) {
-    use_card(card_in_turn(max(1, turns[worker_process()], na.rm = TRUE), length(find_cards())))
+  cards <- if (!chosen && default_device() %in% c("auto", "cuda")) length(find_cards()) else 0
+  if (cards > 0) {
+    # If that card does not work, the worker chooses a device as any other process does.
+    card <- card_in_turn(max(1, turns[worker_process()], na.rm = TRUE), cards)
+    tryCatch(use_card(card), cudastat_error = function(e) NULL)
   }
   if (!identical(the$held$job, job)) the$held <- list(job = job, shares = list())
   the$held$shares[[as.character(parcel$number)]] <- list2env(parcel$share, parent = emptyenv())

@@ -13,15 +13,16 @@ gpu_with(device, code)
 gpu_available()
 }
 \arguments{
-\item{device}{A string. \code{"cuda"} is the card with most free memory, and an error if there is
-none. \code{"cuda:1"} is the second card. \code{"cpu"} is the processor. \code{"auto"} is \code{"cuda"} if that
-works, and otherwise \code{"cpu"}.}
+\item{device}{A string. \code{"cuda"} is the working card with most free memory, and an error if
+there is none. \code{"cuda:1"} is the second card. \code{"cpu"} is the processor. \code{"auto"} is \code{"cuda"} if
+that works, and otherwise \code{"cpu"}.}
 
 \item{code}{An R expression.}
 }
 \value{
 \code{gpu_use()} returns the name of the device that was in use, invisibly. \code{gpu_with()}
-returns the value of \code{code}. \code{gpu_available()} returns \code{TRUE} if CUDA can be used.
+returns the value of \code{code}. \code{gpu_available()} returns \code{TRUE} if a card works: it opens
+the card and runs code on it.
 }
 \description{
 \code{gpu_use()} chooses where all later work runs, and \code{gpu_with()} chooses for one piece of code.

@@ -55,18 +55,31 @@ typedef struct {
   int argument_count;
 } cs_module_launch;
 
+// What is loaded at run time: the driver, NVRTC, and the libraries that work on a card.
+typedef enum { CS_CUDA_DRIVER, CS_CUDA_COMPILER, CS_CUDA_LIBRARIES, CS_CUDA_PARTS } cs_cuda_part;
+
 typedef struct {
-  // As 1000 major + 10 minor; the driver's is 0 if there is none.
-  void (*versions)(int *runtime, int *driver);
+  // The driver is loaded when it is needed. The other parts must be loaded first, from files that
+  // each come after those that they need. The message of a failure is a phrase.
+  bool (*is_loaded)(cs_cuda_part part);
+  cs_status (*load)(cs_cuda_part part, const char *const *files, int count);
+  // As 1000 major + 10 minor, or 0 if there is none.
+  int (*driver_version)(void);
+  int (*compiler_version)(void);
   // Fails, with the reason, unless there is at least one card.
   cs_status (*count)(int *count);
   // Learning the free memory of a card that is not open takes a moment, so it is done on request.
   cs_status (*describe)(int card, bool find_free, cs_card *out);
-  // A card's device lives until the process ends.
+  // Fails if the driver alone can tell that the card is of no use.
+  cs_status (*check)(int card);
+  // Opens a card that has passed `check`, and runs code on it. It stays until the process ends.
   cs_status (*open)(int card, cs_device **out);
-  // What device code is compiled for on an open card, such as "sm_80".
+  // What device code is compiled for: such as "sm_80" for machine code, or "compute_80" for PTX,
+  // which the driver finishes. A card that is newer than the compiler gets PTX.
+  cs_status (*choose_architecture)(int capability, bool needs_ptx, cs_architecture *out);
   cs_architecture (*architecture)(cs_device *device);
-  // Compiling needs no card. A program goes through the cache on disk; its cubin is host scratch.
+  // Compiling needs no card. A program goes through the cache on disk; its cubin, or PTX, is host
+  // scratch.
   cs_status (*compile_program)(cs_program program, const char *architecture, cs_array *cubin);
   cs_status (*compile_module)(const cs_module_source *source, const char *architecture,
                               cs_compiled_module *out);

@@ -4,8 +4,6 @@
 
 #include "cuda/context.h"
 
-#include <cublas_v2.h>
-
 // The first call allocates, so make it before capturing a graph.
 cs_status cs_cublas(cs_device *device, cublasHandle_t *handle);
 

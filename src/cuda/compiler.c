@@ -3,8 +3,8 @@
 #include "core/host.h"
 #include "core/scope.h"
 #include "cuda/cache.h"
+#include "cuda/nvidia.h"
 
-#include <nvrtc.h>
 #include <stdio.h>
 
 enum { MAX_PATH_TEXT = 4200, MAX_OPTIONS = 64, MAX_INCLUDE_DEPTH = 12 };
@@ -51,6 +51,27 @@ static cs_status nvrtc_status(nvrtcResult result) {
   return cs_fail(CS_ERROR_COMPILE, "NVRTC reports %s.", nvrtcGetErrorString(result));
 }
 
+int cs_compiler_version(void) {
+  int major, minor;
+  if (!cs_cuda_is_loaded(CS_CUDA_COMPILER) || nvrtcVersion(&major, &minor) != NVRTC_SUCCESS)
+    return 0;
+  return 1000 * major + 10 * minor;
+}
+
+cs_status cs_choose_architecture(int capability, bool needs_ptx, cs_architecture *out) {
+  int count, newest = 0;
+  cs_array known;
+  CS_TRY(nvrtc_status(nvrtcGetNumSupportedArchs(&count)));
+  CS_TRY(cs_host_scratch(CS_I32, count, 1, &known));
+  CS_TRY(nvrtc_status(nvrtcGetSupportedArchs(known.data.i32)));
+  for (int i = 0; i < count; i++)
+    if (known.data.i32[i] <= capability && known.data.i32[i] > newest) newest = known.data.i32[i];
+  if (newest == 0) return cs_fail(CS_ERROR_DEVICE, "This NVRTC cannot compile for so old a card.");
+  snprintf(out->name, sizeof out->name, "%s_%d",
+           needs_ptx || newest < capability ? "compute" : "sm", newest % 1000);
+  return CS_OK;
+}
+
 static void destroy(void *resource) {
   nvrtcProgram handle = resource;
   nvrtcDestroyProgram(&handle);
@@ -62,6 +83,13 @@ static cs_status read_output(nvrtcProgram handle, nvrtcResult (*get_size)(nvrtcP
   CS_TRY(nvrtc_status(get_size(handle, &size)));
   CS_TRY(cs_host_scratch(CS_U8, (int64_t)size, 1, bytes));
   return nvrtc_status(get(handle, bytes->data.raw));
+}
+
+// What the driver loads.
+static cs_status read_image(nvrtcProgram handle, const char *architecture, cs_array *image) {
+  if (strncmp(architecture, "compute_", strlen("compute_")) == 0)
+    return read_output(handle, nvrtcGetPTXSize, nvrtcGetPTX, image);
+  return read_output(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN, image);
 }
 
 // Compiles with the package's own options and then at most MAX_OPTIONS more.
@@ -103,7 +131,7 @@ static cs_status compile(cs_program program, const char *architecture, cs_array 
                                          &program.generated, &header)));
   CS_TRY(cs_defer(destroy, handle));
   CS_TRY(build_program(handle, program, architecture));
-  return read_output(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN, cubin);
+  return read_image(handle, architecture, cubin);
 }
 
 cs_status cs_compile_cached(cs_program program, const char *architecture, cs_array *cubin) {
@@ -156,8 +184,8 @@ cs_status cs_compile_module(const cs_module_source *source, const char *architec
   out->ptx = NULL;
   if (result != NVRTC_SUCCESS) return *out->log ? CS_OK : nvrtc_status(result);
 
-  CS_TRY(read_output(handle, nvrtcGetCUBINSize, nvrtcGetCUBIN, &out->cubin));
-  if (out->cubin.rows == 0)
+  CS_TRY(read_image(handle, architecture, &out->cubin));
+  if (out->cubin.rows <= 1)
     return cs_fail(CS_ERROR_ARGUMENT, "With these `options` the compiler makes no machine code.");
   CS_TRY(read_output(handle, nvrtcGetPTXSize, nvrtcGetPTX, &text));
   out->ptx = text.data.raw;

@@ -6,7 +6,8 @@
 
 enum { CS_MAX_OPTIONS_TEXT = 1024 };
 
-cs_architecture cs_architecture_of(cs_device *device);
+int cs_compiler_version(void);
+cs_status cs_choose_architecture(int capability, bool needs_ptx, cs_architecture *out);
 cs_status cs_compile_cached(cs_program program, const char *architecture, cs_array *cubin);
 cs_status cs_compile_module(const cs_module_source *source, const char *architecture,
                             cs_compiled_module *out);

@@ -1,15 +1,12 @@
 #include "cuda/context.h"
 
-#include "cuda/compiler.h"
-#include "cuda/driver.h"
+#include "cuda/cards.h"
+#include "cuda/launch.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_CARDS = 64 };
-
-static cs_cuda_context contexts[MAX_CARDS];
+static cs_cuda_context contexts[CS_MAX_CARDS];
 static pid_t owner; // the process that first called CUDA
 
 static cs_status check_process(void) {
@@ -93,100 +90,104 @@ static const cs_device_ops ops = {.enter = enter,
                                   .signal = signal_event,
                                   .await = await_event};
 
-static void versions(int *runtime, int *driver) {
-  *runtime = CUDART_VERSION;
-  if (cudaDriverGetVersion(driver) != cudaSuccess) *driver = 0;
-}
-
 static cs_status count_cards(int *count) {
   CS_TRY(check_process());
-  int runtime, driver;
-  versions(&runtime, &driver);
-  if (driver == 0) return cs_fail(CS_ERROR_DEVICE, "No NVIDIA driver was found.");
-  if (driver / 1000 < runtime / 1000)
-    return cs_fail(CS_ERROR_DEVICE,
-                   "The NVIDIA driver supports CUDA %d, and cudastat was built with CUDA %d.",
-                   driver / 1000, runtime / 1000);
-  CS_CUDA(NULL, cudaGetDeviceCount(count));
-  *count = (int)cs_min(*count, MAX_CARDS);
-  return *count ? CS_OK : cs_fail(CS_ERROR_DEVICE, "No CUDA card was found.");
+  return cs_count_cards(count);
 }
 
 static cs_status describe_card(int card, bool find_free, cs_card *out) {
-  struct cudaDeviceProp properties;
-  CS_CUDA(NULL, cudaGetDeviceProperties(&properties, card));
-  *out = (cs_card){.major = properties.major,
-                   .minor = properties.minor,
-                   .total = (int64_t)properties.totalGlobalMem,
-                   .free = -1};
-  snprintf(out->name, sizeof out->name, "%s", properties.name);
-
+  CS_TRY(cs_identify_card(card, out));
   cs_device *device = &contexts[card].device;
   if (device->ops) {
     if (enter(device) == CS_OK) out->free = cs_cuda_free_bytes(device);
   } else if (find_free) {
-    CS_TRY(cs_driver_load());
-    out->free = cs_driver_free_bytes(card);
+    out->free = cs_closed_free_bytes(card);
   }
   return CS_OK;
 }
 
-static cs_status read_speed(cs_cuda_context *context) {
-  cs_device *device = &context->device;
-  int kilohertz, ratio;
-  CS_CUDA(NULL, cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device->card));
-  CS_CUDA(NULL, cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio,
-                                       device->card));
-  // Each of a multiprocessor's cores does a multiplication and an addition in each cycle.
-  int cores = context->multiprocessors * (context->capability <= 80 ? 64 : 128);
-  double work = 2e3 * kilohertz * cores / 16;
-  device->single_slice_work = exp2(round(log2(work)));
-  device->double_slice_work = exp2(round(log2(work / ratio)));
-  return CS_OK;
-}
-
-static cs_status read_properties(cs_cuda_context *context, int card) {
-  struct cudaDeviceProp properties;
-  CS_CUDA(NULL, cudaGetDeviceProperties(&properties, card));
-  context->capability = 10 * properties.major + properties.minor;
-  if (context->capability < 75)
-    return cs_fail(CS_ERROR_DEVICE, "%s has compute capability %d.%d, and cudastat needs 7.5.",
-                   properties.name, properties.major, properties.minor);
-  context->hopper = context->capability == 90 && !getenv("CUDASTAT_PORTABLE");
-  context->multiprocessors = properties.multiProcessorCount;
-  context->shared_per_block = (int)properties.sharedMemPerBlockOptin;
-  context->device.capacity = (int64_t)properties.totalGlobalMem;
-  context->device.card = card;
-  return read_speed(context);
-}
-
-static cs_status open_card(int card, cs_device **out) {
+static cs_status check_card(int card) {
   int count;
   CS_TRY(count_cards(&count));
   if (card >= count)
     return cs_fail(CS_ERROR_DEVICE, "There is no \"cuda:%d\": the last card is \"cuda:%d\".", card,
                    count - 1);
+  cs_card_traits traits;
+  return contexts[card].device.ops ? CS_OK : cs_read_traits(card, &traits);
+}
+
+static void set_slice_work(cs_device *device, const cs_card_traits *traits) {
+  // Each of a multiprocessor's cores does a multiplication and an addition in each cycle.
+  int cores = traits->multiprocessors * (traits->capability <= 80 ? 64 : 128);
+  double work = 2e3 * traits->kilohertz * cores / 16;
+  device->single_slice_work = exp2(round(log2(work)));
+  device->double_slice_work = exp2(round(log2(work / traits->double_ratio)));
+}
+
+static cs_status adopt_traits(cs_cuda_context *context, int card, const cs_card_traits *traits) {
+  cs_card about;
+  CS_TRY(cs_identify_card(card, &about));
+  context->device.capacity = about.total;
+  context->device.card = card;
+  context->capability = traits->capability;
+  context->is_posing = traits->is_posing;
+  context->multiprocessors = traits->multiprocessors;
+  context->shared_per_block = traits->shared_per_block;
+  context->hopper = traits->capability == 90 && !getenv("CUDASTAT_PORTABLE");
+  set_slice_work(&context->device, traits);
+  if (!context->hopper)
+    return cs_choose_architecture(traits->capability, traits->is_posing, &context->architecture);
+  context->architecture = (cs_architecture){"sm_90a"};
+  return CS_OK;
+}
+
+// An attempt that failed may have made some of them.
+static cs_status create_queues(cs_device *device) {
+  cs_cuda_context *context = cs_cuda(device);
+  for (int queue = 0; queue < CS_QUEUE_HOST; queue++)
+    if (!context->streams[queue])
+      CS_CUDA(device, cudaStreamCreateWithFlags(&context->streams[queue], cudaStreamNonBlocking));
+  for (int event = 0; event < CS_EVENTS; event++)
+    if (!context->events[event])
+      CS_CUDA(device, cudaEventCreateWithFlags(&context->events[event], cudaEventDisableTiming));
+  return CS_OK;
+}
+
+static cs_status run_probe(cs_device *device) {
+  cs_function probe;
+  CS_TRY(cs_cuda_function(device, &probe, "probe.cu", "probe", "%s", ""));
+  CS_TRY(cs_launch(device, probe, cs_grid_of(1, 1, 0), NULL));
+  return synchronize(device);
+}
+
+static cs_status open_card(int card, cs_device **out) {
   cs_cuda_context *context = &contexts[card];
   cs_device *device = *out = &context->device;
   if (device->ops) return enter(device);
 
-  CS_TRY(cs_driver_load());
-  CS_TRY(read_properties(context, card));
+  cs_card_traits traits;
+  CS_TRY(cs_read_traits(card, &traits));
+  CS_TRY(adopt_traits(context, card, &traits));
   CS_TRY(enter(device));
-  for (int queue = 0; queue < CS_QUEUE_HOST; queue++)
-    CS_CUDA(device, cudaStreamCreateWithFlags(&context->streams[queue], cudaStreamNonBlocking));
-  for (int event = 0; event < CS_EVENTS; event++)
-    CS_CUDA(device, cudaEventCreateWithFlags(&context->events[event], cudaEventDisableTiming));
-  CS_TRY(cs_cuda_open_pool(device));
+  CS_TRY(create_queues(device));
+  CS_TRY(run_probe(device));
+  if (traits.has_pools) cs_cuda_open_pool(device);
   device->ops = &ops;
   return CS_OK;
 }
 
-const cs_gpu_ops cs_cuda_gpu = {.versions = versions,
+static cs_architecture architecture_of(cs_device *device) { return cs_cuda(device)->architecture; }
+
+const cs_gpu_ops cs_cuda_gpu = {.is_loaded = cs_cuda_is_loaded,
+                                .load = cs_cuda_load,
+                                .driver_version = cs_driver_version,
+                                .compiler_version = cs_compiler_version,
                                 .count = count_cards,
                                 .describe = describe_card,
+                                .check = check_card,
                                 .open = open_card,
-                                .architecture = cs_architecture_of,
+                                .choose_architecture = cs_choose_architecture,
+                                .architecture = architecture_of,
                                 .compile_program = cs_compile_cached,
                                 .compile_module = cs_compile_module,
                                 .launch_module = cs_launch_module};

@@ -5,8 +5,6 @@
 #include "core/transfer.h"
 #include "cuda/launch.h"
 
-#include <cufft.h>
-
 // A plan's tables are outside the pool, and for an awkward length they are larger than the data. So
 // the plans that are kept are few, and serve at most 1 / PLANNED_SHARE of the card's memory in all,
 // unless there is only one.

@@ -6,8 +6,6 @@
 #include "core/transfer.h"
 #include "cuda/launch.h"
 
-#include <cusolverDn.h>
-
 static cs_status solver_status(cs_device *device, cusolverStatus_t status, const char *call) {
   if (status == CUSOLVER_STATUS_SUCCESS) return CS_OK;
   CS_TRY(cs_cuda_status(device, cudaGetLastError(), call));

@@ -3,20 +3,12 @@
 #include "core/scope.h"
 #include "cuda/cache.h"
 #include "cuda/compiler.h"
-#include "cuda/driver.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { SHARED_WITHOUT_ASKING = 48 * 1024 };
-
-cs_architecture cs_architecture_of(cs_device *device) {
-  cs_architecture architecture;
-  snprintf(architecture.name, sizeof architecture.name, "sm_%d%s", cs_cuda(device)->capability,
-           cs_cuda(device)->hopper ? "a" : "");
-  return architecture;
-}
 
 static bool find_module(const cs_cuda_context *context, uint64_t key, CUmodule *module) {
   for (size_t i = context->module_count; i-- > 0;) {
@@ -37,10 +29,10 @@ static cs_status load_image(cs_device *device, uint64_t key, cs_array image, CUm
   char log[4000] = "";
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, (void *)sizeof log}; // NOLINT(performance-no-int-to-ptr)
-  CUresult result = cs_driver.cuModuleLoadDataEx(module, image.data.raw, 2, options, values);
+  CUresult result = cuModuleLoadDataEx(module, image.data.raw, 2, options, values);
   if (result != CUDA_SUCCESS && *log)
     return cs_fail(CS_ERROR_COMPILE, "The NVIDIA driver cannot load the code:\n%s", log);
-  CS_TRY(cs_cuda_status(device, (cudaError_t)result, "cuModuleLoadDataEx"));
+  CS_TRY(cs_cuda_status(device, result, "cuModuleLoadDataEx"));
   modules[context->module_count++] = (cs_loaded_module){key, *module};
   return CS_OK;
 }
@@ -51,9 +43,8 @@ static cs_status load_module(cs_device *device, cs_program program, CUmodule *mo
   if (find_module(cs_cuda(device), key, module)) return CS_OK;
 
   cs_scope scope = cs_scope_open();
-  cs_architecture architecture = cs_architecture_of(device);
   cs_array cubin;
-  CS_TRY(cs_compile_cached(program, architecture.name, &cubin));
+  CS_TRY(cs_compile_cached(program, cs_cuda(device)->architecture.name, &cubin));
   CS_TRY(load_image(device, key, cubin, module));
   cs_scope_close(scope);
   return CS_OK;
@@ -101,8 +92,19 @@ cs_status cs_cuda_generated_function(cs_device *device, cs_function *out, const 
   return status;
 }
 
+// The real card would allow more than the one that it poses as.
+static cs_status check_shared(cs_device *device, cs_function function, int64_t bytes) {
+  int fixed, most = cs_cuda(device)->shared_per_block;
+  CS_DRIVER(device, cuFuncGetAttribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
+  if (fixed + bytes <= most) return CS_OK;
+  return cs_fail(CS_ERROR_INTERNAL,
+                 "A launch needs %.0f bytes of shared memory, and the card has %d.",
+                 (double)(fixed + bytes), most);
+}
+
 // Static shared memory counts towards the 48 KiB too, so ask well before that.
 static cs_status allow_shared(cs_device *device, cs_function function, int64_t bytes) {
+  if (cs_cuda(device)->is_posing) CS_TRY(check_shared(device, function, bytes));
   if (bytes > SHARED_WITHOUT_ASKING / 2)
     CS_DRIVER(device, cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                          (int)bytes));

@@ -3,7 +3,6 @@
 #include "core/scope.h"
 #include "core/transfer.h"
 #include "cuda/compiler.h"
-#include "cuda/driver.h"
 #include "cuda/launch.h"
 
 #include <time.h>

@@ -1,4 +1,5 @@
-// Device memory, from a stream-ordered pool of our own.
+// Device memory, from a stream-ordered pool of our own. A card that has no pools, as some virtual
+// ones do not, gets plain allocation, where each release waits for the work in progress.
 #include "cuda/context.h"
 
 #define LARGE ((int64_t)16 << 20)
@@ -11,29 +12,46 @@ static void set_release_mark(cs_device *device, int64_t used) {
   cudaMemPoolSetAttribute(cs_cuda(device)->pool, cudaMemPoolAttrReleaseThreshold, &mark);
 }
 
-cs_status cs_cuda_open_pool(cs_device *device) {
+void cs_cuda_open_pool(cs_device *device) {
   struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned};
   properties.location.type = cudaMemLocationTypeDevice;
   properties.location.id = device->card;
-  CS_CUDA(device, cudaMemPoolCreate(&cs_cuda(device)->pool, &properties));
+  cudaMemPool_t pool;
+  if (cudaMemPoolCreate(&pool, &properties) != cudaSuccess) {
+    cudaGetLastError();
+    return;
+  }
+  cs_cuda(device)->pool = pool;
   set_release_mark(device, 0);
-  return CS_OK;
 }
 
 cs_status cs_cuda_allocate(cs_device *device, int64_t bytes, cs_pointer *data) {
+  if (!cs_cuda(device)->pool)
+    return cs_cuda_status(device, cudaMalloc(&data->raw, (size_t)cs_max(bytes, 1)), "cudaMalloc");
   CS_CUDA(device, cudaMallocFromPoolAsync(&data->raw, (size_t)cs_max(bytes, 1),
                                           cs_cuda(device)->pool, cs_stream(device)));
   if (bytes >= LARGE) set_release_mark(device, device->used + bytes);
   return CS_OK;
 }
 
+static void release_plainly(cs_device *device, cs_pointer data) {
+  if (cs_cuda(device)->abandoned) return; // the wait might never end
+  cudaStreamSynchronize(cs_stream(device));
+  cudaFree(data.raw);
+}
+
 void cs_cuda_release(cs_device *device, cs_pointer data, int64_t bytes) {
   if (!cs_cuda_is_alive(device)) return;
+  if (!cs_cuda(device)->pool) {
+    release_plainly(device, data);
+    return;
+  }
   cudaFreeAsync(data.raw, cs_stream(device));
   if (bytes >= LARGE) set_release_mark(device, device->used);
 }
 
 static int64_t reserved_by_pool(cs_device *device) {
+  if (!cs_cuda(device)->pool) return device->used;
   uint64_t reserved = 0;
   cudaMemPoolGetAttribute(cs_cuda(device)->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
   return (int64_t)reserved;

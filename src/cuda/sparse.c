@@ -6,8 +6,6 @@
 #include "cuda/launch.h"
 #include "maths/vectors.h"
 
-#include <cusparse.h>
-
 enum { THREADS = 256, ROWS_PER_THREAD = 4 };
 
 static cs_status sparse_status(cs_device *device, cusparseStatus_t status, const char *call) {

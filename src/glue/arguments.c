@@ -127,3 +127,9 @@ cs_value *cs_value_of(SEXP x) {
   cs_check(cs_copy(device, value->array, host));
   return value;
 }
+
+const char **cs_strings_of(SEXP x) {
+  const char **strings = (const char **)R_alloc((size_t)Rf_length(x) + 1, sizeof *strings);
+  for (int i = 0; i < Rf_length(x); i++) strings[i] = Rf_translateChar(STRING_ELT(x, i));
+  return strings;
+}

@@ -39,4 +39,7 @@ static inline void cs_require_agreement(bool agree) {
   if (!agree) cs_abort(CS_ERROR_INTERNAL, "The sizes of a step's arrays do not agree.");
 }
 
+// The elements of a character vector, until the entry returns.
+const char **cs_strings_of(SEXP x);
+
 #endif

@@ -1,5 +1,6 @@
 // Entries that choose, describe and time devices.
-#include "core/gpu.h"
+#include "glue/device.h"
+
 #include "core/host.h"
 #include "core/memory.h"
 #include "core/threads.h"
@@ -24,8 +25,35 @@ cs_device *cs_current(void) {
 
 static const cs_gpu_ops *require_gpu(void) {
   if (cs_gpu()) return cs_gpu();
-  cs_abort(CS_ERROR_DEVICE, "cudastat was built without CUDA: install the CUDA toolkit (12 or 13), "
-                            "set CUDA_HOME, and reinstall cudastat.");
+  cs_abort(CS_ERROR_DEVICE, "cudastat was built without CUDA, which it uses on Linux only, and not "
+                            "if it is installed with CUDASTAT_CUDA=no.");
+}
+
+const cs_gpu_ops *cs_require_compiler(void) {
+  if (!require_gpu()->is_loaded(CS_CUDA_COMPILER)) cs_call_r("load_compiler", R_NilValue);
+  return cs_gpu();
+}
+
+static cs_device *open_card(int card) {
+  cs_device *device = NULL;
+  cs_check(require_gpu()->check(card));
+  if (!cs_gpu()->is_loaded(CS_CUDA_LIBRARIES)) cs_call_r("load_libraries", R_NilValue);
+  cs_check(cs_gpu()->open(card, &device));
+  return device;
+}
+
+// NULL, or why the files cannot be loaded.
+CS_ENTRY(load_cuda) {
+  SEXP files = cs_arg(args, "files");
+  cs_cuda_part part = cs_arg_flag(args, "compiler") ? CS_CUDA_COMPILER : CS_CUDA_LIBRARIES;
+  cs_status status = require_gpu()->load(part, cs_strings_of(files), Rf_length(files));
+  return status == CS_OK ? R_NilValue : Rf_mkString(cs_message());
+}
+
+// An error unless the card works. It does not become the device in use.
+CS_ENTRY(open_card) {
+  open_card((int)cs_arg_count(args, "card"));
+  return R_NilValue;
 }
 
 CS_ENTRY(set_folders) {
@@ -42,8 +70,7 @@ CS_ENTRY(use_device) {
   cs_device *device = NULL;
   if (cs_arg(args, "card") != R_NilValue) {
     int card = (int)cs_arg_double(args, "card");
-    device = cs_cpu_device();
-    if (card >= 0) cs_check(require_gpu()->open(card, &device));
+    device = card < 0 ? cs_cpu_device() : open_card(card);
   }
   current = device;
   return R_NilValue;
@@ -69,12 +96,18 @@ CS_ENTRY(cards) {
   return cards;
 }
 
+// NULL in a build without CUDA.
+CS_ENTRY(driver_version) {
+  return cs_gpu() ? Rf_ScalarInteger(cs_gpu()->driver_version()) : R_NilValue;
+}
+
+// `runtime` is the version of the toolkit, which this loads if it can.
 CS_ENTRY(build_info) {
-  int runtime = 0, driver = 0;
-  if (cs_gpu()) cs_gpu()->versions(&runtime, &driver);
+  if (cs_gpu() && !cs_gpu()->is_loaded(CS_CUDA_COMPILER))
+    cs_call_r("try_load_compiler", R_NilValue);
   SEXP info = PROTECT(CS_NEW_LIST("runtime", "driver", "threads", "simd"));
-  SET_VECTOR_ELT(info, 0, Rf_ScalarInteger(runtime));
-  SET_VECTOR_ELT(info, 1, Rf_ScalarInteger(driver));
+  SET_VECTOR_ELT(info, 0, Rf_ScalarInteger(cs_gpu() ? cs_gpu()->compiler_version() : 0));
+  SET_VECTOR_ELT(info, 1, Rf_ScalarInteger(cs_gpu() ? cs_gpu()->driver_version() : 0));
   SET_VECTOR_ELT(info, 2, Rf_ScalarInteger(cs_threads()));
   SET_VECTOR_ELT(info, 3, Rf_mkString(cs_simd_name(cs_simd())));
   UNPROTECT(1);
@@ -127,12 +160,21 @@ CS_ENTRY(arm_fault) {
   return Rf_ScalarReal((double)left);
 }
 
+// For tests: what a card of this capability would have its code compiled for.
+CS_ENTRY(choose_architecture) {
+  int capability = (int)cs_arg_count(args, "capability");
+  cs_architecture chosen;
+  cs_check(cs_require_compiler()->choose_architecture(capability, false, &chosen));
+  return Rf_mkString(chosen.name);
+}
+
 // For tests: compiles a file of inst/cuda, and returns the cubin.
 CS_ENTRY(compile) {
   cs_program program = {cs_arg_string(args, "file"), cs_arg_string(args, "options"), NULL};
   if (cs_arg(args, "generated") != R_NilValue) program.generated = cs_arg_string(args, "generated");
   cs_array cubin;
-  cs_check(require_gpu()->compile_program(program, cs_arg_string(args, "architecture"), &cubin));
+  cs_check(
+      cs_require_compiler()->compile_program(program, cs_arg_string(args, "architecture"), &cubin));
   SEXP result = Rf_allocVector(RAWSXP, (R_xlen_t)cubin.rows);
   memcpy(RAW(result), cubin.data.raw, (size_t)cubin.rows);
   return result;

@@ -1,13 +1,8 @@
-// Entries that compile and launch users' own CUDA code. In a build without CUDA they give NULL.
+// Entries that compile and launch users' own CUDA code.
 #include "core/gpu.h"
 #include "glue/arguments.h"
+#include "glue/device.h"
 #include "glue/results.h"
-
-static const char **strings_of(SEXP x) {
-  const char **strings = (const char **)R_alloc((size_t)Rf_length(x) + 1, sizeof *strings);
-  for (int i = 0; i < Rf_length(x); i++) strings[i] = Rf_translateChar(STRING_ELT(x, i));
-  return strings;
-}
 
 static SEXP new_raw(int64_t length, cs_array *view) {
   SEXP x = Rf_allocVector(RAWSXP, (R_xlen_t)length);
@@ -16,13 +11,13 @@ static SEXP new_raw(int64_t length, cs_array *view) {
 }
 
 CS_ENTRY(module_compile) {
-  if (!cs_gpu()) return R_NilValue;
+  const cs_gpu_ops *gpu = cs_require_compiler();
   SEXP options = cs_arg(args, "options"), expressions = cs_arg(args, "expressions");
   cs_module_source source = {cs_arg_string(args, "name"), cs_arg_string(args, "text"),
-                             strings_of(options),         strings_of(expressions),
+                             cs_strings_of(options),      cs_strings_of(expressions),
                              Rf_length(options),          Rf_length(expressions)};
-  cs_compiled_module module = {.mangled = strings_of(expressions)};
-  cs_check(cs_gpu()->compile_module(&source, cs_arg_string(args, "architecture"), &module));
+  cs_compiled_module module = {.mangled = cs_strings_of(expressions)};
+  cs_check(gpu->compile_module(&source, cs_arg_string(args, "architecture"), &module));
 
   SEXP result = PROTECT(CS_NEW_LIST("log", "ptx", "cubin", "mangled"));
   SET_VECTOR_ELT(result, 0, Rf_mkString(module.log));

@@ -91,7 +91,7 @@ has_toolkit <- function() .Call(cudastat:::ffi_build_info, list())$runtime > 0
 # Compiles a file of inst/cuda for Turing, Ampere and Hopper, which needs no GPU.
 expect_compiles <- function(file, options = "", generated = NULL,
                             architectures = c("sm_75", "sm_80", "sm_90a")) {
-  testthat::skip_if_not(has_toolkit(), "built without CUDA")
+  testthat::skip_if_not(has_toolkit(), "no CUDA toolkit")
   for (architecture in architectures) {
     cubin <- .Call(cudastat:::ffi_compile, list(
       file = file, options = options, generated = generated, architecture = architecture

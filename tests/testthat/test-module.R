@@ -1,4 +1,4 @@
-skip_if_not(has_toolkit(), "built without CUDA")
+skip_if_not(has_toolkit(), "no CUDA toolkit")
 
 code <- "
 #include <math.h>
