@@ -3,8 +3,8 @@
 #' @return A list of class `gpu_info`: `device`, the one in use; `cards`, a data frame with each
 #'   card's `device`, `name`, compute `capability`, and `total` and `free` bytes; `toolkit` and
 #'   `driver`, their CUDA versions or `NA`; `libraries`, where the toolkit was found, or `NA`;
-#'   `threads` and `simd`, what the CPU back end uses; and `reason`, which says what is missing for a
-#'   GPU and how to get it, or is `NULL`.
+#'   `threads` and `simd`, what the CPU back end uses; and `reason`, which says what is missing for
+#'   a GPU and how to get it, or is `NULL`.
 #' @seealso [gpu_use()], [gpu_memory()]
 #' @examples
 #' gpu_info()

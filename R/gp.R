@@ -12,7 +12,8 @@
 #' Up to 6,000 rows the gradients are exact. Beyond that their traces are estimated from random
 #' probes, by preconditioned conjugate gradients and in memory linear in the rows, so use
 #' [set.seed()] to repeat a fit; that search ends with the first step that is expected to gain under
-#' 0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too.
+#' 0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too. In single on
+#' a card whose doubles are slow, as most desktop cards' are, both limits are about a third of that.
 #'
 #' @inheritParams gpu_kde
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()].
@@ -241,9 +242,11 @@ gp_iterative_matrix <- function(problem, state, precision) {
   if (in_range && rounding * largest < min(k$ridge)) in_precision(k, precision) else k
 }
 
-# Use a Cholesky factor? The work takes `copies` of the matrix, and "auto" allows `most` rows.
-gp_is_exact <- function(problem, most, copies) {
+# Use a Cholesky factor? The work takes `copies` of the matrix, and "auto" allows `most` rows, or
+# where a factor is at a handicap, as many as take that long.
+gp_is_exact <- function(problem, most, copies, work = slice_work()) {
   n <- length(problem$y)
+  most <- most / factor_handicap(problem$precision, work)^(1 / 3)
   switch(problem$method,
     auto = n <= most && has_room_for(8 * copies * n^2),
     cholesky = TRUE,

@@ -62,15 +62,25 @@ solve.gpu_kernel_matrix <- function(a, b, tol = NULL, maxit = 1000,
 
 # A factor costs n^3 / 3 operations, and a hundred iterations some 200 n^2 for each of the kernel
 # function's thirty, two a feature and one a column. Without a ridge they may never converge.
-quicker_method <- function(k, columns) {
+quicker_method <- function(k, columns, work = slice_work()) {
   n <- as.double(nrow(k))
   if (!is.null(k$y)) {
     return("lu")
   }
   iterable <- all(k$ridge > 0) && is_definite_kernel(k$kernel)
-  slower <- iterable && n > 600 * (30 + 2 * ncol(k$plan$features) + columns)
+  even <- 600 * (30 + 2 * ncol(k$plan$features) + columns)
+  slower <- iterable && n > max(even / factor_handicap(k$precision, work), quick_factor_rows(work))
   if (slower || !has_room_for(17 * n^2)) "cg" else "direct"
 }
+
+slice_work <- function() .Call(ffi_slice_work, list())
+
+# A factor is always in double, and iterations are in `precision`. This is what that costs the
+# factor on this device, beyond what it does where doubles run at half the rate.
+factor_handicap <- function(precision, work) max(1, work[[precision]] / work$double / 2)
+
+# A factor of this size is made in a moment, so there is nothing to gain by iterating.
+quick_factor_rows <- function(work) (3 * work$double)^(1 / 3)
 
 is_definite_kernel <- function(kernel) {
   !any(vapply(kernel_leaves(kernel), `[[`, "", "family") %in% c("epanechnikov", "formula"))

@@ -107,7 +107,8 @@ Rows that are copies of others, as in a bootstrap resample, count once in the se
 Up to 6,000 rows the gradients are exact. Beyond that their traces are estimated from random
 probes, by preconditioned conjugate gradients and in memory linear in the rows, so use
 \code{\link[=set.seed]{set.seed()}} to repeat a fit; that search ends with the first step that is expected to gain under
-0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too.
+0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too. In single on
+a card whose doubles are slow, as most desktop cards' are, both limits are about a third of that.
 }
 \examples{
 fit <- gpu_gp(cars["speed"], cars$dist)

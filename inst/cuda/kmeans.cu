@@ -102,6 +102,34 @@ KERNEL measure(const real *__restrict__ x, cs_row_run run, int team_size, cs_mea
   }
 }
 
+// The GAIN and LOWER of measure(), for seeding on cards whose doubles are slow. The centres are
+// rows of the data, so `rounded` holds them exactly. Most are no nearer, and then take no doubles
+// at all.
+KERNEL measure_in_single(const real *__restrict__ x, cs_row_run run, int team_size,
+                         cs_measure_mode mode, const double *__restrict__ centres,
+                         const real *__restrict__ rounded, int k,
+                         const int32_t *__restrict__ labels, double *distances, double unit,
+                         cs_tally tally) {
+  team us(team_size);
+  for (int64_t row = us.index(); row < run.count; row += us.count()) {
+    int first = labels ? labels[row] : 0, end = labels ? first + 1 : k;
+    float nearest = us.lane == 0 ? __double2float_ru(distances[row]) : 0;
+    for (int centre = first; centre < end; centre++) {
+      real squares = us.distance(x + row * run.dim, rounded + centre * run.dim, run.dim);
+      bool in_range = squares > 1e-30f && squares < 1e37f;
+      if (in_range && squares >= nearest) continue;
+      double term = in_range ? (double)squares
+                             : us.distance(x + row * run.dim, centres + centre * run.dim, run.dim);
+      if (us.lane > 0 || !(term < distances[row])) continue;
+      if (mode == CS_MEASURE_LOWER)
+        distances[row] = term;
+      else
+        carry(tally, cs_tally_copy(tally, (uint32_t)row),
+              __dmul_rn((distances[row] - term) * unit, cs_weight_at(run, row)), centre, -1);
+    }
+  }
+}
+
 // A thread takes each row; its random number bounds it.
 KERNEL place_bids(cs_row_run run, const double *__restrict__ distances,
                   const int32_t *__restrict__ buckets, cs_sampling rules, uint64_t *bids) {

@@ -22,23 +22,22 @@ struct team {
     return value;
   }
 
-  template <typename T>
-  __device__ double distance(const T *__restrict__ row, const double *__restrict__ centre,
-                             int dim) const {
-    double squares = 0;
+  // In the precision of the centre.
+  template <typename T, typename U>
+  __device__ U distance(const T *__restrict__ row, const U *__restrict__ centre, int dim) const {
+    U squares = 0;
     int col = lane;
     // Whole batches have no test between their loads, which are then all in flight together.
     for (; col + (BATCH - 1) * size < dim; col += BATCH * size) {
-      double gaps[BATCH];
+      U gaps[BATCH];
       CS_UNROLL
-      for (int i = 0; i < BATCH; i++)
-        gaps[i] = (double)row[col + i * size] - centre[col + i * size];
+      for (int i = 0; i < BATCH; i++) gaps[i] = (U)row[col + i * size] - centre[col + i * size];
       CS_UNROLL
       for (int i = 0; i < BATCH; i++) squares += gaps[i] * gaps[i];
     }
 #pragma unroll 4
     for (; col < dim; col += size) {
-      double gap = (double)row[col] - centre[col];
+      U gap = (U)row[col] - centre[col];
       squares += gap * gap;
     }
     return sum(squares);

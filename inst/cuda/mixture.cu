@@ -59,9 +59,9 @@ CS_INLINE void store_rows(real *to, const real *from) {
 
 // A block takes a tile of rows, which stays in cache. Its warps share out the components, each lane
 // holding a group of them by MIXTURE_ROWS in registers, and merge what they found at the end.
-// Multiply-adds bound it.
+// Multiply-adds bound it. The job may be the components from `first` on of a larger mixture.
 KERNEL __launch_bounds__(32 * CS_MIXTURE_WARPS, 2)
-    score(const __grid_constant__ cs_mixture_job job) {
+    score(const __grid_constant__ cs_mixture_job job, int first) {
   int warp = threadIdx.x / 32, warps = blockDim.x / 32, place = threadIdx.x % 32 * PACKET;
   int64_t top = (int64_t)blockIdx.x * WARP_ROWS;
   mixture_density density;
@@ -82,6 +82,13 @@ KERNEL __launch_bounds__(32 * CS_MIXTURE_WARPS, 2)
     for (int other = 0; other < warps; other++)
       sum += found[other][1][row] * exp_nonpositive(least - found[other][0][row]);
     real *out = (real *)job.density + top + row;
+    if (first > 0) {
+      real earlier = out[0], later = least;
+      least = lanes_min(earlier, later);
+      sum =
+          sum * exp_nonpositive(least - later) + out[job.stride] * exp_nonpositive(least - earlier);
+      label = later < earlier ? label + (real)first : out[2 * job.stride];
+    }
     out[0] = least;
     out[job.stride] = sum;
     out[2 * job.stride] = label;

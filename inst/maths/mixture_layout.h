@@ -5,11 +5,14 @@
 #include "cudastat/portable.h"
 
 enum { CS_MIXTURE_GROUP = 8, CS_MIXTURE_TILE = 256, CS_MIXTURE_WARPS = 8 };
+// The rows and columns that a warp sums in mixture_moments.cu.
+enum { CS_MOMENT_RUN = 2048, CS_MOMENT_COLS = 4 };
 
 // The terms of a mixture come in groups. A group of diagonal components has its offsets, and then
 // for each column its scales and its shifts. A full component has its offset, alone in a group, and
 // then for each group of rows of W their shifts and their columns up to the diagonal. This is the
-// number of terms from one to the next.
+// number of terms from one to the next. With `dim` a row that begins a group of W, it is also where
+// that group begins.
 CS_INLINE int64_t cs_mixture_step(int64_t dim, bool full) {
   int64_t groups = cs_ceil_div(dim, CS_MIXTURE_GROUP);
   int64_t triangle = groups + CS_MIXTURE_GROUP * groups * (groups - 1) / 2 + dim;

@@ -55,6 +55,12 @@ typedef struct {
   int argument_count;
 } cs_module_launch;
 
+// A card that drives a display kills a launch of about 2 s.
+typedef struct {
+  bool is_on;
+  int multiprocessors; // a block runs on one, and so has that share of cs_slice_work()
+} cs_watchdog;
+
 // What is loaded at run time: the driver, NVRTC, and the libraries that work on a card.
 typedef enum { CS_CUDA_DRIVER, CS_CUDA_COMPILER, CS_CUDA_LIBRARIES, CS_CUDA_PARTS } cs_cuda_part;
 
@@ -74,6 +80,7 @@ typedef struct {
   cs_status (*check)(int card);
   // Opens a card that has passed `check`, and runs code on it. It stays until the process ends.
   cs_status (*open)(int card, cs_device **out);
+  cs_watchdog (*watchdog)(cs_device *device);
   // What device code is compiled for: such as "sm_80" for machine code, or "compute_80" for PTX,
   // which the driver finishes. A card that is newer than the compiler gets PTX.
   cs_status (*choose_architecture)(int capability, bool needs_ptx, cs_architecture *out);
@@ -96,6 +103,15 @@ static inline const cs_gpu_ops *cs_gpu(void) {
 #else
   return NULL;
 #endif
+}
+
+static inline cs_watchdog cs_watchdog_of(cs_device *device) {
+  return cs_gpu() && !cs_is_cpu(device) ? cs_gpu()->watchdog(device) : (cs_watchdog){false, 1};
+}
+
+// Do doubles run at half the rate of singles, and not at a thirtieth or less?
+static inline bool cs_has_fast_doubles(const cs_device *device) {
+  return 2 * cs_slice_work(device, CS_F64) >= cs_slice_work(device, CS_F32);
 }
 
 #endif

@@ -68,7 +68,8 @@ typedef struct {
                        cs_array centres, cs_array means, double *report);
 
   // SET stores each distance and tallies it, weighted. LOWER stores it if it is less than what is
-  // there. GAIN stores nothing, and tallies by how much it is less.
+  // there. GAIN stores nothing, and tallies by how much it is less. These two serve seeding: their
+  // centres are rows of the data, and LOWER has no tally.
   cs_status (*measure)(cs_device *device, const cs_points *points, const cs_measurement *job);
   // Keeps each bucket's largest bid: see cs_sampling. `buckets` may name each row's.
   cs_status (*place_bids)(cs_device *device, const cs_points *points, const double *distances,

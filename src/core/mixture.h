@@ -13,6 +13,10 @@ typedef struct {
   // `factors` in turn, or times one if that is NULL. Both are packed.
   cs_status (*expand)(cs_device *device, cs_type type, const cs_mixture_job *job,
                       const double *factors, int64_t powers, cs_array out);
+  // Only on a card, in single, after `score` has left the job's costs, which this overwrites. Adds
+  // to `sums`, in double, each component's moments of the rows as its terms whiten them.
+  cs_status (*add_whitened)(cs_device *device, const cs_mixture_job *job, const double *weights,
+                            cs_array sums);
 } cs_mixture_ops;
 
 extern const cs_mixture_ops cs_cpu_mixture, cs_cuda_mixture;

@@ -47,8 +47,8 @@ static const char *setting(const char *name) {
 }
 
 static cs_status pose_as(const char *name, cs_card_traits *traits) {
-  static const cs_card_traits gtx_1650 = {75, 14, 64 << 10, 1665000, 32, true, true};
-  static const cs_card_traits rtx_3060 = {86, 28, 99 << 10, 1777000, 64, true, true};
+  static const cs_card_traits gtx_1650 = {75, 14, 64 << 10, 1665000, 32, true, true, true};
+  static const cs_card_traits rtx_3060 = {86, 28, 99 << 10, 1777000, 64, true, true, true};
   const cs_card_traits *other = strcmp(name, "sm_75") == 0   ? &gtx_1650
                                 : strcmp(name, "sm_86") == 0 ? &rtx_3060
                                                              : NULL;
@@ -68,11 +68,13 @@ cs_status cs_read_traits(int card, cs_card_traits *out) {
   if (out->capability < 75)
     return cs_fail(CS_ERROR_DEVICE, "%s has compute capability %d.%d, and cudastat needs 7.5.",
                    about.name, about.major, about.minor);
-  int pools = 0;
+  int pools = 0, watchdog;
   READ(&out->multiprocessors, MULTIPROCESSOR_COUNT);
   READ(&out->shared_per_block, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   READ(&out->kilohertz, CLOCK_RATE);
   READ(&out->double_ratio, SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
+  READ(&watchdog, KERNEL_EXEC_TIMEOUT);
+  out->has_watchdog = watchdog;
   // A driver that is too old to know of pools refuses the question.
   cuDeviceGetAttribute(&pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, card);
   out->has_pools = pools && !setting("CUDASTAT_TEST_NO_POOLS");

@@ -13,7 +13,7 @@ typedef struct {
   int shared_per_block; // bytes, at most
   int kilohertz;
   int double_ratio; // how many times slower doubles are than singles
-  bool has_pools;
+  bool has_pools, has_watchdog;
   bool is_posing; // these are another card's: see CUDASTAT_TEST_CARD in docs/development.md
 } cs_card_traits;
 

@@ -129,6 +129,7 @@ static cs_status adopt_traits(cs_cuda_context *context, int card, const cs_card_
   CS_TRY(cs_identify_card(card, &about));
   context->device.capacity = about.total;
   context->device.card = card;
+  context->has_watchdog = traits->has_watchdog;
   context->capability = traits->capability;
   context->is_posing = traits->is_posing;
   context->multiprocessors = traits->multiprocessors;
@@ -176,6 +177,10 @@ static cs_status open_card(int card, cs_device **out) {
   return CS_OK;
 }
 
+static cs_watchdog watchdog_of(cs_device *device) {
+  return (cs_watchdog){cs_cuda(device)->has_watchdog, cs_cuda(device)->multiprocessors};
+}
+
 static cs_architecture architecture_of(cs_device *device) { return cs_cuda(device)->architecture; }
 
 const cs_gpu_ops cs_cuda_gpu = {.is_loaded = cs_cuda_is_loaded,
@@ -186,6 +191,7 @@ const cs_gpu_ops cs_cuda_gpu = {.is_loaded = cs_cuda_is_loaded,
                                 .describe = describe_card,
                                 .check = check_card,
                                 .open = open_card,
+                                .watchdog = watchdog_of,
                                 .choose_architecture = cs_choose_architecture,
                                 .architecture = architecture_of,
                                 .compile_program = cs_compile_cached,

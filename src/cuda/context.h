@@ -25,6 +25,7 @@ typedef struct {
   bool abandoned; // Ctrl-C has left a user's function running, and it may never end
   int capability; // 10 major + minor
   bool hopper;    // device code is built for sm_90a, so CS_HOPPER is 1 in it
+  bool has_watchdog;
   bool is_posing; // as another card, whose limits launches must keep to
   int multiprocessors;
   int shared_per_block;                // bytes, at most

@@ -13,11 +13,6 @@ static inline cs_status cs_kernel_support(cs_device *device, cs_type type, const
                           cs_type_bits(type));
 }
 
-// Do this card's double-precision units run at half the single rate, and not a thirtieth or less?
-static inline bool cs_has_fast_doubles(cs_device *device) {
-  return 2 * cs_slice_work(device, CS_F64) >= cs_slice_work(device, CS_F32);
-}
-
 cs_status cs_cuda_reduce_pairs(cs_device *device, const cs_pairs *pairs, cs_array *slots);
 cs_status cs_cuda_store_pairs(cs_device *device, const cs_pairs *pairs, cs_array out);
 

@@ -1,6 +1,7 @@
 #include "cuda/kmeans.h"
 
 #include "core/scope.h"
+#include "core/transfer.h"
 
 enum { THREADS = 256, MOST_HELD_SLABS = 4 };
 // The sums of a strip of columns and the list of its rows fill at most 44 KiB of shared memory.
@@ -194,7 +195,24 @@ static cs_status average(cs_device *device, const cs_kmeans_frame *frame, const 
                    &frame->mean, &centres.data, &means.data, &report);
 }
 
+static cs_status measure_in_single(cs_device *device, const cs_points *points,
+                                   const cs_measurement *job) {
+  cs_scope scope = cs_scope_open();
+  cs_function function;
+  cs_array rounded;
+  CS_TRY(find(device, "measure_in_single", CS_F32, &function));
+  CS_TRY(cs_clone(device, job->centres, CS_F32, &rounded));
+  int team = team_size(points), k = (int)job->centres.cols;
+  CS_TRY(CS_LAUNCH(device, function, teams_over(device, points->run.count, team), &points->x.data,
+                   &points->run, &team, &job->mode, &job->centres.data, &rounded.data, &k,
+                   &job->labels, &job->distances, &points->frame->square_unit, &job->tally));
+  cs_scope_close(scope);
+  return CS_OK;
+}
+
 static cs_status measure(cs_device *device, const cs_points *points, const cs_measurement *job) {
+  if (job->mode != CS_MEASURE_SET && points->x.type == CS_F32 && !cs_has_fast_doubles(device))
+    return measure_in_single(device, points, job);
   cs_function function;
   CS_TRY(find(device, "measure", points->x.type, &function));
   int team = team_size(points), k = (int)job->centres.cols;

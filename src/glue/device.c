@@ -114,6 +114,16 @@ CS_ENTRY(build_info) {
   return info;
 }
 
+// The device's operations in a slice of work, in each precision.
+CS_ENTRY(slice_work) {
+  cs_device *device = cs_current();
+  SEXP work = PROTECT(CS_NEW_LIST("single", "double"));
+  SET_VECTOR_ELT(work, 0, Rf_ScalarReal(cs_slice_work(device, CS_F32)));
+  SET_VECTOR_ELT(work, 1, Rf_ScalarReal(cs_slice_work(device, CS_F64)));
+  UNPROTECT(1);
+  return work;
+}
+
 CS_ENTRY(memory) {
   cs_device *device = cs_current();
   cs_check(cs_free_parents(device));

@@ -1,5 +1,6 @@
 #include "methods/fit_table.h"
 
+#include "core/gpu.h"
 #include "core/host.h"
 #include "core/memory.h"
 #include "core/scope.h"
@@ -10,11 +11,17 @@
 // full speed. So the table gathers on the device, up to this much at a time.
 #define SLAB_BYTES ((int64_t)256 << 20)
 
-int64_t cs_fits_at_once(cs_device *device, const cs_fit_options *options, double work) {
+double cs_slices_of_fit(const cs_device *device, const cs_fit_options *options, double work) {
   enum { PIXEL_COST = 24 };
-  double budget = cs_threaded_slice_work(device, options->type) / PIXEL_COST;
-  int64_t least = cs_is_cpu(device) ? 16 * cs_threads() : 256;
-  return cs_max(least, (int64_t)(budget / (work * (options->control.maxit + 8))));
+  return PIXEL_COST * work * (options->control.maxit + 8) /
+         cs_threaded_slice_work(device, options->type);
+}
+
+int64_t cs_fits_at_once(cs_device *device, const cs_fit_options *options, double work) {
+  cs_watchdog watchdog = cs_watchdog_of(device);
+  int64_t least = watchdog.is_on ? watchdog.multiprocessors : 256;
+  if (cs_is_cpu(device)) least = 16 * cs_threads();
+  return cs_max(least, (int64_t)(1 / cs_slices_of_fit(device, options, work)));
 }
 
 cs_status cs_share_or_stream(cs_device *device, const cs_fit_options *options, cs_array x,

@@ -24,4 +24,7 @@ cs_status cs_share_or_stream(cs_device *device, const cs_fit_options *options, c
 cs_status cs_fill_table(cs_device *device, const cs_fit_options *options, cs_chunk_job job,
                         const cs_fit_table *table);
 
+// How many slices of the whole device's work one fit takes, if it runs to the iteration limit.
+double cs_slices_of_fit(const cs_device *device, const cs_fit_options *options, double work);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/blas.h"
 #include "core/chunks.h"
+#include "core/gpu.h"
 #include "core/scope.h"
 #include "core/threads.h"
 #include "core/transfer.h"
@@ -90,25 +91,27 @@ typedef struct {
   const double *origin; // if the chunk loop has not taken it
   cs_array terms, moments, log_likelihood;
   bool expandable;
+  bool whitens; // the moments are summed in single
 } sweep_state;
 
-// Sums are in double whatever the working precision, because covariances are their differences.
+// Covariances are differences of these sums, so they are in double, or else of whitened rows.
 static cs_status add_moments(cs_device *device, const sweep_state *state, const cs_mixture_job *job,
                              const cs_mixture_scores *scores, const double *weights) {
   const cs_mixture_ops *ops = CS_OPS(device, mixture);
-  int64_t powers = 1 + (job->full ? 1 : 2) * (int64_t)job->dim;
+  int64_t powers = state->whitens ? 1 : 1 + (job->full ? 1 : 2) * (int64_t)job->dim;
   cs_array left, right = {{scores->shares}, CS_F64, false, job->rows, job->k, job->rows};
   cs_array log_density = {{scores->log_density}, CS_F64, false, job->rows, 1, job->rows};
   CS_TRY(cs_scratch(device, CS_F64, job->rows, powers, &left));
   CS_TRY(ops->expand(device, state->terms.type, job, weights, powers, left));
+  CS_TRY(cs_gemm(device, (cs_product){cs_cols(left, 0, 1), log_density, state->log_likelihood, true,
+                                      false, 1, 1}));
+  if (state->whitens) return ops->add_whitened(device, job, weights, state->moments);
   if (job->full) {
     CS_TRY(cs_scratch(device, CS_F64, job->rows, powers * job->k, &right));
     CS_TRY(ops->expand(device, state->terms.type, job, scores->shares, powers, right));
   }
   cs_array moments = cs_reshape(state->moments, powers, right.cols);
-  CS_TRY(cs_gemm(device, (cs_product){left, right, moments, true, false, 1, 1}));
-  return cs_gemm(device, (cs_product){cs_cols(left, 0, 1), log_density, state->log_likelihood, true,
-                                      false, 1, 1});
+  return cs_gemm(device, (cs_product){left, right, moments, true, false, 1, 1});
 }
 
 static cs_status work(cs_device *device, const cs_chunk *chunk, void *shared) {
@@ -122,8 +125,9 @@ static cs_status work(cs_device *device, const cs_chunk *chunk, void *shared) {
   CS_TRY(cs_copy_centred(device, cs_rows(x, 0, rows), chunk->in[IN_X], state->origin));
   CS_TRY(cs_scratch(device, type, stride, 3, &density));
   if (!log_density.data.raw) CS_TRY(cs_scratch(device, CS_F64, rows, 1, &log_density));
-  if (state->moments.data.raw) CS_TRY(cs_scratch(device, CS_F64, rows, k, &shares));
-  if (shares.data.raw) CS_TRY(cs_scratch(device, type, stride, k, &costs));
+  if (state->moments.data.raw && !state->whitens)
+    CS_TRY(cs_scratch(device, CS_F64, rows, k, &shares));
+  if (shares.data.raw || state->whitens) CS_TRY(cs_scratch(device, type, stride, k, &costs));
 
   cs_mixture_scores scores = {log_density.data.f64, chunk->out[OUT_LABELS].data.i32,
                               shares.data.f64, shares.stride};
@@ -162,6 +166,7 @@ cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array 
                          const cs_mixture_sweep *sweep) {
   bool in_place = cs_is_reachable(device, x), summing = sweep->moments.data.raw != NULL;
   sweep_state state = {.mixture = mixture, .origin = in_place ? mixture->origin : NULL};
+  state.whitens = summing && type == CS_F32 && !cs_has_fast_doubles(device);
   CS_TRY(pack_terms(device, mixture, type, &state.terms, &state.expandable));
   if (summing) {
     CS_TRY(
@@ -186,5 +191,11 @@ cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array 
   CS_TRY(cs_run_chunks(device, &job));
   if (!summing) return CS_OK;
   CS_TRY(cs_copy(device, sweep->moments, state.moments));
+  if (state.whitens) {
+    cs_array rounded;
+    CS_TRY(cs_host_scratch(CS_F64, state.terms.rows, state.terms.cols, &rounded));
+    CS_TRY(cs_copy(device, rounded, state.terms));
+    cs_restore_moments(mixture, rounded, sweep->moments);
+  }
   return cs_copy(device, sweep->log_likelihood, state.log_likelihood);
 }

@@ -29,4 +29,7 @@ typedef struct {
 cs_status cs_run_mixture(cs_device *device, const cs_mixture *mixture, cs_array x, cs_type type,
                          const cs_mixture_sweep *sweep);
 
+// For moments that were summed by `add_whitened`, with these terms. Both are doubles on the host.
+void cs_restore_moments(const cs_mixture *mixture, cs_array terms, cs_array moments);
+
 #endif

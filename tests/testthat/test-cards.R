@@ -1,5 +1,4 @@
-# The card poses as others, each in a process of its own. To run all tests so, see
-# docs/development.md.
+# The card poses as others, each in a process of its own.
 skip_if_not("cuda" %in% sub(":.*", "", test_devices), "no GPU")
 
 real_capability <- min(gpu_info()$cards$capability)
@@ -34,7 +33,7 @@ test_that("a card without pools computes, replays graphs, and gives memory back"
   found <- on_card("", no_pools = "1", {
     x <- matrix(rnorm(4e4), 200)
     product <- as.vector(gpu_array(x) %*% x)
-    halved <- as.vector(gpu_iterate(function(v) v / 2 + sum(v) * 0, gpu_array(x), n = 40))
+    halved <- as.vector(gpu_iterate(function(v) v / 2 + sum(v) * 0, gpu_array(x), n = 40)$state)
     refusal <- tryCatch(gpu_time(gpu_runif(2^37)), cudastat_error_memory = function(e) "memory")
     gc()
     list(x = x, product = product, halved = halved, refusal = refusal, used = gpu_memory()$used)
@@ -51,4 +50,97 @@ test_that("the free memory of a card that is not open is told, and the card open
   })
   expect_gt(found$free, 0)
   expect_true(found$works)
+})
+
+test_that("with slow doubles, a mixture's moments in single survive tight and slanted clusters", {
+  found <- on_card("sm_75", {
+    shapes <- expand.grid(d = c(1, 5, 8, 19), k = c(3, 11), covariance = c("full", "diagonal"))
+    Map(shapes$d, shapes$k, as.character(shapes$covariance), f = function(d, k, covariance) {
+      # Clusters 300 standard deviations apart, whose columns correlate to 0.9999.
+      labels <- rep_len(seq_len(k), 4500)
+      x <- 300 * labels + rnorm(4500) + matrix(rnorm(4500 * d, sd = 0.01), 4500)
+      x <- round(x * 2^10) / 2^10
+      weights <- runif(4500)
+      fit <- list(
+        covariance = covariance, proportions = rep(1 / k, k), means = matrix(300 * 1:k + 0.5, k, d),
+        covariances = matrix(2, k, d)
+      )
+      if (covariance == "full") fit$covariances <- array(2 + diag(3e-4, d), c(d, d, k))
+      lapply(c(single = "single", double = "double"), function(precision) {
+        data <- cudastat:::mixture_data(x, weights, precision, na.fail)
+        data$origin[] <- 450
+        sums <- cudastat:::moments_under(data, fit)
+        moved <- cudastat:::maximise(fit, sums$moments, data, rep(1, d), 1e-9)
+        spreads <- moved$covariances
+        if (covariance == "full") spreads <- apply(spreads, 3, function(s) eigen(s)$values)
+        list(proportions = moved$proportions, means = moved$means, logs = log(spreads))
+      })
+    })
+  })
+  for (case in found) {
+    expect_close(case$single$proportions, case$double$proportions, 1e-5)
+    expect_lt(max(abs(case$single$means - case$double$means)), 1e-3)
+    expect_lt(max(abs(case$single$logs - case$double$logs)), 0.01)
+  }
+})
+
+test_that("a mixture that is scored in several launches has the scores of one", {
+  found <- on_card("sm_75", {
+    lapply(list(list("full", 240, 170), list("diagonal", 60, 45000)), function(case) {
+      d <- case[[2]]
+      k <- case[[3]]
+      full <- case[[1]] == "full"
+      fit <- cudastat:::new_model(class = "gpu_gmm", list(
+        covariance = case[[1]], proportions = rep(1 / k, k), means = matrix(rnorm(k * d), k) / 4,
+        covariances = if (full) array(diag(d), c(d, d, k)) else matrix(1, k, d)
+      ))
+      # One narrow component keeps a diagonal mixture from being scored as a product.
+      if (!full) fit$covariances[1, ] <- 1e-4
+      x <- fit$means[c(2, k %/% 2, k - 1, k), ] + rnorm(4 * d, sd = 0.01)
+      logs <- apply(x, 1, function(row) {
+        colSums(dnorm(row, t(fit$means), if (full) 1 else sqrt(t(fit$covariances)), log = TRUE))
+      })
+      list(
+        logs = t(logs) - log(k), class = predict(fit, x), prob = predict(fit, x, "prob"),
+        density = predict(fit, x, "logdensity")
+      )
+    })
+  })
+  for (case in found) {
+    density <- log(rowSums(exp(case$logs)))
+    expect_identical(case$class, max.col(case$logs, "first"))
+    expect_close(case$density, density)
+    expect_close(case$prob, exp(case$logs - density), 1e-10)
+  }
+})
+
+test_that("with slow doubles, k-means++ in single chooses the rows that it does on the CPU", {
+  found <- on_card("sm_75", {
+    Map(c(1, 3, 40, 3, 3), c(1, 1, 1, 2^-60, 2^70), f = function(d, scale) {
+      x <- scale * matrix(sample(2^12, 3000 * d, replace = TRUE), 3000)
+      lapply(c("cuda", "cpu"), function(device) {
+        set.seed(2)
+        gpu_with(device, gpu_kmeans(x, 12, precision = "single")$cluster)
+      })
+    })
+  })
+  for (case in found) expect_identical(case[[1]], case[[2]])
+})
+
+test_that("a curve that could outlast the watchdog is fitted as well as a shorter one", {
+  found <- on_card("sm_75", {
+    lapply(c(9000, 3e5), function(n) {
+      x <- seq(0, 5, length.out = n)
+      y <- outer(exp(-0.7 * x), 1:3) + rnorm(3 * n, sd = 0.01)
+      weights <- runif(n)
+      fit <- function(y) {
+        coef(gpu_nls(y ~ a * exp(-b * x), list(y = y, x = x), c(a = 1, b = 1), weights = weights))
+      }
+      list(fit(y), fit(gpu_array(y)), gpu_with("cpu", fit(y)))
+    })
+  })
+  for (case in found) {
+    expect_close(unname(case[[1]]), cbind(1:3, 0.7), 2e-3)
+    for (other in case[-1]) expect_close(other, case[[1]], 1e-7)
+  }
 })

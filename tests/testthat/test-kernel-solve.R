@@ -81,3 +81,24 @@ test_on_devices("solve() iterates where the matrix does not fit", {
   withr::local_options(cudastat.memory_limit = gpu_memory()$used + 8 * 1500^2 / 2)
   expect_close(as.vector(k %*% solve(k, cos(5 * x))), cos(5 * x), 1e-7)
 })
+
+test_that("where doubles are slow, work in single turns to iterations sooner", {
+  fast <- list(single = 2^42, double = 2^41)
+  slow <- list(single = 2^37, double = 2^32)
+  method <- function(n, precision, work) {
+    k <- gpu_kernel_matrix(matrix(runif(2 * n), n), ridge = 0.1, precision = precision)
+    cudastat:::quicker_method(k, 1, work)
+  }
+  expect_identical(method(3000, "single", fast), "direct")
+  expect_identical(method(3000, "double", slow), "direct")
+  expect_identical(method(2000, "single", slow), "direct")
+  expect_identical(method(3000, "single", slow), "cg")
+
+  is_exact <- function(precision, work) {
+    problem <- list(y = numeric(3000), method = "auto", precision = precision)
+    cudastat:::gp_is_exact(problem, 6000, 1, work)
+  }
+  expect_true(is_exact("single", fast))
+  expect_true(is_exact("double", slow))
+  expect_false(is_exact("single", slow))
+})
