@@ -4,6 +4,9 @@
 #' Until then the device is the one in the environment variable `CUDASTAT_DEVICE`, else `"auto"`.
 #' An array made on one device can be used on another, at the cost of a copy.
 #'
+#' Under `"auto"`, [gpu_kmeans()], [gpu_gmm()], [gpu_mlp()], [gpu_gp()] and their `predict()`
+#' methods give small problems on plain data, such as `iris`, to the CPU, which need not compile.
+#'
 #' @param device A string. `"cuda"` is the working card with most free memory, and an error if
 #'   there is none. `"cuda:1"` is the second card. `"cpu"` is the processor. `"auto"` is `"cuda"` if
 #'   that works, and otherwise `"cpu"`.
@@ -26,15 +29,21 @@ gpu_use <- function(device = "auto") {
 #' @export
 gpu_with <- function(device, code) {
   previous <- .Call(ffi_current_card, list())
+  was_auto <- the$is_auto
   use_device(device)
-  # A card that `code` has lost cannot be chosen again; the next call that needs it says so.
-  on.exit(tryCatch(use_card(previous), cudastat_error = function(e) use_card(NULL)))
+  on.exit(restore_device(previous, was_auto))
   code
 }
 
 #' @rdname gpu_use
 #' @export
 gpu_available <- function() is.null(why_no_gpu())
+
+# A card that has been lost cannot be chosen again; the next call that needs it says so.
+restore_device <- function(card, is_auto) {
+  the$is_auto <- is_auto
+  tryCatch(use_card(card), cudastat_error = function(e) use_card(NULL))
+}
 
 default_device <- function() {
   device <- Sys.getenv("CUDASTAT_DEVICE")
@@ -54,6 +63,7 @@ use_device <- function(device, arg = "device") {
     auto = tryCatch(use_card(freest_card()), cudastat_error = fall_back_to_cpu),
     use_card(as.integer(substring(device, 6)))
   )
+  the$is_auto <- device == "auto"
 }
 
 use_card <- function(card) {

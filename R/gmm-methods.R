@@ -35,6 +35,7 @@ predict.gpu_gmm <- function(object, newdata = NULL, type = c("class", "prob", "l
     return(object$cluster)
   }
   means <- object$means
+  use_cpu_if_small(newdata, as.double(NROW(newdata)) * length(means) * ncol(means) <= 1e7)
   newdata <- model_inputs(object, newdata, colnames(means), ncol(means))
   precision <- check_precision(NULL, newdata, default = check_precision(object$precision))
   predict_unchecked(newdata, function(x, unchecked) {

@@ -64,6 +64,7 @@ gpu_gmm.default <- function(x, k, covariance = c("full", "diagonal", "spherical"
     maxit = check_count(maxit), floor = check_number(variance_floor, above = 0, below = 1)
   )
   settings$nstart <- if (!is.null(nstart)) check_count(nstart)
+  use_cpu_if_small(x, count_cells(x) * count_centres(k) <= 1e5 && NCOL(x) <= 20)
   data <- mixture_data(x, weights, precision, na.action)
   starts <- mixture_starts(decoded(k), data)
   check_mixture_size(starts[[length(starts)]]$k, ncol(data$x), settings$covariance)

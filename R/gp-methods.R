@@ -46,6 +46,7 @@ predict.gpu_gp <- function(object, newdata = NULL, se.fit = FALSE,
   if (!is.null(noise_var) && interval != "prediction") {
     abort("`noise_var` is only for `interval = \"prediction\"`.")
   }
+  use_cpu_if_small(newdata, nrow(object$x) <= 500 && count_cells(newdata) <= 1e4)
   fits <- if (spread) plausible_fits(object)
   usual_noise <- mean(vapply(fits, `[[`, 0, "noise_var"))
   parts <- predict_points(object, newdata, function(at) {

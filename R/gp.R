@@ -79,6 +79,7 @@ gpu_gp.default <- function(x, y, kernel = NULL, noise_var = NULL, mean = NULL, o
   if (trend == "linear" && (!is.null(mean) || is.character(fixed) && "mean" %in% fixed)) {
     abort("A linear `trend` learns its `mean`.")
   }
+  use_cpu_if_small(x, NROW(x) <= 500 && NCOL(x) <= 10)
   data <- gp_data(x, y, noise_var, weights, precision, na.action)
   noise_var <- data$noise_var
   trend <- first_trend(data, trend, mean)

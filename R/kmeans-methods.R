@@ -26,6 +26,7 @@ predict.gpu_kmeans <- function(object, newdata = NULL, ...) {
   if (is.null(newdata)) {
     return(object$cluster)
   }
+  use_cpu_if_small(newdata, as.double(NROW(newdata)) * length(object$centers) <= 1e7)
   label_rows(object, newdata, "newdata")
 }
 

@@ -78,6 +78,7 @@ gpu_kmeans.default <- function(x, centers, iter.max = 100, nstart = 1, precision
   if (!is.null(callback)) check_function(callback)
   trace <- if (is_number(trace)) trace > 0 else check_flag(trace)
   count_workers(cl)
+  use_cpu_if_small(x, count_cells(x) * count_centres(centers) * settings$nstart <= 1e6)
   data <- if (is_chunks(x)) {
     open_pieces(x, cl, weights, precision, na.action)
   } else {

@@ -32,6 +32,7 @@
 predict.gpu_mlp <- function(object, newdata = NULL, type = c("class", "prob", "response"), ...) {
   check_dots_empty(...)
   check_mlp(object)
+  use_cpu_if_small(newdata, NROW(newdata) * as.double(utils::object.size(object$network)) <= 1e8)
   predict_network(object, newdata, if (!missing(type)) check_choice(type), function(x) {
     mlp_outputs(object$network, object$settings, x)
   })

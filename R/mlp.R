@@ -122,6 +122,7 @@ gpu_mlp.default <- function(x, y, hidden = 128, activation = "relu", epochs = NU
     abort("`start` cannot be weights with `hidden = \"auto\"` or `missing = \"select\"`.")
   }
 
+  use_cpu_if_small(x, count_mlp_work(x, y, given) <= 2.5e8)
   read <- if (given$missing == "select") incomplete_network_data else network_data
   data <- read(x, y, weights, na.action, like = previous)
   split <- split_for_validation(data, validation, na.action, previous, read)

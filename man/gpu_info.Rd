@@ -10,8 +10,8 @@ gpu_info()
 A list of class \code{gpu_info}: \code{device}, the one in use; \code{cards}, a data frame with each
 card's \code{device}, \code{name}, compute \code{capability}, and \code{total} and \code{free} bytes; \code{toolkit} and
 \code{driver}, their CUDA versions or \code{NA}; \code{libraries}, where the toolkit was found, or \code{NA};
-\code{threads} and \code{simd}, what the CPU back end uses; and \code{reason}, which says what is missing for a
-GPU and how to get it, or is \code{NULL}.
+\code{threads} and \code{simd}, what the CPU back end uses; and \code{reason}, which says what is missing for
+a GPU and how to get it, or is \code{NULL}.
 }
 \description{
 Describe the devices

@@ -29,6 +29,10 @@ the card and runs code on it.
 Until then the device is the one in the environment variable \code{CUDASTAT_DEVICE}, else \code{"auto"}.
 An array made on one device can be used on another, at the cost of a copy.
 }
+\details{
+Under \code{"auto"}, \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_gmm]{gpu_gmm()}}, \code{\link[=gpu_mlp]{gpu_mlp()}}, \code{\link[=gpu_gp]{gpu_gp()}} and their \code{predict()}
+methods give small problems on plain data, such as \code{iris}, to the CPU, which need not compile.
+}
 \examples{
 gpu_available()
 gpu_with("cpu", gpu_array(1:3))

@@ -50,3 +50,37 @@ test_that("a child that loads the package after a fork does not wait for its par
   }))
   expect_identical(total, 2e6)
 })
+
+test_that("under auto, small plain problems need no card, and others choose the device", {
+  found <- in_new_process(env = c(CUDASTAT_DEVICE = "auto"), quote({
+    suppressMessages(library(cudastat))
+    card <- function() .Call(cudastat:::ffi_current_card, list())
+    used_for <- function(x) {
+      used <- NULL
+      gpu_kmeans(x, 3, iter.max = 1000, callback = function(step) used <<- card())
+      used
+    }
+    set.seed(1)
+    x <- iris[1:4]
+    fits <- list(
+      gpu_kmeans(x, 3), gpu_gmm(x, 2, nstart = 1), gpu_mlp(Species ~ ., iris, epochs = 2),
+      gpu_gp(x[1:30, ], rnorm(30), optimize = FALSE)
+    )
+    rows <- vapply(fits, function(fit) length(predict(fit, iris[1:7, 1:4])), 0)
+    try(gpu_kmeans(x, 1000), silent = TRUE)
+    undecided <- is.null(card())
+    on_device <- used_for(gpu_array(as.matrix(x)))
+    gpu_with("cpu", NULL)
+    small <- used_for(x)
+    after <- card()
+    gpu_use(gpu_info()$device)
+    list(
+      rows = rows, undecided = undecided, small = small, works = gpu_available(),
+      others = c(on_device, after, used_for(x))
+    )
+  }))
+  expect_identical(found$rows, rep(7, 4))
+  expect_true(found$undecided)
+  expect_identical(found$small, -1L)
+  expect_identical(found$others >= 0, rep(found$works, 3))
+})
