@@ -9,6 +9,7 @@ column_symbol <- function(column) as.name(paste0("x", column))
 
 # An environment in which a model's own code can be evaluated on the rows of `x`.
 column_variables <- function(x) {
+  dimnames(x) <- NULL # each column would get a copy of the rows' names
   columns <- lapply(seq_len(ncol(x)), function(j) as.vector(x[, j], "double"))
   list2env(setNames(columns, paste0("x", seq_len(ncol(x)))), parent = baseenv())
 }

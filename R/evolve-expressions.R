@@ -53,7 +53,7 @@ expression_data <- function(problem, rows) {
   x <- t((t(problem$x[rows, , drop = FALSE]) - scaling$origin) / scaling$unit)
   y <- (problem$y[rows] - scaling$center) / scaling$scale
   data <- forest_data(x, y, proportions(problem$weights[rows]), problem$precision, scaling$ranges)
-  c(data, list(spread_cost = min(0.02, 4 / length(y)) / max(diff(range(y)), 1)))
+  c(data, list(spread_cost = min(0.04, 16 / length(y)) / max(diff(range(y)), 1)))
 }
 
 # An expression whose interval is far wider than the response has terms that cancel, or a spike

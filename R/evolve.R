@@ -128,7 +128,7 @@ evolution_problem <- function(data, class.weights, validation, max_rows) {
     class <- match(as.integer(data$y), present)
     problem$labels <- levels(data$y)[present]
   } else {
-    problem$scaling <- expression_scaling(take_rows(data$x, rows), data$y[rows])
+    problem$scaling <- expression_scaling(take_rows(unname(data$x), rows), data$y[rows])
   }
 
   rows <- rows[sample.int(length(rows))]
