@@ -79,6 +79,9 @@ sprout_shapes <- strsplit(split = " ", c(
   "column unary unary", "one column unary one + /", "one column unary unary one + /"
 ))
 
+# Tuning seldom carries a rate or a frequency far, or across zero, so they start at random.
+takes_rate <- function(kind) kind %in% node_kind(c("exp", "sin", "cos", "tanh"))
+
 expression_sprouter <- function(kinds, columns, max_size) {
   arities <- node_arities[kinds]
   choices <- Filter(length, list(unary = kinds[arities == 1], binary = kinds[arities == 2]))
@@ -89,6 +92,8 @@ expression_sprouter <- function(kinds, columns, max_size) {
     count <- length(forest$kind)
     # Columns are about 1, so a constant of this size shifts one by about its own size.
     number <- ifelse(forest$kind == node_kind("one"), rnorm(count, 0.5), 1)
+    rates <- which(takes_rate(forest$kind)) - 1L
+    number[rates] <- rnorm(length(rates), sd = 1.5)
     c(forest, list(column = draw_from(columns, count), number = number))
   }
 }
@@ -140,7 +145,7 @@ breed_expressions <- function(pool, parent, donor, sprouts, kinds, max_size) {
   # a sum is small, so that the child starts near its parent.
   is_sum <- plan$kind == node_kind("+")
   children$number[places$b] <- ifelse(is_sum, rnorm(count, sd = 0.5), 1)
-  children$number[places$a] <- 1
+  children$number[places$a] <- ifelse(takes_rate(plan$kind), rnorm(count, sd = 1.5), 1)
   children$number[places$root] <- pool$number[plan$at]
   shaken <- which(rep(change == "shake", children$size) & runif(length(children$kind)) < 0.3)
   children$number[shaken] <- children$number[shaken] * rnorm(length(shaken), 1)
@@ -194,8 +199,9 @@ mean_squared_errors <- function(codes, problem, rows) {
   colSums(proportions(problem$weights[rows]) * squared_errors(codes, problem, rows))
 }
 
-# Which models have a mean loss within a standard error of the least? `losses` has a column for each
-# model and a row for each row, whose `shares` sum to 1. A loss below `exact` counts as none.
+# Which models have a mean loss within a standard error of the least, or within two if they are
+# smaller? `losses` has a column for each model, by size, and a row for each row, whose `shares` sum
+# to 1. A loss below `exact` counts as none.
 is_near_best <- function(losses, shares, exact) {
   means <- colSums(shares * losses)
   best <- which.min(means)
@@ -205,7 +211,7 @@ is_near_best <- function(losses, shares, exact) {
   }
   # The error of the difference is the sharper, unless one wild row has inflated it.
   error <- pmin(error_of(losses - losses[, best]), error_of(losses[, best, drop = FALSE]))
-  means <= max(means[best], exact) + error
+  means <= max(means[best], exact) + ifelse(seq_along(means) < best, 2, 1) * error
 }
 
 # A few held-out rows can rule a model out, but cannot tell good ones apart. So of those that they

@@ -115,17 +115,17 @@ evolve_rules <- function(problem, max_size, search) {
   sets[trees] <- lapply(trees, function(i) {
     tuned_set(task$rules_of(forest, i), forest$group[i], training)
   })
-  lists_of <- function(sets, choices, part) {
-    lapply(choices, function(i) decision_list(sets[bought[i, bought[i, ] > 0]], part))
-  }
-  lists <- lists_of(sets, seq_len(nrow(bought)), training)
+  lists <- lapply(seq_len(nrow(bought)), function(i) decision_list(sets[bought[i, ]], training))
   loss <- vapply(lists, list_loss, 0, training)
   kept <- front_trees(list(size = vapply(lists, list_size, 0L), loss = loss))
   judged <- vapply(lists[kept], list_loss, 0, rule_part(problem, problem$judging))
   chosen <- which.min(round(judged, 12))
 
   all <- rule_part(problem, c(problem$training, problem$held_out))
-  trees <- setdiff(bought[kept, ], 0)
+  # A class that the chosen list does without still shows the set that it would buy next.
+  cheaper <- if (kept[chosen] == 1) bought else bought[seq_len(kept[chosen]), , drop = FALSE]
+  shown <- setdiff(apply(cheaper, 2, function(trees) c(rev(trees[trees > 0]), 0)[1]), 0)
+  trees <- setdiff(c(bought[kept, ], shown), 0)
   sets[trees] <- lapply(sets[trees], function(tuned) tuned_set(tuned$set, tuned$class, all))
   # The sets keep their order, so that each list is the one that was judged.
   final <- Map(function(decisions, i) {
@@ -137,7 +137,7 @@ evolve_rules <- function(problem, max_size, search) {
     history = run$history, size = vapply(final, list_size, 0L), loss = loss[kept],
     code = code_of(own_rule_code), users_code = code_of(users_rule_code),
     judged = judged, chosen = chosen,
-    rules = evolved_rule_table(sets[setdiff(bought[kept[chosen], ], 0)], problem, all)
+    rules = evolved_rule_table(sets[shown], problem, all)
   )
 }
 

@@ -15,12 +15,14 @@
 #' and a row that meets no rule gets the commonest class among such rows. There may be up to 40
 #' classes.
 #'
-#' The rules that are chosen have the least loss on the held-out rows. Of the expressions within a
-#' standard error of the least, BIC chooses one. Constants and thresholds are then tuned again, with
-#' those rows included. The search is random: use [set.seed()].
+#' The rules that are chosen have the least loss on the held-out rows. For expressions, BIC chooses
+#' among those within a standard error of the least, or two if they are smaller. Constants and
+#' thresholds are then tuned again, with those rows included. The search is random: use
+#' [set.seed()].
 #'
 #' @inheritParams gpu_mlp
 #' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()].
+#' @param formula,data,subset A formula, a data frame and the rows to use: see [cudastat-models].
 #' @param y Numbers for an expression; or a factor, strings or logicals for rules.
 #' @param population The number of trees, a whole number from 2 to 100,000. The default is 1,000,
 #'   and for rules 300 for each class, from 1,000 to 4,000 in all.
@@ -52,7 +54,8 @@
 #'   last tuning, which was `chosen`, and their `code`. A loss is the mean squared error, or the
 #'   share of wrong classes under the classes' weights. The size of rules counts their conditions.
 #' * `rules`, for classes: a data frame of each class's rules, with the share of the class that each
-#'   finds (`coverage`) and the share of its finds that are right (`confidence`).
+#'   finds (`coverage`) and the share of its finds that are right (`confidence`). `best` does
+#'   without those of a class that takes whatever rows are left.
 #' * `history`, with the `loss` and `size` that `callback` sees in each generation.
 #' @examples
 #' set.seed(1)

@@ -69,8 +69,7 @@ If it returns \code{FALSE}, the search stops.}
 
 \item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
-\item{formula, data, subset}{A formula, a data frame and the rows to use, as in
-\link{cudastat-models}. Use \code{cbind()} on the left for several responses.}
+\item{formula, data, subset}{A formula, a data frame and the rows to use: see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_evolve}, for \code{\link[=predict.gpu_evolve]{predict.gpu_evolve()}}, with:
@@ -81,7 +80,8 @@ A list of class \code{gpu_evolve}, for \code{\link[=predict.gpu_evolve]{predict.
 last tuning, which was \code{chosen}, and their \code{code}. A loss is the mean squared error, or the
 share of wrong classes under the classes' weights. The size of rules counts their conditions.
 \item \code{rules}, for classes: a data frame of each class's rules, with the share of the class that each
-finds (\code{coverage}) and the share of its finds that are right (\code{confidence}).
+finds (\code{coverage}) and the share of its finds that are right (\code{confidence}). \code{best} does
+without those of a class that takes whatever rows are left.
 \item \code{history}, with the \code{loss} and \code{size} that \code{callback} sees in each generation.
 }
 }
@@ -102,9 +102,10 @@ conditions such as \code{age > 40} or \code{colour == "red"} by "and". The most 
 and a row that meets no rule gets the commonest class among such rows. There may be up to 40
 classes.
 
-The rules that are chosen have the least loss on the held-out rows. Of the expressions within a
-standard error of the least, BIC chooses one. Constants and thresholds are then tuned again, with
-those rows included. The search is random: use \code{\link[=set.seed]{set.seed()}}.
+The rules that are chosen have the least loss on the held-out rows. For expressions, BIC chooses
+among those within a standard error of the least, or two if they are smaller. Constants and
+thresholds are then tuned again, with those rows included. The search is random: use
+\code{\link[=set.seed]{set.seed()}}.
 }
 \examples{
 set.seed(1)

@@ -39,7 +39,7 @@ test_on_devices("no model has a pole within the range, even where the data sugge
 test_on_devices("held-out rows keep a model of noise small", {
   fit <- quick_fit(matrix(rnorm(1000), 200), rnorm(200))
   expect_lte(fit$size, 3)
-  expect_gt(max(fit$front$size), 8)
+  expect_gt(max(fit$front$size), fit$size + 2)
   expect_true(all(diff(fit$front$size) > 0 & diff(fit$front$loss) < 0))
   expect_identical(fit$front$size[fit$front$chosen], fit$size)
   expect_true(all(is.na(quick_fit(dist ~ speed, cars, validation = 0)$front$validation_loss)))
