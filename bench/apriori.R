@@ -1,6 +1,6 @@
-# Frequent itemsets. Arguments pick cases: quick, which is ten million baskets on the GPU against
-# the CPU back end; sweep; and one-core, beside arules. If another R has arules, give its Rscript in
-# CUDASTAT_ARULES_RSCRIPT.
+# Frequent itemsets. Arguments pick cases: quick and dense, which are ten million sparse and dense
+# baskets on the GPU against the CPU back end; sweep; and one-core, beside arules. If another R has
+# arules, give its Rscript in CUDASTAT_ARULES_RSCRIPT.
 source("bench/common.R")
 
 # `n` distinct baskets, as a column of item numbers each. A basket takes one of the `choices` in
@@ -66,7 +66,8 @@ compare_devices <- function(n, name, target = NA) {
 }
 
 set.seed(1)
-if (on_gpu && wanted("quick")) for (name in c("dense", "sparse")) compare_devices(1e7, name, 10)
+if (on_gpu && wanted("quick")) compare_devices(1e7, "sparse", 10)
+if (on_gpu && wanted("dense")) compare_devices(1e7, "dense", 10)
 
 if (wanted("sweep")) {
   for (n in c(1e4, 1e5, if (on_gpu) 1e6)) for (name in names(shapes)) compare_devices(n, name)
