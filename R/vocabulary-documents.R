@@ -82,10 +82,11 @@ rank_documents <- function(tree, leaf) {
     level <- index$levels[[i]]
     count <- level$count[query[[i]]$node]
     entry <- sequence(count, level$start[query[[i]]$node])
-    document <- level$document[entry]
-    shared <- pmin.int(
-      rep(query[[i]]$weight / query_length, count), level$weight[entry] / index$lengths[document]
-    )
+    if (length(entry) == 0) next
+    # A query of a large index meets many entries, whose arithmetic would fill R's memory.
+    document <- take(level$document, entry)
+    asked <- take(gpu_array(query[[i]]$weight / query_length), rep.int(seq_along(count), count))
+    shared <- pmin(asked, take(level$weight, entry) / take(gpu_array(index$lengths), document))
     score <- score + sum_by_document(shared, document, total)
   }
   order <- order(score, decreasing = TRUE)
