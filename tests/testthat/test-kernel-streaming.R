@@ -1,3 +1,7 @@
+# Whether points stream goes by the whole limit, which here includes what is in use. So the
+# constants of recordings that earlier tests have left must go.
+assign("kept_steps", NULL, cudastat:::the)
+
 test_on_devices("products under a limit of a tenth of the points equal those in memory", {
   x <- matrix(rnorm(4e5), ncol = 20)
   y <- x[1:37, ] + 0.5
