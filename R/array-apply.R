@@ -59,9 +59,10 @@ along_margin <- function(values, x, margin, as_vector = length(margin) == 1) {
 }
 
 apply <- mask("apply", "X", function(X, MARGIN, FUN, ..., simplify, .f = match.fun(FUN)) {
-  name <- if (...length() == 0 && identical(simplify, TRUE)) summary_name(.f)
-  values <- if (!is.null(name)) quick_summary(X, name, MARGIN)
-  values %||% apply_to_slices(..., X = X, MARGIN = MARGIN, .f = .f, simplify = simplify)
+  name <- summary_name(.f, ...)
+  is_usual <- !is.null(name) && ...length() == 0 && identical(simplify, TRUE)
+  (if (is_usual) quick_summary(X, name, MARGIN)) %||%
+    apply_to_slices(..., X = X, MARGIN = MARGIN, .f = .f, .name = name, simplify = simplify)
 })
 
 # The commonest cases, with little R in the way; else NULL. See quick_margin().
@@ -83,13 +84,13 @@ quick_summary <- function(x, name, margin) {
   )
 }
 
-apply_to_slices <- function(..., X, MARGIN, .f, simplify) {
-  name <- summary_name(.f, ...)
-  margin <- if (!is.null(name) && isTRUE(simplify)) margin_numbers(X, MARGIN)
+# `.name` is that of `.f`, if the device knows it.
+apply_to_slices <- function(..., X, MARGIN, .f, .name, simplify) {
+  margin <- if (!is.null(.name) && isTRUE(simplify)) margin_numbers(X, MARGIN)
   # Of a slice that is a matrix, var() gives covariances.
   is_taken <- !is.null(margin) && is_numbers(X) && length(X) > 0 &&
-    (name != "var" || length(dim(X)) - length(margin) != 2)
-  values <- if (is_taken) summarise_by(X, name, margin_parts(X, margin), ...)
+    (.name != "var" || length(dim(X)) - length(margin) != 2)
+  values <- if (is_taken) summarise_by(X, .name, margin_parts(X, margin), ...)
   if (is.null(values) && is_recorded(X)) {
     return(recorded_apply(X, margin_numbers(X, MARGIN), function(slice) .f(slice, ...), simplify))
   }
@@ -97,7 +98,7 @@ apply_to_slices <- function(..., X, MARGIN, .f, simplify) {
     return(base::apply(host_copy(X), MARGIN, .f, ..., simplify = simplify))
   }
   values <- placed_like(values, X)
-  each <- summary_template(name, ...)
+  each <- summary_template(.name, ...)
   if (length(each) > 1) {
     with_shape(values, c(length(each), dim(X)[margin]), stacked_dimnames(names(each), X, margin))
   } else {
