@@ -112,7 +112,7 @@ next_level <- function(found, level, task, budget) {
 # Among many items, few of which are in any one basket, it is quicker to count the pairs within each
 # basket than to intersect all pairs of bitmaps. The costs are rough nanoseconds.
 prefers_direct_pairs <- function(baskets, level) {
-  threads <- .Call(ffi_build_info, list())$threads
+  threads <- .Call(ffi_threads, list())
   entries <- sum(as.double(level$count))
   direct <- (baskets$pairings * (entries / baskets$entries)^2 + 4 * entries) / threads
   each_slab <- if (current_device() == "cpu") 8 / threads else 0.01

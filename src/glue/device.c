@@ -157,6 +157,8 @@ CS_ENTRY(finish) {
   return Rf_ScalarReal(cs_seconds());
 }
 
+CS_ENTRY(threads) { return Rf_ScalarInteger(cs_threads()); }
+
 CS_ENTRY(set_blas_threads) {
   return Rf_ScalarInteger(cs_set_blas_threads((int)cs_arg_count(args, "count")));
 }
