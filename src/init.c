@@ -1,9 +1,8 @@
 // Registers every CS_ENTRY of src/glue, from the list that configure writes.
 #include "glue/altrep.h"
 #include "glue/complex_altrep.h"
-#include "glue/itemset_labels.h"
+#include "glue/lazy_strings.h"
 #include "glue/mask.h"
-#include "glue/selected_names.h"
 
 #include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
@@ -29,6 +28,5 @@ attribute_visible void R_init_cudastat(DllInfo *dll) {
   cs_glue_init();
   cs_altrep_init(dll);
   cs_complex_altrep_init(dll);
-  cs_selected_names_init(dll);
-  cs_itemset_labels_init(dll);
+  cs_lazy_strings_init(dll);
 }

@@ -1,17 +1,11 @@
 // Labels of itemsets, such as "{bread,milk}". R takes far longer to make a million strings than the
 // search takes to find them, so they are made when first read, and a subset stays unmade.
-// data1 is the list of the fields below, until data2 has the strings.
-#include "glue/itemset_labels.h"
-
 #include "glue/arguments.h"
-
-#include <R_ext/Altrep.h>
+#include "glue/lazy_strings.h"
 
 // TREE is a list of levels, as in methods/apriori.h. NODES are places in all of its levels, one
 // after another. NAMES are in UTF-8 and in the labels' order, in which RANKS has each item's place.
 enum { TREE, NODES, NAMES, RANKS, FIELDS };
-
-static R_altrep_class_t labels_class;
 
 typedef struct {
   const int *parents, *items;
@@ -73,69 +67,8 @@ static SEXP make_labels(SEXP fields) {
   return labels;
 }
 
-static bool is_made(SEXP x) { return R_altrep_data2(x) != R_NilValue; }
-
-static SEXP made(SEXP x) {
-  if (!is_made(x)) {
-    R_set_altrep_data2(x, make_labels(R_altrep_data1(PROTECT(x))));
-    R_set_altrep_data1(x, R_NilValue);
-    UNPROTECT(1);
-  }
-  return R_altrep_data2(x);
-}
-
-static R_xlen_t length_method(SEXP x) {
-  return Rf_xlength(is_made(x) ? R_altrep_data2(x) : VECTOR_ELT(R_altrep_data1(x), NODES));
-}
-
-static SEXP duplicate_method(SEXP x, Rboolean deep) {
-  (void)deep;
-  return is_made(x) ? Rf_duplicate(made(x))
-                    : R_new_altrep(labels_class, R_altrep_data1(x), R_NilValue);
-}
-
-// NULL leaves the subset to R.
-static SEXP subset_method(SEXP x, SEXP index, SEXP call) {
-  (void)call;
-  if (is_made(x) || TYPEOF(index) != INTSXP) return NULL;
-  const int *places = INTEGER_RO(index);
-  R_xlen_t count = Rf_xlength(index), length = length_method(x);
-  for (R_xlen_t i = 0; i < count; i++)
-    if (places[i] < 1 || places[i] > length) return NULL;
-  SEXP fields = PROTECT(Rf_shallow_duplicate(R_altrep_data1(x)));
-  SEXP chosen = PROTECT(Rf_allocVector(INTSXP, count));
-  const int *nodes = INTEGER_RO(VECTOR_ELT(fields, NODES));
-  for (R_xlen_t i = 0; i < count; i++) INTEGER(chosen)[i] = nodes[places[i] - 1];
-  SET_VECTOR_ELT(fields, NODES, chosen);
-  SEXP result = R_new_altrep(labels_class, fields, R_NilValue);
-  UNPROTECT(2);
-  return result;
-}
-
-static void *dataptr_method(SEXP x, Rboolean writeable) {
-  (void)writeable;
-  return (void *)STRING_PTR_RO(made(x));
-}
-
-static SEXP elt_method(SEXP x, R_xlen_t i) { return STRING_ELT(made(x), i); }
-
-static void set_elt_method(SEXP x, R_xlen_t i, SEXP label) {
-  PROTECT(label);
-  SET_STRING_ELT(made(x), i, label);
-  UNPROTECT(1);
-}
-
-void cs_itemset_labels_init(DllInfo *dll) {
-  labels_class = R_make_altstring_class("gpu_itemset_labels", "cudastat", dll);
-  R_set_altrep_Length_method(labels_class, length_method);
-  R_set_altrep_Duplicate_method(labels_class, duplicate_method);
-  R_set_altvec_Extract_subset_method(labels_class, subset_method);
-  R_set_altvec_Dataptr_method(labels_class, dataptr_method);
-  R_set_altstring_Elt_method(labels_class, elt_method);
-  R_set_altstring_Set_elt_method(labels_class, set_elt_method);
-}
-
 CS_ENTRY(itemset_labels) {
+  static const cs_string_maker maker = {make_labels, NODES, .is_selectable = true};
   static const char *const names[] = {"tree", "nodes", "names", "ranks"};
   static const int types[] = {VECSXP, INTSXP, STRSXP, INTSXP};
   SEXP fields = PROTECT(Rf_allocVector(VECSXP, FIELDS));
@@ -143,7 +76,7 @@ CS_ENTRY(itemset_labels) {
     SET_VECTOR_ELT(fields, i, cs_arg(args, names[i]));
     cs_require_agreement((int)TYPEOF(VECTOR_ELT(fields, i)) == types[i]);
   }
-  SEXP x = R_new_altrep(labels_class, fields, R_NilValue);
+  SEXP x = cs_lazy_strings(&maker, fields);
   UNPROTECT(1);
   return x;
 }
