@@ -4,6 +4,7 @@ template:
 reference:
   - title: Devices and data
     contents:
+      - cudastat-package
       - gpu_info
       - gpu_use
       - gpu_memory

@@ -1,17 +1,16 @@
 #' Functions of base R that the package masks
 #'
 #' R cannot dispatch functions such as `rowSums()`, `ifelse()` and `dnorm()` on a [gpu_array()], so
-#' the package exports functions of the same names. Unless an operand is on the device, each runs
+#' the package exports functions of the same names. Unless an operand is a device array, each runs
 #' R's own code: its arguments, value, warnings and errors are R's. An object for which a package
-#' attached earlier has a generic, such as a matrix of the Matrix package, goes to that generic.
+#' attached earlier has a generic, such as a matrix of the Matrix package, goes to that generic. For
+#' R's own help page, name its package, as in `?base::rowSums`.
 #'
 #' Inside other packages the names still mean R's functions, which read the array's host copy.
 #' `ts()` always works on that copy, and gives a plain result.
 #'
 #' @return What R's function gives; from device arrays, mostly a `gpu_array`.
-#' @seealso [gpu_array-functions], [gpu_array-distributions], [gpu_array-fft], [gpu_array-margins],
-#'   [gpu_array-order], [gpu_array-shape], [gpu_array-groups], [gpu_array-ranks], [gpu_logsumexp()],
-#'   [gpu_array-statistics], [gpu_products], [gpu_solve], [gpu_qr], [gpu_svd]
+#' @seealso [gpu_array()] lists the pages of these functions.
 #' @examples
 #' identical(dnorm(1), stats::dnorm(1))
 #' diff(ts(gpu_array(c(1, 4, 9))))

@@ -1,9 +1,9 @@
 #' Use itemsets and rules
 #'
-#' `predict()` finds the rules that fire for each new basket, which are those whose left side it
-#' holds; or the itemsets that it holds. `plot()` shows support against confidence, and the
-#' strongest rules as a graph. All methods go by the rows that the table has now, so take and sort
-#' rows first.
+#' `predict()` finds the rules that *fire* for each new basket: those whose left side the basket
+#' contains. For itemsets, it finds those that the basket contains. `plot()` shows support against
+#' confidence, and the strongest rules as a graph. All methods use the table's current rows, so
+#' filter and sort it first.
 #'
 #' `tidy()` gives the plain table. `augment()` adds the first row that fires to a data frame or
 #' matrix of baskets: `.rule`, `.rhs` and `.confidence`, or `.itemset`. See [cudastat-models] for
@@ -25,6 +25,7 @@
 #' @return `predict()` returns a data frame with a row for each basket and rule that fires: `basket`
 #'   and `rule` (or `itemset`), their positions in `newdata` and `object`, and then the columns of
 #'   `object`.
+#' @seealso [gpu_apriori()], [cudastat-models]
 #' @examples
 #' baskets <- list(
 #'   c("bread", "milk"), c("bread", "butter", "milk"), c("bread", "butter", "jam", "milk"),

@@ -7,6 +7,7 @@
 #'
 #' @param labels A character vector or factor: the column `items`, `lhs` or `rhs` of a result.
 #' @return A list with a character vector for each label.
+#' @seealso [gpu_apriori()]
 #' @examples
 #' sets <- gpu_apriori(list(c("salt, fine", "oil"), "oil"), target = "itemsets")
 #' sets$items

@@ -1,12 +1,13 @@
 #' Frequent itemsets and association rules
 #'
 #' `gpu_apriori()` finds the sets of items that many baskets hold, and rules such as "baskets with
-#' bread and butter also have milk". Counts are exact, and the result is never cut short in silence.
+#' bread and butter also have milk". Counts are exact. A result that would be too large is an error
+#' (see `limit`), and is never truncated.
 #'
 #' An item that is repeated in a basket counts once, and empty baskets count towards the total. A
 #' rule has one item on its right, and at least one on its left. An itemset is *closed* if every
-#' larger one is in fewer baskets, and *maximal* if no larger one is frequent. `maxlen` picks among
-#' those, and does not change what they are.
+#' larger one is in fewer baskets, and *maximal* if no larger one is frequent. Both are judged
+#' against itemsets of any size: `maxlen` only filters the result.
 #'
 #' It runs the Apriori algorithm of Agrawal and Srikant, a level for each size of itemset, and
 #' counts by intersecting bitmaps. For closed and maximal itemsets it visits only the *free* ones,
@@ -22,16 +23,17 @@
 #'   * `transactions`, of the package arules;
 #'   * [gpu_chunks()] of any of those, which are read about once for each level;
 #'   * [gpu_baskets()], to mine the same baskets several times.
-#' @param support The least share of the baskets that must hold an itemset, or all the items of a
-#'   rule: above 0 and at most 1.
-#' @param confidence For rules, the least share of the baskets with the left side that also hold the
-#'   right, from 0 to 1.
+#' @param support The minimum support: the proportion of baskets that must contain an itemset, or
+#'   all the items of a rule: above 0 and at most 1.
+#' @param confidence For rules, the minimum confidence: the proportion of the baskets with the left
+#'   side that also have the right, from 0 to 1.
 #' @param minlen,maxlen The fewest and the most items, on both sides of a rule together. They are
 #'   whole numbers, and `maxlen` may be `Inf`.
 #' @param target `"rules"`, `"itemsets"` for all that are frequent, `"closed"` or `"maximal"`.
 #' @param lhs,rhs For rules, `NULL` or the names of the items that may stand on the left, and on the
 #'   right. The name of a data frame's column stands for all its items.
-#' @param lift For rules, the least ratio of the confidence to the support of the right side.
+#' @param lift For rules, the minimum lift: the ratio of the confidence to the support of the right
+#'   side.
 #' @param limit A whole number. If the search meets more frequent itemsets than this, of any size up
 #'   to `maxlen`, or more rules, it stops with an error that gives a support that would do. For a
 #'   closed or maximal `target` it meets only the free itemsets and their next larger ones.
@@ -45,12 +47,14 @@
 #'   and `y ~ .` finds the rules that have `y` on their right and the others on their left.
 #' @param ... For the formula method, the arguments of the default method.
 #' @return A data frame of class `gpu_apriori`, which keeps its methods when you take or sort rows.
-#'   * Itemsets have `items`, `count` and `support`. They go by size, and then by falling count.
-#'   * Rules have `lhs`, `rhs`, `count`, `support`, `confidence` and `lift`. They go by falling
-#'     confidence, and then count.
+#'   * Itemsets have `items`, `count` and `support`. They are sorted by size, and then by decreasing
+#'     count.
+#'   * Rules have `lhs`, `rhs`, `count`, `support`, `confidence` and `lift`. They are sorted by
+#'     decreasing confidence, and then count.
 #'
 #'   Sets of items are text such as `"{bread,milk}"`, which [split_itemsets()] takes apart.
-#' @seealso [predict.gpu_apriori()] for predictions and plots, and `vignette("rules")`.
+#' @seealso [predict.gpu_apriori()] for predictions and plots, and
+#'   `vignette("rules", package = "cudastat")`.
 #' @examples
 #' baskets <- list(
 #'   c("bread", "milk"), c("bread", "butter", "milk"), c("bread", "butter", "jam", "milk"),

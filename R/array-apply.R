@@ -1,7 +1,7 @@
 #' Summaries along the margins of a device array
 #'
-#' `apply()` works on a [gpu_array()] where it is, for any `MARGIN` of an array of any rank, if
-#' `FUN` is `sum`, `prod`, `min`, `max`, `range`, `mean`, `var`, `sd`, `median`, `which.min`,
+#' `apply()` works on a [gpu_array()] without fetching it, for any `MARGIN` of an array of any rank,
+#' if `FUN` is `sum`, `prod`, `min`, `max`, `range`, `mean`, `var`, `sd`, `median`, `which.min`,
 #' `which.max`, `any`, `all` or `length`, with no further argument but `na.rm`; or `quantile`, with
 #' up to 16 `probs`. Any other function gets the host copy. `proportions()`, `prop.table()` and
 #' `max.col()` also stay on the device. With `ties.method = "random"`, the default of `max.col()`,
@@ -9,7 +9,8 @@
 #'
 #' `gpu_logsumexp()` computes `log(sum(exp(x)))` without overflow or underflow.
 #'
-#' Arithmetic that is pending on `x` joins the same pass, and results repeat bit for bit.
+#' Pending [arithmetic][gpu_array-arithmetic] on `x` is done in the same pass. Results are
+#' reproducible bit for bit.
 #'
 #' @param x A numeric vector, matrix or array, plain or on the device.
 #' @param margin `NULL` for all elements, or the numbers or names of the dimensions to keep, as

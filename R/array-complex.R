@@ -6,14 +6,15 @@
 #' * `Re()`, `Im()`, `Mod()`, `Arg()`, `Conj()`, `abs()` and `exp()`;
 #' * subscripts with `[`, assignment to them, `t()` and setting `dim()`.
 #'
-#' Each is a pass of its own, where [real arithmetic][gpu_array-arithmetic] is fused, and a
-#' subscript reads the whole array. Any other function reads the host copy. `as.vector()`,
+#' Unlike [real arithmetic][gpu_array-arithmetic], these are not fused: each is a pass of its own,
+#' and a subscript reads the whole array. Any other function reads the host copy. `as.vector()`,
 #' `as.complex()`, `as.matrix()` and `as.array()` give plain objects.
 #'
 #' A product or quotient with an infinite operand may be `NaN` where R's is infinite.
 #'
 #' @param z A device array, complex or real.
 #' @return A `gpu_array`.
+#' @seealso [gpu_array()], [gpu_array-fft]
 #' @examples
 #' z <- gpu_array(c(3, 0)) + 4i
 #' Mod(z)

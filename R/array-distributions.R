@@ -14,7 +14,7 @@
 #' | others | `lbeta`, `lchoose`, `atan2` |
 #'
 #' They take R's arguments, among them `log`, `lower.tail`, `log.p`, `mu`, `rate` and `scale`. With
-#' `ncp`, R's own function reads the host copy. Arrays in single are computed in single.
+#' `ncp`, R's own function reads the host copy. Arrays in single precision are computed in single.
 #'
 #' A parameter out of range gives `NaN`, and a count that is not whole has the density 0, both
 #' without a warning.

@@ -6,10 +6,11 @@
 #'
 #' The GPU uses cuFFT, in the array's precision. The first transform of a shape makes a plan, which
 #' takes longer than the transform, and the latest 16 plans are kept. The CPU uses R's own
-#' transform. Lengths with only small prime factors, as from [nextn()], are fastest on both, and an
-#' open convolution or a filter is padded to one.
+#' transform. Lengths with only small prime factors, as from [nextn()], are fastest on both, and
+#' `convolve()` pads to such a length for the types `"open"` and `"filter"`.
 #'
 #' @return A `gpu_array` if an argument is one. It is complex, except for the convolution of reals.
+#' @seealso [gpu_array()], [gpu_convolve()]
 #' @examples
 #' x <- gpu_array(as.vector(sunspot.year))
 #' n <- length(x)

@@ -1,15 +1,16 @@
 #' Compile an elementwise function once
 #'
-#' [gpu_map()] reads `f` afresh at each call, which takes a fraction of a millisecond. For the steps
-#' of a loop, `gpu_fuse()` does that once, and returns a function that costs about as much to call
-#' as one arithmetic operator.
+#' [gpu_map()] translates `f` afresh at each call, which takes a fraction of a millisecond. For the
+#' steps of a loop, `gpu_fuse()` does that once, and returns a function that costs about as much to
+#' call as one arithmetic operator.
 #'
-#' Its arguments are taken as reals. Numbers that `f` takes from outside are read now, so pass those
-#' that change as arguments.
+#' Integer and logical arguments are treated as real numbers. Variables that `f` takes from its
+#' environment are read when `gpu_fuse()` is called, so pass those that change as arguments.
 #'
 #' @param f A function that [gpu_map()] can compile, with named arguments and no `...`.
 #' @return A function with the arguments of `f`. They are device arrays or plain numbers, recycled
 #'   as by `gpu_map()`, and the result is a `gpu_array`, or a list of them if `f` ends in `list()`.
+#' @seealso [gpu_compile()] for functions that are not elementwise.
 #' @examples
 #' shrink <- gpu_fuse(function(x, by) sign(x) * pmax(abs(x) - by, 0))
 #' x <- gpu_array(-3:3)

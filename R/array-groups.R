@@ -1,13 +1,14 @@
 #' Summaries of the groups in a device array
 #'
-#' `rowsum()`, `tapply()`, `tabulate()` and `table()` work on a [gpu_array()] where it is, with base
-#' R's arguments and results. Groups may be factors, strings or numbers on the host, or numbers on
-#' the device, which is fastest. `tapply()` stays on the device for the functions that
+#' `rowsum()`, `tapply()`, `tabulate()` and `table()` work on a [gpu_array()] without fetching it,
+#' with base R's arguments and results. Groups may be factors, strings or numbers on the host, or
+#' numbers on the device, which is fastest. `tapply()` stays on the device for the functions that
 #' [apply()][gpu_logsumexp] knows, where they give one value. `table(exclude = )` uses the host
 #' copy.
 #'
-#' Sums are added as integers, in a scale that each group has for itself. They repeat bit for bit,
-#' whatever the order of the rows, and a group of small values keeps its digits beside large ones.
+#' Sums use fixed-point arithmetic, with a scale for each group. So they are reproducible bit for
+#' bit, whatever the order of the rows, and a group of small values keeps its digits beside large
+#' ones.
 #'
 #' @param x A device vector or matrix of numbers.
 #' @param group A vector or factor with an element for each row of `x`.
@@ -15,6 +16,7 @@
 #' @param na.rm `TRUE` or `FALSE`: leave out `NA` and `NaN`?
 #' @param ... Must be empty.
 #' @return A `gpu_array`, except that `table()` gives an ordinary table.
+#' @seealso [gpu_array()], [gpu_array-margins]
 #' @examples
 #' x <- gpu_array(as.matrix(iris[1:4]))
 #' rowsum(x, iris$Species)

@@ -2,13 +2,14 @@
 
 #' Compare device arrays
 #'
-#' [all.equal()] compares the elements, dimensions and names of a [gpu_array()] on either side, and
-#' takes no notice of where they are. Its default tolerance suits double precision: for single,
-#' give one such as `1e-5`.
+#' [all.equal()][base::all.equal] compares the elements, dimensions and names of a [gpu_array()] on
+#' either side, and takes no notice of where they are. Its default tolerance suits double precision:
+#' for single, give one such as `1e-5`.
 #'
 #' @param target,current R objects, at least one of them a `gpu_array`.
 #' @param ... As in [base::all.equal()].
 #' @return `TRUE`, or strings that describe the differences.
+#' @seealso [gpu_array()]
 #' @examples
 #' all.equal(1:3 / 3, gpu_array(1:3) / 3)
 #' @name gpu_array-compare

@@ -1,10 +1,12 @@
 #' Outer and Kronecker products of device arrays
 #'
-#' `%o%`, `kronecker()` and `%x%` work on a [gpu_array()] where it is, with base R's arguments and
-#' results, as [outer()][gpu_array-statistics] does. Either operand may be plain. Neither is copied
-#' to the size of the result, and the product joins the [pass][gpu_array-arithmetic] that uses it.
+#' `%o%`, `kronecker()` and `%x%` work on a [gpu_array()] without fetching it, with base R's
+#' arguments and results, as [outer()][gpu_array-statistics] does. Either operand may be plain.
+#' Neither is copied to the size of the result, and the product joins the
+#' [pass][gpu_array-arithmetic] that uses it.
 #'
 #' @return A `gpu_array`.
+#' @seealso [gpu_array()], [gpu_products]
 #' @examples
 #' x <- gpu_array(matrix(1:4, 2))
 #' kronecker(x, diag(2))

@@ -1,9 +1,9 @@
 #' Sums and means of the rows and columns of a device array
 #'
-#' `rowSums()`, `colSums()`, `rowMeans()` and `colMeans()` work on a [gpu_array()] where it is, with
-#' the arguments of [base::rowSums()]. Arithmetic that is pending on the array joins the same pass.
-#' Sums are added in double precision with their rounding error, in an order that the shape fixes,
-#' so they repeat bit for bit.
+#' `rowSums()`, `colSums()`, `rowMeans()` and `colMeans()` work on a [gpu_array()] without fetching
+#' it, with the arguments of [base::rowSums()]. Arithmetic that is pending on the array joins the
+#' same pass. Sums use compensated summation in double precision, in an order that depends only on
+#' the shape, so they are reproducible bit for bit.
 #'
 #' @return A `gpu_array` in the precision of `x`, or one plain number.
 #' @seealso [apply()][gpu_logsumexp] for other summaries.

@@ -1,4 +1,4 @@
-#' Choices on device arrays
+#' Conditional values, minima and maxima of device arrays
 #'
 #' `ifelse()`, `pmin()` and `pmax()` work on the device when an argument is a [gpu_array()], and
 #' join the pass of any pending [arithmetic][gpu_array-arithmetic]. With plain arguments they are

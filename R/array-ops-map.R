@@ -5,7 +5,7 @@
 #' [arithmetic][gpu_array-arithmetic] before and after it.
 #'
 #' @section What can be compiled:
-#' The same holds for every function or formula that cudastat compiles.
+#' This list holds for every elementwise function or formula that cudastat compiles.
 #' * Operators: `+`, `-`, `*`, `/`, `^`, `%%`, `%/%`, the comparisons, `!`, `&`, `|`, `&&`, `||` and
 #'   `xor`.
 #' * The elementwise members of the `Math` group, from `abs` and `exp` to `round` and `trigamma`,
@@ -17,9 +17,9 @@
 #' * Local assignments, `return`, and `if`, where each element takes its own branch. A condition
 #'   that is `NA` gives `NA`.
 #' * `for` loops over fixed numbers, such as `1:5` or `seq_along(theta)`, without `break` or `next`.
-#'   A loop is written out, so each round counts towards the limits.
-#' * Single numbers from outside, such as `rate`, `theta[2]`, `theta[i]` in a loop, or
-#'   `fit$sigma`. A new value needs no new compile.
+#'   A loop is unrolled, so each iteration counts towards the limits below.
+#' * Single numbers from the function's environment, such as `rate`, `theta[2]`, `theta[i]` in a
+#'   loop, or `fit$sigma`. A new value needs no new compile.
 #' * Functions of your own that keep to this list.
 #'
 #' Any other call is an error that names it. A function may have up to 1,024 operations, nested up
@@ -31,8 +31,9 @@
 #'   logical vectors, matrices or arrays. Each length must divide the longest, and arrays of that
 #'   length must have the same dimensions.
 #' @return A `gpu_array` with the dimensions and names of the first of the longest arguments that
-#'   has them. It is in single if the real arrays among the arguments all are. If `f` ends in a call
-#'   of `list()`, with up to 8 elements, the result is such a list of arrays, all from one pass.
+#'   has them. It is in single precision if the real arrays among the arguments all are. If `f` ends
+#'   in a call of `list()`, with up to 8 elements, the result is such a list of arrays, all from one
+#'   pass.
 #' @seealso [gpu_fuse()] to compile a function once for many calls.
 #' @examples
 #' huber <- function(r, k = 1.345) if (abs(r) <= k) r^2 / 2 else k * (abs(r) - k / 2)

@@ -2,8 +2,8 @@
 #'
 #' [sum()], [prod()], [min()], [max()], [range()], [any()], [all()], [mean()] and [anyNA()] reduce a
 #' [gpu_array()] on its device, in the same pass as any [arithmetic][gpu_array-arithmetic] that is
-#' still pending. Sums carry their rounding error along, so they are as accurate as R's, and an
-#' array in single is summed in double.
+#' still pending. Sums use compensated summation, so they are as accurate as R's, and an array in
+#' single precision is summed in double.
 #'
 #' @param x A device array.
 #' @param ... Device arrays or plain vectors. R chooses the method by the first. `range()` also
@@ -12,6 +12,7 @@
 #' @param trim A number: the share to trim from each end.
 #' @param recursive `TRUE` or `FALSE`; as in R, it matters only for lists.
 #' @return A plain number or logical value, and two for `range()`.
+#' @seealso [gpu_array()], [gpu_array-margins], [gpu_array-ranks]
 #' @examples
 #' x <- gpu_array(c(1, 5, NA))
 #' range(x, na.rm = TRUE)

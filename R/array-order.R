@@ -1,9 +1,9 @@
 #' Sort, search and accumulate device arrays
 #'
-#' These base functions work on a [gpu_array()] where it is, with base R's arguments and results:
-#' `sort()`, `order()`, `which()`, `which.max()`, `which.min()`,
-#' `cumsum()`, `cumprod()`, `cummax()`, `cummin()` and `diff()`. Sorting is stable, and on the
-#' device always a radix sort. The vectors that `order()` takes may be plain or on the device.
+#' These base functions work on a [gpu_array()] without fetching it, with base R's arguments and
+#' results: `sort()`, `order()`, `which()`, `which.max()`, `which.min()`, `cumsum()`, `cumprod()`,
+#' `cummax()`, `cummin()` and `diff()`. Sorting is stable, and on the device always a radix sort.
+#' The vectors that `order()` takes may be plain or on the device.
 #'
 #' @return A `gpu_array`. A single number and a table of array indices come back plain.
 #' @seealso [gpu_array-ranks]

@@ -8,7 +8,7 @@
 #' A window with a missing value gives a missing value.
 #'
 #' Adding a bias to each channel gives the same result after pooling as before, and so does a ReLU
-#' with `"max"`. After is faster, since there are fewer pixels.
+#' with `"max"`. Doing them afterwards is faster, since there are fewer pixels.
 #'
 #' @param x A numeric array `[channel, row, column, case]`, plain or on the device.
 #' @param size One or two whole numbers: the rows and the columns of a window.

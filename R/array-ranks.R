@@ -1,14 +1,15 @@
 #' Quantiles and ranks of device arrays
 #'
 #' `median()`, `quantile()`, `IQR()`, `summary()`, `rank()` and `findInterval()` work on a
-#' [gpu_array()] where it is, with base R's arguments and results. Either vector of `findInterval()`
-#' may be plain.
+#' [gpu_array()] without fetching it, with base R's arguments and results. Either vector of
+#' `findInterval()` may be plain.
 #'
 #' Medians, and up to 16 quantiles at once, are found by selection, which is several times faster
 #' than sorting. Quantiles of any `type` but 7 use the host copy.
 #'
 #' @return `rank()` and `findInterval()` give a `gpu_array`, or one plain number. The others give
 #'   plain results.
+#' @seealso [gpu_array()], [gpu_array-order]
 #' @examples
 #' x <- gpu_array(precip)
 #' summary(x)

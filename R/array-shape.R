@@ -1,19 +1,20 @@
 #' Reshape and rearrange device arrays
 #'
-#' These base functions work on a [gpu_array()] where it is, with base R's arguments and results:
-#' `[`, `[[` and assignment through them, `dim<-`, `dimnames<-`, `names<-`, `drop()`, `t()`,
-#' `aperm()`, `rev()`, `rep()`, `c()`, `cbind()`, `rbind()`, `diag()`, `diag<-`, `head()` and
+#' These base functions work on a [gpu_array()] without fetching it, with base R's arguments and
+#' results: `[`, `[[` and assignment through them, `dim<-`, `dimnames<-`, `names<-`, `drop()`,
+#' `t()`, `aperm()`, `rev()`, `rep()`, `c()`, `cbind()`, `rbind()`, `diag()`, `diag<-`, `head()` and
 #' `tail()`. Subscripts may be plain or on the device. The result is a `gpu_array`, except that a
 #' single number comes back plain.
 #'
 #' Evenly spaced subscripts, such as those of `x[2:n, seq(1, m, 2)]` or `x[, j]`, copy nothing: the
-#' [pass][gpu_array-arithmetic] that uses the part reads it in place. So does `table[i]` with `i` on
-#' the device, and [gpu_shift()].
+#' [pass][gpu_array-arithmetic] that uses the part reads it in place. The same goes for a look-up
+#' `x[i]` with `i` on the device, and for [gpu_shift()].
 #'
-#' An assignment costs in proportion to what it changes, and never reaches another variable. `c()`
-#' stays on the device when its first argument is there.
+#' An assignment costs in proportion to what it changes, and, as in R, changes no other variable.
+#' `c()` stays on the device when its first argument is there.
 #'
 #' @return A `gpu_array`, or one plain number.
+#' @seealso [gpu_array()]
 #' @examples
 #' x <- gpu_array(matrix(1:12, 3))
 #' x[-1, c(TRUE, FALSE)]

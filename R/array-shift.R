@@ -17,6 +17,7 @@
 #'   * one number, or `NA`: that value.
 #' @return A `gpu_array` with the dimensions and names of `x`, which do not move. It has the type
 #'   and precision of `x`, unless that type cannot hold `boundary`.
+#' @seealso [gpu_convolve()], [gpu_array-shape]
 #' @examples
 #' gpu_shift(1:5, 2, "reflect")
 #'

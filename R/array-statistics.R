@@ -1,8 +1,9 @@
 #' Centre, scale, correlate and compare device arrays
 #'
 #' `sweep()`, `outer()`, `scale()`, `var()`, `sd()`, `cov()`, `cor()` and `dist()` work on a
-#' [gpu_array()] where it is, with base R's arguments and results. For `var()`, `cov()`, `cor()` and
-#' `outer()`, either operand may be plain. With plain data they are [R's own][cudastat-masks].
+#' [gpu_array()] without fetching it, with base R's arguments and results. For `var()`, `cov()`,
+#' `cor()` and `outer()`, either operand may be plain. With plain data they are [R's
+#' own][cudastat-masks].
 #'
 #' Covariances are products of centred columns, and distances come from direct differences, so a
 #' large offset costs no digits. Rank correlations, pairwise deletion, the Canberra and binary
@@ -10,6 +11,7 @@
 #'
 #' @return A `gpu_array`, or one plain number. `dist()` returns an ordinary `dist` object, which
 #'   [hclust()] and [cmdscale()] take.
+#' @seealso [gpu_array()], [gpu_array-multivariate]
 #' @examples
 #' x <- gpu_array(trees)
 #' cor(x)

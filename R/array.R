@@ -1,28 +1,53 @@
 #' Arrays on the device
 #'
-#' `gpu_array()` copies a vector, matrix or array to the device in use. The result is a real R
-#' vector: functions with a method for it work on the device and return another, and any other
-#' function reads a copy that is fetched once. `as.vector()`, `as.matrix()`, `as.array()` and
-#' `as.data.frame()` give plain R objects back.
+#' `gpu_array()` copies a vector, matrix or array to the device in use. You can use the result like
+#' any R vector. The functions on the pages that are listed below work on the device. Most give
+#' another `gpu_array`, but a single number comes back plain. Any other function works on a host
+#' copy, which is fetched once. `as.vector()`, `as.matrix()`, `as.array()` and `as.data.frame()`
+#' give plain R objects back.
 #'
-#' Printing fetches only a corner; `print(x, n = c(20, 4))` sets its size. For what runs on the
-#' device, see [gpu_array-arithmetic], [gpu_array-shape], [gpu_array-margins], [gpu_array-order],
-#' [gpu_array-groups], [gpu_array-ranks], [gpu_array-statistics] and [gpu_products].
+#' Printing fetches only a corner; `print(x, n = c(20, 4))` sets its size.
 #'
-#' As in R, assignment to one variable changes no other. An array's memory is freed when R no more
+#' As in R, assignment to one variable changes no other. An array's memory is freed once R no longer
 #' refers to it. [saveRDS()] writes plain data with attributes, which opens on any machine; for
 #' someone without cudastat, save `as.matrix(x)` or `as.vector(x)`, which also prints there. C code
 #' in other packages that writes into its arguments changes only the fetched copy.
 #'
+#' `is.vector()` is `FALSE`, as for any object with a class. Give `as.vector(x)` to the few
+#' functions that insist on a vector, such as `rle()`.
+#'
+#' @section What runs on the device:
+#' | Functions | Page |
+#' |---|---|
+#' | operators, `exp`, `round`, `is.na` | [gpu_array-arithmetic] |
+#' | `ifelse`, `pmin`, `pmax` | [gpu_array-functions] |
+#' | `dnorm`, `pgamma` and other distributions | [gpu_array-distributions] |
+#' | `sum`, `mean`, `range` | [gpu_array-summary] |
+#' | `rowSums`, `colMeans`; `apply` | [gpu_array-margins]; [gpu_logsumexp()] |
+#' | `rowsum`, `tapply`, `table` | [gpu_array-groups] |
+#' | `[`, `t`, `rep`, `cbind`, `diag` | [gpu_array-shape] |
+#' | `sort`, `order`, `which`, `cumsum` | [gpu_array-order] |
+#' | `median`, `quantile`, `rank` | [gpu_array-ranks] |
+#' | `scale`, `sweep`, `outer`, `cor`, `dist` | [gpu_array-statistics] |
+#' | matrix products; `kronecker` | [gpu_products]; [gpu_array-kronecker] |
+#' | `solve`, `chol`, `det`; `qr`; `svd`, `eigen` | [gpu_solve]; [gpu_qr]; [gpu_svd] |
+#' | `prcomp`, `mahalanobis`, `norm` | [gpu_array-multivariate] |
+#' | `fft`, `convolve` | [gpu_array-fft] |
+#'
 #' @param x A numeric, integer or logical vector, matrix or array, a data frame of such columns, or
 #'   a `gpu_array`. See [cudastat-input] for classed numbers, and [gpu_array-complex] for complex
 #'   ones.
-#' @param precision `"double"` or `"single"`. The default, `NULL`, keeps the type of `x`. In single,
-#'   `NA` may come back as `NaN`.
+#' @param precision `"double"` or `"single"`. The default, `NULL`, keeps the type of `x`. In single
+#'   precision, `NA` may come back as `NaN`.
 #' @return An object of class `gpu_array`, with the dimensions and names of `x`.
+#' @seealso [gpu_map()] and [gpu_compile()] for functions of your own, [gpu_random] for draws, and
+#'   [gpu_array-compare] for `all.equal()`.
 #' @examples
-#' x <- gpu_array(matrix(1:6, 2), precision = "single")
-#' as.matrix(x)
+#' x <- gpu_array(matrix(1:6, 2))
+#' y <- sqrt(x) %*% c(1, 0, -1)
+#' y
+#' as.matrix(y)
+#' gpu_array(precip, precision = "single")[1:3]
 #' @aliases gpu_array-class gpu_vector-class gpu_matrix-class gpu_tensor-class
 #' @export
 gpu_array <- function(x, precision = NULL) {

@@ -5,13 +5,15 @@
 #' basket and item, if those take at most a quarter of the free memory. Otherwise they are packed a
 #' block at a time, whenever they are counted.
 #'
-#' @param x Baskets in any form that [gpu_apriori()] takes. [gpu_chunks()] are surveyed once, and
-#'   then read whenever they are counted. Packed baskets that were saved, or are on another device,
-#'   are packed again on this one.
+#' @param x Baskets in any form that [gpu_apriori()] takes. [gpu_chunks()] are read once to list
+#'   their items, and then read whenever they are counted. Packed baskets that were saved, or are on
+#'   another device, are packed again on this one.
 #' @param support The lowest support that you will mine at, from 0 to 1. Rarer items are left out.
 #' @inheritParams gpu_apriori
 #' @return A list of class `gpu_baskets`, to give to [gpu_apriori()] as `x`. `n` is the number of
-#'   baskets, `names` has the items that were kept, rarest first, and `counts` their baskets.
+#'   baskets, `names` has the items that were kept, rarest first, and `counts` the number of baskets
+#'   with each.
+#' @seealso [gpu_apriori()]
 #' @examples
 #' baskets <- gpu_baskets(data.frame(lapply(mtcars[c("cyl", "vs", "am", "gear")], factor)))
 #' baskets

@@ -1,27 +1,31 @@
 #' The likelihood of a Boltzmann machine
 #'
-#' `gpu_log_partition()` finds the log of the constant that makes a machine's probabilities sum to
-#' one, and `logLik()` uses it. Both work in double precision.
+#' `gpu_log_partition()` finds the log of the partition function, the constant that normalises a
+#' machine's probabilities, and `logLik()` uses it. Both work in double precision.
 #'
-#' The exact method visits every state of the smaller side, which may have up to 25 binary units.
-#' The sides of a deep machine are its odd and its even layers. Annealed importance sampling (AIS)
-#' carries chains from a simple distribution to the fitted one, through powers of the smaller side's
-#' own distribution, so that no mode appears late. Past 64 units on that side it also takes the
-#' usual path from independent visible units, and keeps the better estimate. There is a warning
-#' when a few chains carry nearly all the weight.
+#' A machine has two sides: its visible and its hidden units, or in a deep machine its odd and its
+#' even layers. The exact method sums over every state of the smaller side, which may have up to 25
+#' binary units. Annealed importance sampling (AIS) carries chains from a simple distribution to the
+#' fitted one, through powers of the smaller side's marginal distribution, so that every mode is
+#' present from the start. Past 64 units on that side it also takes the usual path from independent
+#' visible units, and keeps the better estimate. There is a warning when a few chains carry nearly
+#' all the weight.
 #'
 #' For a deep machine `logLik()` is exact where the even hidden layers have at most 12 units in all.
 #' Otherwise it gives the mean-field lower bound, and says so in the attribute `bound`.
 #'
 #' @param fit,object A fit from [gpu_rbm()] or [gpu_dbm()].
-#' @param method `"ais"` or `"exact"`. For `logLik()`, `NULL` is exact up to 20 units.
-#' @param steps,chains Counts: the distributions that AIS passes through, and its chains.
+#' @param method `"ais"` or `"exact"`. For `logLik()`, `NULL` chooses the exact method if the
+#'   smaller side has at most 20 units.
+#' @param steps,chains Whole numbers: how many distributions AIS passes through, and how many chains
+#'   it runs.
 #' @param newdata Rows to find the likelihood of, with no missing values. The default for a
 #'   restricted machine is its own data.
 #' @param ... `steps` and `chains`.
 #' @return `gpu_log_partition()` returns a list of the `value` and its standard error `se`, which is
 #'   0 for the exact method. `logLik()` returns a `logLik` object, the sum over rows, with the
 #'   attribute `se` too.
+#' @seealso [predict.gpu_rbm()]
 #' @examples
 #' set.seed(1)
 #' bars <- t(replicate(500, rep(rbinom(4, 1, 0.5), each = 4)))

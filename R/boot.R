@@ -7,7 +7,7 @@
 #' * `"mean"`, `"var"` or `"sd"`, of each column.
 #' * `"median"` or `"quantile"`, of one column, as [quantile()] defines them by default.
 #' * `"cor"`, for each pair of columns.
-#' * The function [mean], [var], [sd], [median], [quantile] or [cor], which stands for its name.
+#' * The function `mean`, `var`, `sd`, `median`, `quantile` or `cor`, which stands for its name.
 #' * A formula, for the coefficients of [lm()]. A resample that does not determine them all gives
 #'   `NA`, with a warning.
 #' * A smooth function of the column means, which gives one or more numbers. It is given the means,
@@ -15,9 +15,9 @@
 #'   by name or else in order, as in `function(x, u) x / u`.
 #'
 #' [boot::boot.ci()] takes the result, with BCa intervals too. For a statistic of several numbers,
-#' choose one with `index = j`, and with many rows also pass `L = result$influence[, j]`, since its
-#' own way to find that takes time in proportion to their square. [boot::boot.array()] and
-#' [boot::jack.after.boot()] need the resamples themselves, and so fail.
+#' choose one with `index = j`, and with many rows also pass `L = result$influence[, j]`: otherwise
+#' `boot.ci()` estimates the influence values itself, in time quadratic in the number of rows.
+#' [boot::boot.array()] and [boot::jack.after.boot()] need the resamples themselves, and so fail.
 #'
 #' @param x A numeric vector, matrix or data frame, plain or on the device, with at least two rows.
 #'   With a formula it may hold factors. Correlations and regressions take at most 255 columns.
@@ -27,9 +27,13 @@
 #' @param na.action A function, such as [na.omit], for rows with `NA`.
 #' @return A list of class `c("gpu_boot", "boot")`: the statistic `t0`, a matrix `t` with a row for
 #'   each resample, `R`, `data`, and `influence`, with each row's empirical influence on each
-#'   number. It has `print`, `summary`, `plot`, `vcov` and `confint`. The `type` of
-#'   interval, for `confint` and `summary`, is `"perc"` (percentile, the default), `"bca"`,
-#'   `"basic"` or `"norm"`, as in [boot::boot.ci()].
+#'   number.
+#'
+#'   `summary()` gives a matrix of each estimate, its bias, standard error and interval. `confint()`
+#'   gives the intervals alone, and `vcov()` the covariance of the replicates. The `type` of
+#'   interval, for `confint()` and `summary()`, is `"perc"` (percentile, the default), `"bca"`,
+#'   `"basic"` or `"norm"`, as in [boot::boot.ci()]. `plot(result, index = j)` draws a histogram.
+#' @seealso [gpu_sample()], `vignette("monte-carlo", package = "cudastat")`
 #' @examples
 #' gpu_boot(faithful$eruptions, "median", R = 999)
 #' confint(gpu_boot(cars, dist ~ speed, R = 999))

@@ -1,22 +1,23 @@
 #' Data that come in pieces
 #'
-#' A source for data that do not fit in R's memory. [gpu_kmeans()], [gpu_som()], [gpu_apriori()],
-#' [gpu_fit_gauss2d()], [gpu_localize()] and [gpu_nls()] take it in place of their data, and hold
-#' one piece at a time.
+#' Describes data that are too large for R's memory, by a function that reads one piece of them.
+#' [gpu_kmeans()], [gpu_som()], [gpu_apriori()], [gpu_fit_gauss2d()], [gpu_localize()] and
+#' [gpu_nls()] take the result in place of their data, and hold one piece at a time.
 #'
 #' @section Clusters:
-#' All of these but [gpu_apriori()], and [gpu_kernel_matrix()] too, take `cl`, a cluster from
+#' [gpu_kernel_matrix()] and all of these functions except [gpu_apriori()] take `cl`, a cluster from
 #' [parallel::makeCluster()] or `mirai::make_cluster()` whose workers have cudastat installed. Each
 #' worker gets its share of the data once, or reads its own pieces, so `read` and its files must
-#' then work on the workers. A worker uses the device in its own `CUDASTAT_DEVICE`; where that
-#' leaves the card open, workers on one host take the cards in turn. If a worker dies, the call
-#' stops with an error of class `cudastat_error_worker`, and the cluster must be made again.
+#' then work on the workers. A worker uses the device in its own `CUDASTAT_DEVICE`; if that names no
+#' particular card, workers on one host take the cards in turn. If a worker dies, the call stops
+#' with an error of class `cudastat_error_worker`, and the cluster must be made again.
 #'
 #' @param read A function of `i` that returns piece `i`: rows of a data matrix, or some of the
 #'   baskets, spots, frames or curves. It may be called many times for a piece, and must return the
-#'   same.
+#'   same data each time.
 #' @param n The number of pieces, a whole number.
 #' @return An object of class `gpu_chunks`.
+#' @seealso [gpu_memory()]
 #' @examples
 #' files <- tempfile(paste0("part", 1:3))
 #' for (i in 1:3) saveRDS(iris[seq(i, 150, by = 3), 1:4], files[i])

@@ -1,6 +1,6 @@
 #' Use a fitted convolutional network
 #'
-#' Methods for the result of [gpu_cnn()].
+#' Predictions, weights and plots for a fit of [gpu_cnn()].
 #'
 #' @param object,x A `gpu_cnn` fit.
 #' @param newdata Images of the fit's size, in any form that [gpu_cnn()] takes, or one image. The
@@ -12,11 +12,12 @@
 #'   the learning curves. The default is `"maps"` if there is an `image`, and else `"filters"`.
 #' @param image One image of the fit's size.
 #' @param layer A whole number: the convolution to draw.
-#' @param ... For `plot()`, graphical parameters. Otherwise nothing.
+#' @param ... For `plot()`, graphical parameters. Otherwise not used.
 #' @return As for [predict.gpu_mlp()]; an image with a missing pixel gives `NA`. `coef()` gives a
 #'   list with a matrix for each layer, for standardised images. A matrix has a column for each
 #'   filter or unit, with its bias in the first row. The rest of a column runs over the input's
 #'   channels, then its rows, then its columns.
+#' @seealso [gpu_cnn()], [cudastat-models]
 #' @examples
 #' set.seed(1)
 #' images <- array(rnorm(10 * 10 * 100), c(10, 10, 100))

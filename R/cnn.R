@@ -2,7 +2,7 @@
 #'
 #' Fits a neural network to images. They go through layers of convolution and pooling, and then
 #' through dense layers as in [gpu_mlp()]. A factor `y` is classified, and numbers are regressed.
-#' Each channel is standardised inside, and the defaults follow the data.
+#' Each channel is standardised for you, and the defaults depend on the size of the data.
 #'
 #' Each convolution is followed by its activation, by pooling and then by dropout. The loss, the
 #' optimisers and early stopping are those of [gpu_mlp()]. Images that do not fit on the device are
@@ -24,8 +24,8 @@
 #' @param hidden Whole numbers: the units of each dense hidden layer, or `0` for none.
 #' @param activation `"relu"`, `"tanh"`, `"logistic"` or `"gelu"`: one for all layers but the
 #'   output, or one for each, the convolutions first.
-#' @param dropout The chance, from 0 to below 1, that a value is left out in training: one for all
-#'   layers but the output, or one for each.
+#' @param dropout The probability, from 0 to below 1, that a value is left out in training: one for
+#'   all layers but the output, or one for each.
 #' @param shift A whole number. In training, each image is moved at random by up to so many pixels
 #'   each way, and its edge is repeated to fill the gap.
 #' @param flip `TRUE` swaps left and right in half of the images in training.
@@ -36,9 +36,9 @@
 #' @param weight_decay A number of at least 0. The default is one over the number of images.
 #' @param start A fit of `gpu_cnn()` to go on from, as in [gpu_mlp()].
 #' @param validation Data to judge each epoch by: a share of the images, between 0 and 1, to hold
-#'   out at random; or a list of `x`, `y` and maybe `weights`. The fit then has the weights of the
-#'   best epoch.
-#' @param ... Nothing.
+#'   out at random; or a list of `x`, `y` and optionally `weights`. The fit then has the weights of
+#'   the best epoch.
+#' @param ... Must be empty.
 #' @return A list of class `gpu_cnn`, which [saveRDS()] can keep. It has `history`, `best_epoch`,
 #'   `settings`, `fitted.values`, `y` and `validation_rows`, as a fit of [gpu_mlp()] has.
 #' @seealso [predict.gpu_cnn()] for the methods.

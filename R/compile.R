@@ -2,7 +2,8 @@
 #'
 #' Gives a function that returns what `f` returns, in less time. The first call records what `f`
 #' does to its arguments. Later calls with arguments of the same shapes replay that record, with no
-#' R code between the operations, and with neighbouring operations joined.
+#' R code between the operations, and with neighbouring operations fused. Below, the function that
+#' is recorded is called the *step*.
 #'
 #' @section What can be recorded:
 #' Whatever stays on the device, and gives a result whose shape does not depend on the data:
@@ -17,7 +18,7 @@
 #'   `mahalanobis()`, `fft()` and `convolve()`;
 #' * the generators, such as [gpu_rnorm()], [gpu_rmvnorm()] and [gpu_sample()].
 #'
-#' The step may use R's `for` loops, `sapply()` and its kin, and functions of your own. Single
+#' The step may use R's `for` loops, `sapply()` and the like, and functions of your own. Single
 #' numbers, such as `sum(x)`, stay on the device too. On the GPU, a short step is replayed more
 #' slowly if it has `solve()`, `det()`, a kernel product or a transform. `qr()`, `eigen()`, `svd()`
 #' and [gpu_cg()] cannot be recorded.
@@ -32,20 +33,22 @@
 #' would have to handle, or a sum of integers that is too large for one. A recorded covariance for
 #' `gpu_rmvnorm()` must be positive definite.
 #'
-#' An error of a replay, as from `chol()`, is not caught by a `tryCatch()` inside the step: put that
-#' around the call. The functions of a family, such as `binomial()$linkinv`, cannot be recorded.
+#' An error during a replay, as from `chol()`, is not caught by a `tryCatch()` inside the step: put
+#' that around the call. The functions of a family, such as `binomial()$linkinv`, cannot be
+#' recorded.
 #'
 #' The generators give fresh draws at each call, and after [set.seed()] the same ones as in `f`.
 #' R's own, such as `rnorm()`, are refused, and so are the random ties of `max.col()` and `rank()`.
 #'
 #' A change to a variable or function that `f` reads from outside takes effect, because `f` is then
-#' recorded again. That takes some milliseconds, so make an argument of what changes often. A
+#' recorded again. That takes some milliseconds, so pass values that change often as arguments. A
 #' function that calls `get()`, `eval()`, `as.formula()` or the like is recorded at every call. Side
-#' effects, such as `cat()` or `<<-`, happen only while recording. A replay gives no warnings, as of
-#' integer overflow or of a generator's parameter out of range; the result is `NA` all the same.
+#' effects, such as `cat()` or `<<-`, happen only while recording. A replay gives no warnings, such
+#' as those for integer overflow or for a generator's parameter out of range; the result is `NA` all
+#' the same.
 #'
-#' A step may have up to 20,000 array operations, where a loop counts once for each round. The
-#' function keeps its latest eight recordings, and their memory, for as long as it exists.
+#' A step may have up to 20,000 array operations, counting every iteration of a loop. The function
+#' keeps its latest eight recordings, and their memory, for as long as it exists.
 #'
 #' @param f A function. Its arguments may be device arrays, plain numbers, vectors and matrices, and
 #'   lists of them. Anything else, such as a string, a single logical or a function, is an option:

@@ -6,8 +6,8 @@
 #' This is true convolution, so an image of one bright pixel gives the filter the right way round,
 #' with its centre on that pixel. The centre is `filter[nrow %/% 2 + 1, ncol %/% 2 + 1]`, as in
 #' SciPy's `ndimage.convolve`. For a correlation, reverse the filter's rows and columns. A filter
-#' may be larger than the image. A missing pixel makes `NA` of those that give it a weight other
-#' than 0.
+#' may be larger than the image. A pixel of the result is `NA` if it gives a non-zero weight to a
+#' missing pixel.
 #'
 #' The Gaussian is sampled at whole pixels, out to `4 * sigma` rounded to the nearest, and scaled to
 #' sum to 1.
@@ -19,8 +19,8 @@
 #' `"auto"` takes the one that should be fastest:
 #' * `"direct"` sums shifted copies of the image, about 30 in each pass over it.
 #' * `"separable"` does that down the columns and then along the rows, for a filter that is the
-#'   outer product of two vectors. A filter that is an argument of a recorded step has no values to
-#'   factorise.
+#'   outer product of two vectors. It cannot be used for a filter that is an argument of a recorded
+#'   step, whose values are not yet known.
 #' * `"fft"` multiplies Fourier transforms, in a time that hardly depends on the filter. Its
 #'   rounding error is relative to the image's largest value, so `"auto"` avoids it where a few
 #'   values dwarf the rest. A recorded step cannot look for those, and uses it beyond 400 weights.

@@ -1,4 +1,4 @@
-#' How much each pixel's neighbourhood differs from its surround
+#' Centre-surround distribution distance of an image
 #'
 #' Collins and Ge's (2008) centre-surround distribution distance. It compares the distribution of
 #' values in a disc around each pixel with that in the ring around the disc. So it finds a patch
@@ -10,9 +10,9 @@
 #' radius `sqrt(2) * sigma` that is 60 brighter or darker than its surround scores 60.
 #'
 #' For colours, the score is summed over the channels `(R + G + B) / 3`, `R - B` and
-#' `(2 * G - R - B) / 2`. Each channel's range is cut into 128 levels. The score misses only what
-#' cancels within a level. Hot and dead pixels, as [gpu_keypoints()] defines them, get levels of
-#' their own, and do not widen the others. The image is mirrored at its edges.
+#' `(2 * G - R - B) / 2`. Each channel's range is cut into 128 levels. Differences within one level
+#' are the only ones that the score misses. Hot and dead pixels, as [gpu_keypoints()] defines them,
+#' get levels of their own, and do not widen the others. The image is mirrored at its edges.
 #'
 #' @inheritParams gpu_keypoints
 #' @inheritParams gpu_blur

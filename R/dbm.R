@@ -7,8 +7,9 @@
 #' @inheritParams gpu_rbm
 #' @param x A numeric matrix or data frame, or a `gpu_array`, with a row for each observation and
 #'   values from 0 to 1.
-#' @param hidden Two or more counts: the units of each hidden layer, from the bottom.
-#' @param mean_field A count: the sweeps of mean-field inference, in training and in prediction.
+#' @param hidden Two or more whole numbers: the units of each hidden layer, from the bottom.
+#' @param mean_field A whole number: the sweeps of mean-field inference, in training and in
+#'   prediction.
 #' @return A list of class `gpu_dbm`: `layers`, each with the `weights` between two layers of units
 #'   and the biases of both, `visible_bias` below and `hidden_bias` above; `history`, a data frame
 #'   of each epoch's reconstruction `error`; and the `settings`.

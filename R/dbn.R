@@ -1,13 +1,13 @@
 #' Deep belief networks
 #'
 #' Trains a stack of restricted Boltzmann machines one after another, each on the hidden units'
-#' chances in the one below. Those are computed for each batch as it is needed, so a deep stack
-#' takes no more memory than its weights. To fine-tune the stack for a supervised task, give
+#' probabilities in the one below. Those are computed for each batch as it is needed, so a deep
+#' stack takes no more memory than its weights. To fine-tune the stack for a supervised task, give
 #' `coef(fit)` to [gpu_mlp()] as `start`, with `activation = "logistic"`.
 #'
 #' @inheritParams gpu_rbm
-#' @param hidden Counts: the units of each hidden layer, from the bottom.
-#' @param epochs A count: the passes through the data for each layer.
+#' @param hidden Whole numbers: the units of each hidden layer, from the bottom.
+#' @param epochs A whole number: the passes through the data for each layer.
 #' @return A list of class `gpu_dbn`: `layers`, each with the `weights`, `visible_bias` and
 #'   `hidden_bias` of a [gpu_rbm()]; `history`, a data frame of `layer`, `epoch` and `error`; and
 #'   the `settings`.

@@ -5,8 +5,8 @@
 #'
 #' `TV(u)` is the sum over pixels of the length of the gradient, by forward differences that are 0
 #' in the last row and column. Each colour is denoised alone, and alpha is left as it is. The solver
-#' is that of [gpu_maxflow()]. Unless it warns, the energy of the result
-#' is within the share `tol` of the least there is.
+#' is that of [gpu_maxflow()]. Unless it warns, the energy of the result is within a relative `tol`
+#' of the minimum.
 #'
 #' @param x An image of finite numbers: a matrix, or an array of `[row, column, channel]` with up to
 #'   four channels, plain or on the device; or a raster, which is read as 0 to 1.
@@ -17,6 +17,7 @@
 #'   and else double.
 #' @inheritParams gpu_maxflow
 #' @return A `gpu_array` of reals with the dimensions of `x`, in the units of `x`.
+#' @seealso [gpu_blur()], [show_image()]
 #' @examples
 #' steps <- round(volcano / 30) * 30
 #' noisy <- steps + rnorm(length(steps), sd = 10)

@@ -1,5 +1,8 @@
 #' Describe the devices
 #'
+#' Says which device is in use, and lists the cards and CUDA's libraries. If no GPU can be used, it
+#' says why, and how to get what is missing.
+#'
 #' @return A list of class `gpu_info`: `device`, the one in use; `cards`, a data frame with each
 #'   card's `device`, `name`, compute `capability`, and `total` and `free` bytes; `toolkit` and
 #'   `driver`, their CUDA versions or `NA`; `libraries`, where the toolkit was found, or `NA`;
@@ -69,6 +72,7 @@ gpu_memory <- function(reset = FALSE) .Call(ffi_memory, list(reset = check_flag(
 #'
 #' @param expr An R expression.
 #' @return The elapsed seconds.
+#' @seealso [gpu_memory()], [gpu_array-arithmetic]
 #' @examples
 #' x <- runif(1e5)
 #' gpu_time(gpu_array(x))

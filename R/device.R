@@ -5,7 +5,8 @@
 #' An array made on one device can be used on another, at the cost of a copy.
 #'
 #' Under `"auto"`, [gpu_kmeans()], [gpu_gmm()], [gpu_mlp()], [gpu_gp()] and their `predict()`
-#' methods give small problems on plain data, such as `iris`, to the CPU, which need not compile.
+#' methods run small problems on plain data, such as `iris`, on the CPU, which finishes them before
+#' the GPU's code could be compiled.
 #'
 #' @param device A string. `"cuda"` is the working card with most free memory, and an error if
 #'   there is none. `"cuda:1"` is the second card. `"cpu"` is the processor. `"auto"` is `"cuda"` if

@@ -1,7 +1,7 @@
 #' Use an evolved model
 #'
-#' `print()` shows the model's code, and `summary()` adds its front and its errors. `tidy()` gives
-#' the front. See [cudastat-models] for the other methods.
+#' `print()` shows the model's code, and `summary()` adds its errors and its Pareto front: the best
+#' model of each size. `tidy()` gives the front. See [cudastat-models] for the other methods.
 #'
 #' @param object,x A result of [gpu_evolve()].
 #' @param newdata `NULL` for the rows of the fit, or data with the same variables.
@@ -12,6 +12,7 @@
 #'   model ringed.
 #' @param ... For `plot()`, graphical parameters; otherwise not used.
 #' @return `predict()` returns numbers or a factor, with `NA` for an incomplete row.
+#' @seealso [gpu_evolve()], [cudastat-models]
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_evolve(mpg ~ wt + hp, mtcars, population = 200, generations = 20, max_size = 12)

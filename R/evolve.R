@@ -1,8 +1,8 @@
 #' Evolved expressions and rules
 #'
 #' Genetic programming. A numeric response evolves an expression (symbolic regression), and a factor
-#' evolves if-then rules. The result is R code. The search keeps the best model of each size, and
-#' rows that it has not seen choose among them.
+#' evolves if-then rules. The result is R code. The search keeps the best model of each size (the
+#' Pareto *front*), and one of those is chosen on held-out rows.
 #'
 #' **Expressions** minimise squared error. Each term has a coefficient and the whole has an
 #' intercept, whatever `functions` says; these are tuned by least squares and Levenberg-Marquardt.
@@ -11,14 +11,14 @@
 #' search's loss has a penalty on expressions whose values could spread much wider than `y`.
 #'
 #' **Rules** are evolved as one set for each class, against all other classes. A rule joins
-#' conditions such as `age > 40` or `colour == "red"` by "and". The most precise set is asked first,
-#' and a row that meets no rule gets the commonest class among such rows. There may be up to 40
-#' classes.
+#' conditions such as `age > 40` or `colour == "red"` by "and". The set that is most often right is
+#' tried first, and a row that meets no rule gets the commonest class among such rows. There may be
+#' up to 40 classes.
 #'
 #' The rules that are chosen have the least loss on the held-out rows. For expressions, BIC chooses
-#' among those within a standard error of the least, or two if they are smaller. Constants and
-#' thresholds are then tuned again, with those rows included. The search is random: use
-#' [set.seed()].
+#' among those whose held-out loss is within one standard error of the best one's, or within two if
+#' they are smaller than it. Constants and thresholds are then tuned again, with those rows
+#' included. The search is random: use [set.seed()].
 #'
 #' @inheritParams gpu_mlp
 #' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()].
@@ -35,8 +35,8 @@
 #'   for one class: 12 by default, and up to 128.
 #' @param validation The share of the rows that is held out, from 0 to below 1. With none, the
 #'   training rows choose the model, which favours large ones.
-#' @param max_rows A whole number of at least 100: with more rows than this, a random sample of so
-#'   many is used. It takes rare classes whole.
+#' @param max_rows A whole number of at least 100: with more rows than this, a random sample of that
+#'   many is used. All the rows of rare classes are kept.
 #' @param class.weights For rules, what a row of each class counts for: positive numbers named after
 #'   classes, with 1 for the rest, or `"inverse"` for one over each class's size. The default is one
 #'   over the square root of that size, so that rare classes count.
@@ -51,12 +51,14 @@
 #' * `best`, an [expression()] in the data's variables. `eval(fit$best, newdata)` gives what
 #'   `predict()` does for complete rows, with classes as strings, and one value if it is constant.
 #' * `front`, a data frame of the models by `size`: their `loss` and `validation_loss` before the
-#'   last tuning, which was `chosen`, and their `code`. A loss is the mean squared error, or the
-#'   share of wrong classes under the classes' weights. The size of rules counts their conditions.
+#'   last tuning, whether each was `chosen`, and their `code`. A loss is the mean squared error, or
+#'   the share of wrong classes under the classes' weights. The size of rules counts their
+#'   conditions.
 #' * `rules`, for classes: a data frame of each class's rules, with the share of the class that each
-#'   finds (`coverage`) and the share of its finds that are right (`confidence`). `best` does
-#'   without those of a class that takes whatever rows are left.
-#' * `history`, with the `loss` and `size` that `callback` sees in each generation.
+#'   finds (`coverage`) and the share of its finds that are right (`confidence`). `best` omits the
+#'   rules of a class that gets all remaining rows anyway.
+#' * `history`, a data frame of the `loss` and `size` that `callback` sees in each generation.
+#' @seealso [predict.gpu_evolve()], [gpu_apriori()], `vignette("rules", package = "cudastat")`
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_evolve(Volume ~ Girth + Height, trees, population = 200, generations = 20)

@@ -13,12 +13,12 @@
 #' round spot has no angle, and `se_angle` is then very large or infinite.
 #'
 #' @section Standard errors:
-#' Least squares with `se = "model"` assumes constant noise, as [nls()] does, which is far too
-#' hopeful for counted photons. `"sandwich"` takes the variance to be a constant plus a multiple of
-#' the signal, estimates both from the fit's own residuals, and widens the error a little for their
-#' uncertainty, so that 1.96 errors either side make a 95% interval. For Poisson fits `"model"` is
-#' the Cramer-Rao bound, which holds if the data are in photons; `"sandwich"` also allows for a
-#' camera's gain and read noise. A fixed parameter has the error 0.
+#' Least squares with `se = "model"` assumes constant noise, as [nls()] does, which gives errors
+#' that are far too small for photon counts. `"sandwich"` takes the variance to be a constant plus a
+#' multiple of the signal, estimates both from the fit's own residuals, and widens the error a
+#' little for their uncertainty, so that 1.96 errors either side make a 95% interval. For Poisson
+#' fits `"model"` is the Cramer-Rao bound, which holds if the data are in photons; `"sandwich"` also
+#' allows for a camera's gain and read noise. A fixed parameter has the error 0.
 #'
 #' @section Status:
 #' * `"converged"`: an undamped step would move the fit by less than `sqrt(tol)` standard errors, or
@@ -26,9 +26,9 @@
 #' * `"iteration limit"`: that was not so after `maxit` steps.
 #' * `"singular"`: the data do not determine some parameter, as in a flat image.
 #' * `"outside"`: the centre of a spot is outside its image.
-#' * `"unusable"`: there are fewer observations than free parameters, an infinite one, a negative
-#'   count in a Poisson fit, a proportion outside 0 to 1 or a negative weight, or the model is not
-#'   finite at the start. The estimates are `NaN`.
+#' * `"unusable"`: there are fewer observations than free parameters; or there is an infinite
+#'   observation, a negative count in a Poisson fit, a proportion outside 0 to 1 or a negative
+#'   weight; or the model is not finite at the start. The estimates are `NaN`.
 #' * `"stalled"`: 50 steps gained next to nothing and came no nearer to converging. A parameter is
 #'   running off to infinity, or the model has a kink at the optimum.
 #'
@@ -39,26 +39,29 @@
 #' @param estimator `"ls"` for least squares, or `"poisson"` for the likelihood of counts.
 #' @param start Starting values: a named vector or list for all fits, or a matrix or data frame with
 #'   a row for each fit, such as an earlier result. What is absent or `NA` is found from the image.
-#'   A fit that fails from its start, or finds much less than the image holds, is made again from
-#'   the image's own.
+#'   A fit that fails from the given start, or accounts for much less signal than the image holds,
+#'   is repeated from starting values found in the image.
 #' @param weights Weights of the pixels, in a matrix for all spots or an array like `spots`.
 #' @param lower,upper Bounds, as named vectors or lists. A Poisson fit keeps `background` at 0 or
 #'   more, unless `lower` says otherwise.
-#' @param fixed Parameters that are not fitted: named values such as `c(sigma = 1.3)`, or the names
-#'   of those that keep their value in `start`.
+#' @param fixed Parameters that are not fitted: a named vector of their values, or the names of
+#'   those that keep their value in `start`.
 #' @param integrate `TRUE` averages the Gaussian over each pixel, which matters for widths under
 #'   about one pixel. `FALSE` takes it at the pixel's centre.
 #' @param se `"sandwich"`, `"model"`, or `"none"` for no standard errors. The default is
 #'   `"sandwich"` for least squares, and `"model"` for Poisson fits.
-#' @param tol A number below 1: see "Status".
+#' @param tol The convergence tolerance, a number from 0 to below 1: see "Status".
 #' @param maxit The most steps to try for one fit, up to 10,000.
 #' @param precision `"single"` or `"double"`. The default is that of `spots` if it is a `gpu_array`,
 #'   else single.
-#' @param collect `FALSE` leaves the table on the device, as a matrix with the status as its code.
+#' @param collect `TRUE` gives a data frame. `FALSE` leaves the results on the device, as a matrix
+#'   in which `status` is a number: its place in the list under "Status", so 1 for `"converged"`.
 #' @param cl A cluster over which to spread the fits, or `NULL`: see [gpu_chunks()].
 #' @return A data frame of class `gpu_spots` with a row for each spot: the parameters,
 #'   `se_<parameter>`, `photons` (the volume under the peak), `deviance` (the weighted sum of
 #'   squares, or the Poisson deviance), `iterations`, `status`, and `spot`, its place in `spots`.
+#' @seealso [gpu_fits] for the methods, [gpu_localize()] to find the spots of whole frames, and
+#'   [gpu_nls()] for other models.
 #' @examples
 #' shape <- outer(1:7, 1:7, function(y, x) 200 * exp(-((x - 4.2)^2 + (y - 3.7)^2) / 3) + 10)
 #' spots <- array(rpois(49 * 1000, shape), c(7, 7, 1000))

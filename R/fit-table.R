@@ -33,9 +33,9 @@ fit_model <- function(table, fields = character(), columns = character()) {
 #' and these methods when rows are filtered or reordered.
 #'
 #' For curves, `predict()` gives a matrix with a column for each row of the table. If the fits were
-#' made `by` groups, and `newdata` is absent or has the key columns, it gives a vector instead: each
-#' row by its own group's fit, or `NA` if the table has none. Groups with several responses give a
-#' column for each response. `plot()` shows the first 12 fits. [gpu_nls_inference] has bands,
+#' made `by` groups, and `newdata` is absent or has the `by` columns, it gives a vector instead:
+#' each row by its own group's fit, or `NA` if the table has none. Groups with several responses
+#' give a column for each response. `plot()` shows the first 12 fits. [gpu_nls_inference] has bands,
 #' profile intervals and comparisons of models.
 #'
 #' For spots, `predict()` and `fitted()` give the models as an array `[row, column, spot]`. `plot()`
@@ -51,6 +51,7 @@ fit_model <- function(table, fields = character(), columns = character()) {
 #'   `<parameter>_lower` and `<parameter>_upper`: from Student's t for curves by least squares, else
 #'   from the normal. `summary()` gives a list with the counts of each `status`, and `estimates`:
 #'   quartiles of each parameter and its median standard error, over the fits that converged.
+#' @seealso [gpu_nls_inference], [cudastat-models]
 #' @examples
 #' fits <- gpu_nls(rate ~ SSmicmen(conc, Vm, K), Puromycin, by = "state")
 #' coef(fits)

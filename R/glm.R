@@ -1,10 +1,11 @@
 #' Generalised linear models on the device
 #'
 #' `gpu_glm()` is [glm()] with its iteratively reweighted least squares done on the device, in
-#' double. It starts, halves its steps and stops as `glm()` does. A fit is an ordinary `glm` object,
-#' so `summary()`, `anova()`, `confint()`, `predict()` and other packages' methods work on it.
-#' The refits behind `anova()` of one fit, `confint()` and `drop1()` are R's own, on the host. For
-#' large data, `anova()` of two fits and the Wald intervals of [confint.default()] need none.
+#' double precision. It starts, halves its steps and stops as `glm()` does. A fit is an ordinary
+#' `glm` object, so `summary()`, `anova()`, `confint()`, `predict()` and other packages' methods
+#' work on it. The refits behind `anova()` of one fit, `confint()` and `drop1()` are R's own, on the
+#' host. For large data, `anova()` of two fits and the Wald intervals of [confint.default()] need
+#' none.
 #'
 #' `gpu_glm_fit()` is [glm.fit()], for a model matrix that may already be on the device.
 #'

@@ -20,6 +20,7 @@
 #' @return `predict()` returns an integer vector, a matrix with a column for each component, or a
 #'   numeric vector; an incomplete row gets `NA`. `simulate()` returns a data frame, with each row's
 #'   component in its attribute `"component"`.
+#' @seealso [gpu_gmm()], [cudastat-models]
 #' @examples
 #' fit <- gpu_gmm(faithful, 2)
 #' predict(fit, data.frame(eruptions = 3, waiting = 65), type = "prob")

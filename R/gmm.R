@@ -1,7 +1,7 @@
 #' Mixtures of Gaussians
 #'
-#' `gpu_gmm()` fits a mixture of `k` Gaussians by EM, and can choose `k` by BIC. Scoring keeps no
-#' table of rows by components, so thousands of components and millions of rows are fine.
+#' `gpu_gmm()` fits a mixture of `k` Gaussians by EM, and can choose `k` by BIC. It never stores a
+#' matrix of rows by components, so thousands of components and millions of rows are fine.
 #'
 #' EM finds a local maximum, so it starts from several places: [gpu_kmeans()], k-means++ seeds and
 #' random rows, on standardised columns. Each start gets 15 iterations, and the best few go on to
@@ -13,32 +13,34 @@
 #' warning; all others are exactly as maximum likelihood has them. The exception is a component of
 #' stray rows far from all the rest, which gets the variance within the starting clusters.
 #'
-#' Among starts, and among values of `k`, a fit that has collapsed is chosen only if all have. So is
-#' one with a spurious component, which is narrow because it has few rows: one of `n` rows may have
-#' no variance under `10^(-n / m)` times the clusters', and needs more than `m` rows. Here `m` is
-#' the number of columns plus one for full covariances, and otherwise 2.
+#' Among starts, and among values of `k`, a fit with a collapsed component is chosen only if every
+#' fit has one. The same goes for a *spurious* component, which is narrow only because it has few
+#' rows. A component of `n` rows is spurious if `n` is at most `m`, or if it has a variance below
+#' `10^(-n / m)` times that within the starting clusters. Here `m` is the number of columns plus one
+#' for full covariances, and otherwise 2.
 #'
 #' @inheritParams gpu_kmeans
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation.
-#' @param k The number of components; several, such as `1:9`, of which the least BIC chooses; or a
-#'   matrix or data frame of centres to start k-means from.
+#' @param k The number of components; several numbers, such as `1:9`, to choose the one with the
+#'   lowest BIC; or a matrix or data frame of centres to start k-means from.
 #' @param covariance Each component's own covariance is `"full"`, `"diagonal"` or `"spherical"`.
 #'   mclust calls these models VVV, VVI and VII.
 #' @param weights `NULL`, or for each row the number of rows that it stands for.
 #' @param nstart A whole number of starts. `NULL` is 30 for small data, and fewer as an iteration
 #'   takes longer, down to one. Given centres make one start.
-#' @param tol A number. EM has converged when the mean log-likelihood of a row rises by less.
+#' @param tol A number. EM has converged when the mean log-likelihood of a row rises by less than
+#'   this in an iteration.
 #' @param maxit A whole number: the most iterations of each start.
 #' @param variance_floor A number between 0 and 1: see Details.
-#' @param precision `"double"` or `"single"`, for likelihoods; sums are always in double. The
-#'   default is that of a `gpu_array`, else double.
+#' @param precision `"double"` or `"single"`, for likelihoods; sums are always in double precision.
+#'   The default is that of a `gpu_array`, else double.
 #' @return A list of class `gpu_gmm`, with `proportions`; `means`, a row for each component;
 #'   `covariances`, which is an array with a matrix for each component, a matrix of variances shaped
 #'   as `means`, or a vector of variances; `cluster`, each row's most probable component; `loglik`,
 #'   `df` and `nobs`; `iter` and `converged`; `collapsed`, for each component; `history`, the
 #'   log-likelihood at each iteration; and `candidates`, a data frame with the `loglik`, `df` and
 #'   `BIC` of each `k`, and whether it was `degenerate`: collapsed or spurious.
-#' @seealso [predict.gpu_gmm()]
+#' @seealso [predict.gpu_gmm()], [gpu_kmeans()], `vignette("clustering", package = "cudastat")`
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_gmm(iris[1:4], 3)

@@ -1,9 +1,10 @@
 #' The gradient of a function
 #'
 #' Turns a function that gives one number, such as a log likelihood, into one that gives its
-#' derivatives by every element of its first argument. They are exact to rounding, and together cost
-#' about as much as a few calls of `f`, however many there are. The function is recorded and
-#' replayed as by [gpu_compile()], whose page says what it may contain.
+#' derivatives by every element of its first argument. They come from reverse-mode automatic
+#' differentiation, so they are exact to rounding, and together cost about as much as a few calls of
+#' `f`, however many there are. The function is recorded and replayed as by [gpu_compile()], whose
+#' page says what it may contain.
 #'
 #' The result can be the `gr` of [optim()], and can be called in a step for [gpu_compile()] or
 #' [gpu_iterate()], where its `value` costs nothing unless it is used. It can also be differentiated
@@ -13,29 +14,30 @@
 #' Arithmetic, mathematical and distribution functions, `ifelse()`, `pmin()` and `pmax()`;
 #' subscripts, assignments to them, `rep()`, `t()`, `aperm()`, `diag()`, `c()`, `cbind()`, `rbind()`
 #' and [gpu_shift()]; sums, means, products, extremes and [gpu_logsumexp()], of all elements, by
-#' margin or by group; `cumsum()` and its kin; `sort()`, medians and quantiles; dense, sparse and
+#' margin or by group; `cumsum()` and the like; `sort()`, medians and quantiles; dense, sparse and
 #' kernel products, `chol()`, `chol2inv()`, `backsolve()`, `solve()` and `det()`; [gpu_conv2d()] and
 #' [gpu_pool2d()]; `fft()` and complex arithmetic. If `theta` reaches an operation that has none,
 #' such as `trigamma()`, the error names it.
 #'
 #' * Comparisons, rounding and whatever gives integers have the derivative 0.
 #' * The branch that `ifelse()` does not take adds 0, even where it is `NaN`. So does an element
-#'   that `na.rm` leaves out. But if a matrix with `NA` is an argument of `f` and a factor of a
+#'   that `na.rm` leaves out. But if a matrix with `NA` is an argument of `f` and enters a matrix
 #'   product, only `na.rm` keeps that `NA` out of the gradient.
 #' * Elements that tie for `max()`, `min()` or `median()` share its derivative equally. In `pmax()`
 #'   and `pmin()` the first takes all of it, and in `cummax()` and `cummin()` the last. `abs()` has
 #'   0 at 0.
 #' * `chol()` and the triangular routines read one triangle, so the other gets 0. `det()` of a
 #'   singular matrix has no gradient here, and is an error.
-#' * A uniform, normal or exponential draw moves smoothly with its parameters, as `mean + sd * z`
-#'   does. The parameters of other draws may not depend on `theta`.
+#' * A uniform, normal or exponential draw is differentiated in its parameters by
+#'   reparameterisation, as `mean + sd * z`. The parameters of other draws may not depend on
+#'   `theta`.
 #'
 #' @param f A function `f(theta, ...)` that gives one number. `theta` is a numeric vector, matrix or
 #'   array, plain or on the device, or a list of them, which may be nested. Integers count as reals.
 #' @return A function with the arguments of `f`. It gives the gradient, with the shape, names and
 #'   precision of `theta`, and plain where `theta` is plain. The attribute `value` holds
 #'   `f(theta, ...)`, as a plain number.
-#' @seealso `vignette("likelihood")`
+#' @seealso [gpu_compile()], [gpu_iterate()], `vignette("likelihood", package = "cudastat")`
 #' @examples
 #' x <- gpu_array(cbind(1, mtcars$wt))
 #' y <- gpu_array(mtcars$am)

@@ -10,6 +10,7 @@
 #'     own range, and colours span 0 to 1, to 255 or to their largest value, whichever suits them.
 #'   * `col`, a vector of colours that replaces the greys.
 #' @return `x`, invisibly.
+#' @seealso [gpu_convolve()], `vignette("images", package = "cudastat")`
 #' @examples
 #' show_image(volcano, col = hcl.colors(50), main = "Maunga Whau")
 #' top <- which(volcano == max(volcano), arr.ind = TRUE)

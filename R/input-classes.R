@@ -1,6 +1,7 @@
-#' Classed columns and numbers
+#' Dates, durations and other classed data
 #'
-#' These rules hold for arrays, arguments, the variables of a formula, and `newdata` alike.
+#' How the package reads data that have a class. The same rules hold for arrays, arguments, the
+#' variables of a formula, and `newdata` alike.
 #'
 #' | Class | Means |
 #' |---|---|
@@ -20,6 +21,8 @@
 #' A fit of [gpu_lm()] or [gpu_glm()] is R's own, and converts only the variables that were classed
 #' when it was fitted.
 #'
+#' @return Classed data are converted to plain numbers, in the units of the table.
+#' @seealso [cudastat-models]
 #' @examples
 #' trips <- data.frame(time = as.difftime(c(20, 30, 45, 70), units = "mins"), cost = c(2, 3, 4, 7))
 #' fit <- gpu_ksmooth(trips["time"], trips$cost)

@@ -8,23 +8,26 @@
 #' `function(x) exp(-sum(x^2))`. On such a vector it may also use `[` with fixed indices, `length`,
 #' `seq_along`, `rev`, `diff`, `cumsum`, `cumprod`, `sum`, `prod`, `mean`, `min`, `max`, `all` and
 #' `any`, `c`, `%*%`, assignment to fixed elements, vectors and matrices from outside, and short
-#' `for` loops. That form takes up to 100,000 dimensions, and about 30 sums or products. R runs it
-#' on a stand-in for the point, as [gpu_compile()] does, except that an `if` on the point takes both
+#' `for` loops. That form takes up to 100,000 dimensions, and about 30 sums or products. Such a
+#' function is recorded, as by [gpu_compile()], except that an `if` on the point takes both
 #' branches. So such a branch may set only its own function's variables.
 #'
 #' An infinite range is mapped to a finite one. Where only a few of the points matter, as with a
-#' narrow peak or a rare event, `f` is called in R at some thousands of points to find its mass, in
-#' up to 300 dimensions. Then `n` new points are drawn mostly there, in double precision. If that
-#' fails too, there is a warning and the standard error is `NA`. Like any sampler, it cannot know
-#' of a further peak that none of its points comes near.
+#' narrow peak or a rare event, it turns to adaptive importance sampling, in up to 300 dimensions:
+#' `f` is called in R at some thousands of points to find its mass, and then `n` new points are
+#' drawn mostly there, in double precision. If that fails too, there is a warning and the standard
+#' error is `NA`. Like any sampler, it cannot know of a further peak that none of its points comes
+#' near.
 #'
 #' @param f An R function that gives one number.
 #' @param lower,upper Numeric vectors with a bound for each dimension, which may be infinite. One
 #'   number serves all dimensions. Names, if any, are matched to the arguments of `f`.
 #' @param n The number of points, a whole number of at least 2.
-#' @param precision `"double"` or `"single"`, for the points and `f`. Sums are always in double.
+#' @param precision `"double"` or `"single"`, for the points and `f`. Sums are always in double
+#'   precision.
 #' @return A list of class `gpu_integral`: `value`, its standard error `se`, `n`, and the
 #'   `method`, `"plain"` or `"adaptive"`.
+#' @seealso [gpu_random], `vignette("monte-carlo", package = "cudastat")`
 #' @examples
 #' gpu_integrate(function(x, y) x^2 + y^2 < 1, lower = -1, upper = 1, n = 1e5)
 #' gpu_integrate(dnorm, -Inf, 1.96, n = 1e5)

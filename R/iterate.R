@@ -4,11 +4,13 @@
 #' recorded once, as by [gpu_compile()], whose page says what it may contain. The loop can be
 #' interrupted, and shows its progress.
 #'
-#' The state must keep its form, but for the first few steps, in which a plain number may become an
-#' array or a vector a matrix. Each call records the step again, which takes a few milliseconds. To
-#' spare that when you run many short loops, give `gpu_compile(step)`, which keeps its recordings.
+#' The state must keep its shape, except in the first few steps, in which a plain number may become
+#' an array or a vector a matrix. Each call records the step again, which takes a few milliseconds.
+#' To avoid that when you run many short loops, give `gpu_compile(step)`, which keeps its
+#' recordings.
 #'
-#' The attribute `value`, which a gradient passes on in arithmetic, is dropped from the state.
+#' A result of [gpu_grad()] has the attribute `value`, which arithmetic passes on. It is dropped
+#' from the state.
 #'
 #' @param step A function of the state and `...` that gives the next state.
 #' @param state Numbers, a device array, or a list of them.
@@ -21,6 +23,7 @@
 #' @return A list of the last `state`, the number of `iterations` taken, and `kept`: a matrix with
 #'   a row for each time that `keep` was applied, or `NULL` with no `keep`. It is a device array if
 #'   the rows would be.
+#' @seealso [gpu_compile()], [gpu_grad()], `vignette("likelihood", package = "cudastat")`
 #' @examples
 #' # Random-walk Metropolis for a standard normal, with 1,000 chains.
 #' metropolis <- function(x, scale) {

@@ -3,15 +3,15 @@
 #' A mixture of Gaussians, one at each point, evaluated exactly and in any number of dimensions.
 #' Sums are taken on the log scale, so log densities stay finite far from the data.
 #'
-#' Silverman's and Scott's rules take a multiple of each column's standard deviation, with stray
-#' values left out. For a column with long tails they take the interquartile range instead, as
-#' [stats::density()] does. `"loo"` suits data with several modes. It searches on up to 5,000
-#' distinct rows, and leaves out all the copies of a row together.
+#' Silverman's and Scott's rules take a multiple of each column's standard deviation, with [stray
+#' values][cudastat-models] left out. For a column with long tails they take the interquartile range
+#' instead, as [stats::density()] does. `"loo"` (leave-one-out) suits data with several modes. It
+#' searches on up to 5,000 distinct rows, and leaves out all the copies of a row together.
 #'
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
 #'   a fit; with more than two columns it shows the margin of the first two.
 #' @param formula,data,subset A formula, the data frame that has its variables, and the rows to use:
-#'   see [cudastat-models].
+#'   see [cudastat-models]. The formula is one-sided unless the model takes a `y`.
 #' @param bandwidth The Gaussian's standard deviation: positive numbers, one or one for each column.
 #'   Or a rule: `"silverman"` or `"scott"`; `"loo"`, for the greatest leave-one-out likelihood; and
 #'   for one column without weights, `"nrd0"`, `"nrd"`, `"ucv"`, `"bcv"` or `"SJ"`, as in
@@ -27,7 +27,8 @@
 #' @param ... With a formula, the other arguments. For `plot()`, graphical parameters.
 #' @return A list of class `gpu_kde`, with `x`, `weights` and a `bandwidth` for each column.
 #'   `predict()` and `fitted()` give densities, and `simulate()` a data frame of new points.
-#' @seealso [gpu_meanshift()] for its modes.
+#'   `logLik()` sums the log densities; its `df` is `NA`.
+#' @seealso [gpu_meanshift()] for its modes, and [gpu_gmm()] for a mixture of a few Gaussians.
 #' @examples
 #' fit <- gpu_kde(faithful)
 #' predict(fit, data.frame(eruptions = c(4, 40), waiting = 80), log = TRUE)

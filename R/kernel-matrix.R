@@ -4,14 +4,15 @@
 #' `y`, plus `ridge` on the diagonal. It holds only the points, so a million by a million is fine.
 #'
 #' * `%*%`, `crossprod()`, `tcrossprod()`, and the sums and means of rows and columns compute the
-#'   elements as they go, in memory linear in the points. Single products are summed in double.
+#'   elements as they go, in memory linear in the points. Products in single precision are summed in
+#'   double.
 #' * `[` computes a block on the device, and `K[, ]` all of it. `as.matrix()` gives a plain matrix.
 #' * `t()`, `dim()`, `dimnames()` and `diag()` are as in R.
 #' * For `solve()`, `chol()`, `qr()` and `determinant()`, see [gpu_kernel_solve].
 #'
-#' Points are centred in double before they are narrowed, so a large offset costs no accuracy.
-#' Points that would take over a quarter of the memory limit stay on the host, and products take
-#' them a block at a time.
+#' Points are centred in double precision before they are rounded to single, so a large offset costs
+#' no accuracy. Points that would take over a quarter of the memory limit stay on the host, and
+#' products take them a block at a time.
 #'
 #' @param x,y Points, a row each: numeric matrices, vectors, data frames or [gpu_array()]s, with
 #'   finite values. Columns are matched by name where both have names.
@@ -20,7 +21,8 @@
 #' @param precision `"double"` or `"single"`. The default is that of device arrays, else double.
 #' @param cl `NULL`, or a cluster whose workers share the rows of each product: see [gpu_chunks()].
 #' @return An object of class `gpu_kernel_matrix`. Its products and blocks are `gpu_array`s, or
-#'   plain if they hold a single number or a quarter of the memory limit.
+#'   plain if they hold a single number or would take over a quarter of the memory limit.
+#' @seealso [gpu_kernel], [gpu_kernel_solve], [gpu_gp()]
 #' @examples
 #' x <- scale(faithful)
 #' k <- gpu_kernel_matrix(x, kernel = kernel_matern(lengthscale = 2), ridge = 0.1)

@@ -4,7 +4,7 @@
 #' conjugate gradients, which never store the matrix and need a positive definite kernel. Their
 #' preconditioner is a low-rank pivoted Cholesky factor, and works best with a positive `ridge`.
 #' With a matrix in single precision the iterations use single products, and the solution is refined
-#' until its residual in double meets `tol`.
+#' until its residual in double precision meets `tol`.
 #'
 #' `chol()`, `qr()` and `determinant()` build the matrix on the device. `chol(pivot = TRUE)` never
 #' builds it, and takes memory in proportion to its rank. It draws pivots in proportion to what is
@@ -13,17 +13,19 @@
 #' @param a,x A [gpu_kernel_matrix()].
 #' @param b A numeric vector or matrix with finite values. Without it, `solve()` gives the inverse.
 #' @param tol One number. For `solve()`, the relative residual at which iterations stop: by default
-#'   `1e-8`, or `1e-4` in single. For `chol()`, the factor stops growing when no diagonal element of
-#'   the remainder is above this: by default `nrow(x)` times the rounding error of the largest.
+#'   `1e-8`, or `1e-4` in single precision. For `chol()`, the factor stops growing when no diagonal
+#'   element of the remainder is above this: by default `nrow(x)` times the rounding error of the
+#'   largest.
 #' @param maxit A whole number: the most iterations, after which `solve()` warns.
 #' @param method `"auto"`, `"cholesky"` or `"cg"`.
 #' @param pivot,logarithm `TRUE` or `FALSE`.
 #' @param rank A whole number: the most rows of the pivoted factor. It implies `pivot = TRUE`.
 #' @param ... For `qr()`, as in [gpu_qr]; otherwise not used.
-#' @return `solve()` gives a `gpu_array` in double; [gpu_cg()] also reports the iterations and the
-#'   residual. `chol(pivot = TRUE)` gives a `gpu_array` `u` with the attributes `rank`, its number
-#'   of rows, and `pivot`, such that `crossprod(u)` is near `x[pivot, pivot]`. The rest are as for a
-#'   [gpu_array()].
+#' @return `solve()` gives a `gpu_array` in double precision; [gpu_cg()] also reports the iterations
+#'   and the residual. `chol(pivot = TRUE)` gives a `gpu_array` `u` with the attributes `rank`, its
+#'   number of rows, and `pivot`, such that `crossprod(u)` is near `x[pivot, pivot]`. The rest are
+#'   as for a [gpu_array()].
+#' @seealso [gpu_cg()], [gpu_solve]
 #' @examples
 #' x <- seq(0, 1, length.out = 200)
 #' k <- gpu_kernel_matrix(x, kernel = kernel_gaussian(0.2), ridge = 0.01)

@@ -1,7 +1,7 @@
 #' Kernel functions
 #'
-#' Kernels for [gpu_kernel_matrix()], [gpu_gp()] and [gpu_kpca()]. They combine with `+` and `*`,
-#' with each other and with positive numbers.
+#' Kernels for [gpu_kernel_matrix()], [gpu_gp()], [gpu_kpca()] and [gpu_svm()]. They combine with
+#' `+` and `*`, with each other and with positive numbers.
 #'
 #' With `d` the Euclidean distance between two points after each column is divided by its
 #' lengthscale, and `dot` their dot product:
@@ -26,9 +26,11 @@
 #' @param offset One number, at least 0.
 #' @param formula A one-sided formula in `d`, the Euclidean distance, and `dot`. It may use the
 #'   functions that [gpu_map()] lists. Other variables keep the values that they have now.
-#' @param ... Named numbers: the formula's parameters. [gpu_gp()] learns the positive ones.
+#' @param ... For `kernel_formula()`, the formula's parameters, as named numbers; [gpu_gp()] learns
+#'   the positive ones. For `plot()`, graphical parameters.
 #' @return A list of class `gpu_kernel`, with the `family` and its parameters, or for a sum or a
 #'   product its `parts`. `coef()` gives the parameters as one named vector.
+#' @seealso [gpu_kernel_matrix()], `vignette("smoothing", package = "cudastat")`
 #' @examples
 #' kernel_matern(2.5, lengthscale = c(1, 10))
 #' seasonal <- kernel_periodic(12) * kernel_gaussian(60) + kernel_formula(~ a / (1 + d), a = 0.2)

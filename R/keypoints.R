@@ -1,7 +1,7 @@
 #' Find and describe an image's keypoints
 #'
-#' Finds places that can be recognised in another picture of the same scene, though it is turned,
-#' nearer or differently lit, and describes each by a row of numbers.
+#' Finds places that can be recognised in another picture of the same scene, even if that is
+#' rotated, nearer or differently lit, and describes each by a row of numbers.
 #'
 #' Values are read relative to the image's own range, so its units do not matter. A blank image has
 #' no keypoints, and nor has one that is too small to hold any. The arithmetic is in single
@@ -9,7 +9,7 @@
 #'
 #' Hot and dead pixels are first clipped to the range of the others. They are specks or lines up to
 #' two pixels wide that lie beyond that range by half its width, or up to four wide and beyond it by
-#' four widths. They may be 25 pixels of a small image, or 0.1% of a large one.
+#' four widths. They may make up 25 pixels of a small image, or 0.1% of a large one.
 #'
 #' @section SIFT:
 #' Lowe's (2004) scale-invariant feature transform, on the image in grey and at twice its size.
@@ -34,7 +34,7 @@
 #'   `[row, column, channel]`, plain or on the device; or a raster. Values must be finite. Alpha is
 #'   left out.
 #' @param method One string: `"sift"` or `"csdd"`.
-#' @return A plain list of class `gpu_keypoints`:
+#' @return A list of plain data, of class `gpu_keypoints`:
 #'   * `points`, a data frame with the highest score first. `x` counts columns and `y` rows, with
 #'     pixel `[i, j]` centred on `x = j`, `y = i`. `scale` is the Gaussian's standard deviation in
 #'     pixels, and `score` is in the image's units. SIFT's `orientation` is in radians, from the
@@ -46,6 +46,7 @@
 #'
 #' Collins, R. T. and Ge, W. (2008). CSDD features: center-surround distribution distance for
 #'   feature extraction and matching. *European Conference on Computer Vision*.
+#' @seealso [plot.gpu_keypoints()] draws them, and [gpu_match()] pairs those of two images.
 #' @examples
 #' hills <- as.matrix(gpu_blur(matrix(rnorm(60 * 80), 60), 3))
 #' found <- gpu_keypoints(hills)
@@ -137,6 +138,7 @@ print.gpu_keypoints <- function(x, ...) {
 #' @param col The colours of the circles, recycled.
 #' @param ... Passed to [show_image()].
 #' @return `x`, invisibly.
+#' @seealso [gpu_keypoints()], [gpu_match()]
 #' @examples
 #' plot(gpu_keypoints(volcano), volcano, col = "red")
 #' @export

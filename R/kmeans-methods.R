@@ -3,7 +3,7 @@
 #' `predict()` gives each row's nearest centre. `plot()` shows a sample of the rows by cluster, and
 #' the fall of the sum of squares; data of more than two columns are shown along the two directions
 #' in which the centres differ most. `summary()` tabulates the clusters, and `coef()` gives the
-#' centres. [fitted()][stats::kmeans] is that of any k-means result.
+#' centres. [fitted()][stats::kmeans] works as for any k-means result.
 #'
 #' @param object,x A result of [gpu_kmeans()].
 #' @param newdata `NULL` for the rows that were clustered, or a numeric matrix, data frame or
@@ -13,6 +13,7 @@
 #' @return `predict()` returns an integer vector, with `NA` for an incomplete row. `summary()`
 #'   returns a list whose `clusters` is a data frame of each one's `size`, `withinss` and `radius`,
 #'   the root mean square distance from its centre.
+#' @seealso [gpu_kmeans()], [cudastat-models]
 #' @examples
 #' fit <- gpu_kmeans(faithful, 2)
 #' predict(fit, data.frame(waiting = c(50, 85), eruptions = c(2, 4.5)))

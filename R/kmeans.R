@@ -1,18 +1,19 @@
 #' k-means clustering
 #'
-#' `gpu_kmeans()` stands in for [stats::kmeans()]: it takes the same arguments, and whatever takes
-#' that function's result takes this one's.
+#' `gpu_kmeans()` stands in for [stats::kmeans()]: it takes the same arguments (give `algorithm` and
+#' `trace` by name), and its result works wherever that function's does.
 #'
 #' Given centres, it runs Lloyd's algorithm from them. Given a number, it chooses them by greedy
-#' k-means++, and then tries moves that take centres from where they are least needed to where they
-#' are most, so one start is usually enough. For many rows, seeds and moves work on a weighted
-#' sample, and Lloyd's algorithm on all rows. An empty cluster gets a new centre on a row that is
-#' far from its own. Data that do not fit in the device's memory stream through it.
+#' k-means++, and then improves them by *moves*, a local search that splits the worst clusters and
+#' merges the pairs that cost least. So one start is usually enough. For many rows, the seeding and
+#' the moves work on a weighted sample, and Lloyd's algorithm on all rows. An empty cluster gets a
+#' new centre on a row that is far from its own. Data that do not fit in the device's memory stream
+#' through it.
 #'
-#' Every row gets its nearest centre as double arithmetic finds it, and sums lose nothing to
-#' rounding. `precision` sets only how the data are stored, and they stay in double where a far
-#' value would cost the others their digits. One so far out that even double cannot hold both, such
-#' as a fill value of 1e36, is an error that names its row.
+#' Every row gets the centre that is nearest in double precision, and sums lose nothing to rounding.
+#' `precision` sets only how the data are stored, and they stay in double if an extreme value would
+#' cost the others their digits. A value so extreme that even double precision cannot hold it beside
+#' the others, such as a fill value of 1e36, is an error that names its row.
 #'
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation;
 #'   or [gpu_chunks()] of such, which are read once for each iteration.
@@ -42,9 +43,11 @@
 #' @return A list of class `c("gpu_kmeans", "kmeans")`, with the fields of [stats::kmeans()]:
 #'   `cluster`, `centers`, `totss`, `withinss`, `tot.withinss`, `betweenss`, `size`, `iter` and
 #'   `ifault` (2 if it stopped short, which also gives a warning, else 0). It adds `converged`;
-#'   `weight`, that of each cluster; `objective`, after each iteration; and `sample`, a few thousand
-#'   rows for `plot()`. Under `na.exclude`, `cluster` is `NA` for an incomplete row.
-#' @seealso [predict.gpu_kmeans()], [gpu_gmm()], [gpu_vocabulary_tree()]
+#'   `weight`, the total weight of each cluster; `objective`, the sum of squares after each
+#'   iteration; and `sample`, a few thousand rows for `plot()`. Under `na.exclude`, `cluster` is
+#'   `NA` for an incomplete row.
+#' @seealso [predict.gpu_kmeans()], [gpu_gmm()], [gpu_som()], [gpu_vocabulary_tree()],
+#'   `vignette("clustering", package = "cudastat")`
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_kmeans(iris[1:4], 3)

@@ -9,10 +9,12 @@
 #'   a result, whose queries it joins to their neighbours in the first two columns.
 #' @param query,newdata Points with the columns of `x`. Incomplete rows give `NA`.
 #' @param k A whole number, at most 10,000 and at most the number of rows of `x`.
-#' @param na.action A function such as [na.omit()], for incomplete rows of `x`. They are no one's
-#'   neighbour, and the others keep their numbers. Those of a `subset` count from 1.
+#' @param na.action A function such as [na.omit()], for incomplete rows of `x`. They are never
+#'   neighbours, and the other rows keep their row numbers. With `subset`, rows are numbered within
+#'   the subset.
 #' @return A list of class `gpu_knn`, with the matrices `index` and `distance`: a row for each
 #'   query, the nearest first. `predict()` gives those two for new queries.
+#' @seealso [gpu_vocabulary_tree()], [cudastat-models]
 #' @examples
 #' near <- gpu_knn(iris[1:4], k = 4)
 #' head(near$index)

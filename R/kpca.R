@@ -13,11 +13,12 @@
 #'   column measured in its own standard deviations.
 #' @param k A whole number of components, at most the number of rows.
 #' @param tol One positive number: the residual at which iterations stop, relative to the largest
-#'   eigenvalue. The default is `1e-9`, or `1e-5` in single.
+#'   eigenvalue. The default is `1e-9`, or `1e-5` in single precision.
 #' @param maxit A whole number: the most iterations, after which there is a warning.
 #' @return A list of class `gpu_kpca`: `values`, the mean square of each component; `scores`, a
-#'   column for each, with its largest element positive; `total`, the sum of all the values that
-#'   there are; `kernel`; and `x`. `predict()` gives the scores of new points.
+#'   column for each, with its largest element positive; `total`, the sum of the values of all
+#'   components, computed or not; `kernel`; and `x`. `predict()` gives the scores of new points.
+#' @seealso [gpu_kernel], [gpu_array-multivariate]
 #' @examples
 #' fit <- gpu_kpca(scale(iris[1:4]), k = 2)
 #' summary(fit)

@@ -11,8 +11,8 @@
 #'   a fit.
 #' @param y A number for each row of `x`.
 #' @param bandwidth The Gaussian's standard deviation: positive numbers, one or one for each column,
-#'   or a rule of [gpu_kde()]. `NULL` chooses a multiple of that of its default rule by
-#'   leave-one-out cross-validation, on up to 5,000 rows. The copies of a row are left out together.
+#'   or a rule of [gpu_kde()]. `NULL` chooses a multiple of Silverman's rule by leave-one-out
+#'   cross-validation, on up to 5,000 rows. The copies of a row are left out together.
 #' @return A list of class `gpu_ksmooth`, with `x`, `y`, `weights` and a `bandwidth` for each
 #'   column. `predict()`, `fitted()` and `residuals()` evaluate it.
 #' @seealso [gpu_gp()], which also gives intervals.

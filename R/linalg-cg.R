@@ -1,18 +1,18 @@
 #' Solve a positive definite system by conjugate gradients
 #'
 #' Solves `a %*% x = b` with products alone, so `a` may be far too large to factorise. Dense and
-#' sparse matrices are preconditioned by their diagonal (Jacobi), and a kernel matrix as its
-#' `solve()` method is. The columns of `b` share one product an iteration.
+#' sparse matrices are preconditioned by their diagonal (Jacobi), and a kernel matrix by a [pivoted
+#' Cholesky factor][gpu_kernel_solve]. Each iteration takes one product for all the columns of `b`.
 #'
 #' The residual that is reported is computed afresh from `x`. If it is above `tol`, there is a
-#' warning of class `cudastat_warning_convergence`. Symmetry is not checked: a matrix without it
+#' warning of class `cudastat_warning_convergence`. Symmetry is not checked: an asymmetric matrix
 #' usually ends in that warning.
 #'
 #' @param a A symmetric positive definite matrix: plain, a [gpu_array()], a [gpu_sparse()], one of
 #'   the Matrix package, or a [gpu_kernel_matrix()].
 #' @param b A numeric vector or matrix with finite values, plain or on the device.
 #' @param tol One number: the largest acceptable norm of `b - a %*% x`, relative to that of `b`. The
-#'   default is `1e-8` in double and `1e-4` in single.
+#'   default is `1e-8` in double precision and `1e-4` in single.
 #' @param maxit A whole number, the most iterations. The default is ten times the rows of `a`, but
 #'   at least 100 and at most 100,000.
 #' @return A list: `x`, a `gpu_array` shaped like `b`; `iterations`; `residual`, the relative

@@ -1,7 +1,7 @@
 #' Principal components, Mahalanobis distances and norms of device arrays
 #'
-#' `prcomp()`, `mahalanobis()` and `norm()` work on a [gpu_array()] where it is, with base R's
-#' arguments and results. With plain data they are [R's own][cudastat-masks].
+#' `prcomp()`, `mahalanobis()` and `norm()` work on a [gpu_array()] without fetching it, with base
+#' R's arguments and results. With plain data they are [R's own][cudastat-masks].
 #'
 #' `prcomp()` takes the [singular value decomposition][gpu_svd] of the centred data, as R does, so
 #' small components keep their digits. Their signs are arbitrary.
@@ -11,6 +11,7 @@
 #' @param ... Must be empty.
 #' @return `prcomp()` returns an ordinary `prcomp` object, whose scores `x` alone are on the device.
 #'   `mahalanobis()` returns a `gpu_array`, and `norm()` one plain number.
+#' @seealso [gpu_array()], [gpu_array-statistics], [gpu_kpca()]
 #' @examples
 #' x <- gpu_array(USArrests)
 #' summary(prcomp(x, scale. = TRUE))

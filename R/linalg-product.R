@@ -1,9 +1,9 @@
 #' Matrix products on the device
 #'
-#' `%*%`, [crossprod()] and [tcrossprod()] work on the device when either operand is a
-#' [gpu_array()], with R's rules for vectors and dimnames. Operands are numeric, integer or
-#' logical. A plain one is uploaded and takes the other's precision; single with double gives
-#' double. `crossprod(x)` and `tcrossprod(x)` are exactly symmetric.
+#' `%*%`, [crossprod()][base::crossprod] and [tcrossprod()][base::tcrossprod] work on the device
+#' when either operand is a [gpu_array()], with R's rules for vectors and dimnames. Operands are
+#' numeric, integer or logical. A plain one is uploaded and takes the other's precision; single with
+#' double gives double. `crossprod(x)` and `tcrossprod(x)` are exactly symmetric.
 #'
 #' @return A `gpu_array` matrix, or a plain one if it holds a single number.
 #' @seealso [gpu_solve], [gpu_qr], [gpu_svd], [gpu_sparse()]

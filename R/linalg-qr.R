@@ -1,18 +1,20 @@
 #' The QR decomposition on the device
 #'
 #' `qr()` of a [gpu_array()] gives R's own decomposition, with the same rank, pivot and signs, and
-#' its large part on the device. [qr.coef()], [qr.fitted()], [qr.resid()], [qr.qy()], [qr.qty()],
-#' [qr.Q()], [qr.R()], [qr.solve()] and `solve()` work on it there, and any other function reads a
-#' fetched copy.
+#' its large part on the device. [qr.coef()][base::qr.coef], [qr.fitted()][base::qr.fitted],
+#' [qr.resid()][base::qr.resid], [qr.qy()][base::qr.qy], [qr.qty()][base::qr.qty],
+#' [qr.Q()][base::qr.Q], [qr.R()][base::qr.R], [qr.solve()][base::qr.solve] and `solve()` work on it
+#' there, and any other function reads a fetched copy.
 #'
-#' Tall blocks of columns take CholeskyQR twice, which is several times faster than Householder's
-#' method. The result of the first pass is checked, and a block that is too ill-conditioned for it
-#' takes Householder's method instead, so the accuracy is the same either way.
+#' Tall blocks of columns are factorised by CholeskyQR2, which is several times faster than
+#' Householder's method. The result of its first round is checked, and a block that is too
+#' ill-conditioned for it takes Householder's method instead, so the accuracy is the same either
+#' way.
 #'
 #' @param x A numeric matrix on the device, with finite values.
 #' @param tol One number. A column is moved to the end, and left out of the rank, if what the
 #'   earlier columns leave of it is less than `tol` times its norm. The default is R's `1e-7` in
-#'   double, and `1e-4` in single.
+#'   double precision, and `1e-4` in single.
 #' @param LAPACK `TRUE` or `FALSE`. `TRUE` runs in base R, on a fetched copy.
 #' @param a A result of `qr()`.
 #' @param b A numeric vector or matrix, plain or on the device.

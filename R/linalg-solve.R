@@ -1,7 +1,8 @@
 #' Cholesky factors, linear systems and determinants on the device
 #'
-#' [chol()], [chol2inv()], [backsolve()], [forwardsolve()], [solve()], [determinant()] and [det()]
-#' take R's own arguments, and work on the device when an operand is a [gpu_array()].
+#' [chol()], [chol2inv()][base::chol2inv], [backsolve()][base::backsolve],
+#' [forwardsolve()][base::forwardsolve], [solve()][base::solve], [determinant()] and [det()] take
+#' R's own arguments, and work on the device when an operand is a [gpu_array()].
 #'
 #' A matrix that is not positive definite, is singular, or has a value that is not finite gives an
 #' error of class `cudastat_error_numeric` or `cudastat_error_argument` that names the place.

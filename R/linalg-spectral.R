@@ -1,13 +1,14 @@
 #' Singular values and eigenvalues on the device
 #'
-#' [svd()] and, for a symmetric matrix, [eigen()] take R's own arguments and work on the device when
-#' `x` is a [gpu_array()]. As between any two builds of R, the vectors may differ in sign. A matrix
-#' that is not square is first reduced by [qr()][gpu_qr]. `eigen()` of a matrix that is not
-#' symmetric runs in base R, on a fetched copy.
+#' [svd()][base::svd] and, for a symmetric matrix, [eigen()][base::eigen] take R's own arguments and
+#' work on the device when `x` is a [gpu_array()]. As between any two builds of R, the vectors may
+#' differ in sign. A matrix that is not square is first reduced by [qr()][gpu_qr]. `eigen()` of a
+#' matrix that is not symmetric runs in base R, on a fetched copy.
 #'
 #' The square decomposition is one call into cuSOLVER or LAPACK, which Ctrl-C does not interrupt.
 #'
 #' @return R's own lists, with a `gpu_array` for each part that holds more than one number.
+#' @seealso [gpu_solve], [gpu_array-multivariate]
 #' @examples
 #' x <- gpu_array(scale(as.matrix(USArrests)))
 #' svd(x)$d

@@ -13,7 +13,7 @@
 #'   it, and for `offset`, in `data` first.
 #' @param offset `NULL`, or a numeric vector that is a known part of the prediction.
 #' @param tol One number: the tolerance of [qr()][gpu_qr] for aliased columns, whose coefficients
-#'   are `NA`. The default is R's `1e-7` in double, and `1e-4` in single.
+#'   are `NA`. The default is R's `1e-7` in double precision, and `1e-4` in single.
 #' @param precision `"double"` or `"single"`. The default is that of a device `x`, else double.
 #' @param x A numeric matrix or data frame, plain or on the device. No intercept is added. In
 #'   `gpu_lm()`, `TRUE` or `FALSE`: keep the model matrix in the fit?

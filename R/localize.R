@@ -11,11 +11,12 @@
 #' `"unresolved"` if its neighbours leave its position unknown, or its pixels are still badly
 #' fitted. Two spots less than about one width apart look like one bright spot.
 #'
-#' The usual width of the spots, and how the noise grows with the light, are learnt from the first
-#' frames that have a hundred spots, within the first four million pixels. A width is drawn to the
-#' usual one as far as the spots are alike. Pixels are weighted by their noise, unless you ask for
-#' `estimator = "ls"`, and both kinds of `se` come from that noise. If you describe the camera, or
-#' ask for `estimator = "poisson"`, and the noise says otherwise, there is a warning.
+#' The usual width of the spots, and how the noise grows with the signal, are learnt from the first
+#' frames that have a hundred spots, within the first four million pixels. Each spot's width is
+#' shrunk towards the usual one, the more so the less the widths vary. Pixels are weighted by their
+#' noise, unless you ask for `estimator = "ls"`, and both kinds of `se` come from that noise. If you
+#' describe the camera, or ask for `estimator = "poisson"`, and the movie's noise does not match,
+#' there is a warning.
 #'
 #' # Lone spots
 #'
@@ -38,8 +39,9 @@
 #'   may give some frames at a time.
 #' @param size The side of a spot's window, from 3 to 128 pixels: about six times its width. The
 #'   joint fit starts from that width, and enlarges the window as the spots need.
-#' @param threshold A positive number of standard deviations of the local noise, or `NULL` for the
-#'   automatic one. That is from 5.25 to 7, and passes under one false spot in a million pixels.
+#' @param threshold The detection threshold: a positive number of standard deviations of the local
+#'   noise. `NULL` chooses one from 5.25 to 7, which lets through fewer than one false spot in a
+#'   million pixels.
 #' @param gain,baseline,read_variance The camera's photons per count, its count in the dark, and the
 #'   variance of that count. Each is one number, or a matrix like a frame.
 #' @param ... Arguments of [gpu_fit_gauss2d()], by name, except `weights`. Starts are shared by all
@@ -60,10 +62,14 @@
 #'   thousand across.
 #' @return A data frame of class `gpu_localizations`, with `frame`, the columns of
 #'   [gpu_fit_gauss2d()] in photons, and `peak_x` and `peak_y`, the pixel at which each spot was
-#'   found. `x` and `y` count within the frame, from 1. Fits that failed keep their rows, so filter
-#'   on `status`. For `plot()`, the table keeps the path of a file, or a movie of up to a million
-#'   pixels; give it a larger one as `movie`. `residuals()` takes a spot alone out of its window,
-#'   and so shows its neighbours; `deviance` is what is left without them too.
+#'   found. `x` and `y` count within the frame, from 1. Fits that failed have rows too, so select
+#'   those whose `status` is `"converged"`. For `plot()`, the table keeps the path of a file, or a
+#'   movie of up to a million pixels; give it a larger one as `movie`. `residuals()` subtracts only
+#'   the spot's own model from its window, so its neighbours still show there; `deviance` is
+#'   computed with them subtracted too.
+#' @seealso [gpu_fits] for the methods. The next steps are [gpu_drift()], [gpu_link()],
+#'   [gpu_render()] and [as_thunderstorm()]: see
+#'   `vignette("super-resolution", package = "cudastat")`.
 #' @examples
 #' light <- outer(1:40, 1:60, function(y, x) {
 #'   20 + 300 * exp(-((x - 15.2)^2 + (y - 20.7)^2) / 3) + 200 * exp(-((x - 44)^2 + (y - 9.5)^2) / 3)

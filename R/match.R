@@ -33,7 +33,7 @@
 #'     that of `b`. It is all `NA` if none was found or asked for.
 #'   * `inlier`, a logical for each pair, all `TRUE` for `"none"`; and `error`, in pixels of `b`.
 #'   * `model`, and the number of `samples` drawn.
-#' @seealso [gpu_pose()]
+#' @seealso [gpu_keypoints()], [gpu_pose()]
 #' @examples
 #' # The second view is turned and moved, and a third of its points are misplaced.
 #' set.seed(1)

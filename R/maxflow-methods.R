@@ -13,6 +13,7 @@
 #' @param ... For `plot()`, `col` and `zlim` for the colours of a grey image, and arguments of
 #'   [plot.default()].
 #' @return `x`, invisibly.
+#' @seealso [show_image()]
 #' @examples
 #' summit <- gpu_maxflow(150 - volcano, wulff_disc(20))
 #' plot(summit, volcano, border = "blue", col = terrain.colors(50))

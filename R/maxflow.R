@@ -24,13 +24,13 @@
 #'   1e-6 in single precision.
 #' @param maxit A whole number: the most steps to take. Reaching it gives a warning.
 #' @param precision `"double"` or `"single"`. By default it is that of `cost` if that is on the
-#'   device, and else double. The energies are always summed in double.
+#'   device, and else double. The energies are always summed in double precision.
 #' @return A list of class `gpu_maxflow`:
 #'   * `labels`, a logical array like `cost`, and their `energy`;
 #'   * `relaxed`, the array `u`, and its `relaxed_energy`;
-#'   * `bound`, below which no energy lies;
-#'   * `gap`, the distance from the energy to that bound, as a share of the distance to
-#'     `sum(pmin(cost, 0))`, the energy if boundaries were free;
+#'   * `bound`, a lower bound on the energy;
+#'   * `gap`, the relative duality gap: the distance from the energy to that bound, as a share of
+#'     the distance to `sum(pmin(cost, 0))`, the energy if boundaries were free;
 #'   * `iter`, `converged`, and the kind of `shape`.
 #' @seealso [plot.gpu_maxflow()] draws the boundary. [gpu_mrf()] takes more than two labels.
 #' @references

@@ -7,12 +7,14 @@
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
 #'   a fit, shown in its first two columns.
 #' @param bandwidth The Gaussian's standard deviation: positive numbers, one or one for each column,
-#'   or a rule of [gpu_kde()]. `NULL` is the best for the gradient of a normal density.
+#'   or a rule of [gpu_kde()]. `NULL` is the normal reference rule for estimating the gradient of a
+#'   density.
 #' @param tol One positive number: a point stops when its step is less than this many bandwidths.
 #' @param maxit A whole number: the most steps, after which there is a warning.
 #' @return A list of class `gpu_meanshift`: `cluster`, a number for each row; `modes`, a row for
 #'   each cluster, the largest first; `size`; `iterations`; `converged`; and the fields of
 #'   [gpu_kde()]. `predict()` moves new points uphill, and gives their clusters.
+#' @seealso [gpu_kde()], [gpu_kmeans()], [gpu_gmm()]
 #' @examples
 #' fit <- gpu_meanshift(faithful)
 #' fit

@@ -1,6 +1,6 @@
 #' Use a fitted multilayer perceptron
 #'
-#' Methods for the result of [gpu_mlp()].
+#' Predictions, weights, summaries and plots for a fit of [gpu_mlp()].
 #'
 #' @param object,x A `gpu_mlp` fit.
 #' @param newdata Inputs in any form that [gpu_mlp()] takes, or a data frame for a formula. Named
@@ -14,13 +14,14 @@
 #' @param byrow `TRUE` if the inputs run along the rows of an image, as in most image files, and
 #'   `FALSE` if down its columns, as in an R matrix.
 #' @param units Whole numbers: the units to draw. The default is the first 64.
-#' @param ... For `plot()`, graphical parameters. Otherwise nothing.
+#' @param ... For `plot()`, graphical parameters. Otherwise not used.
 #' @return `predict()` gives a factor, a matrix of probabilities with a column for each class, or
 #'   responses: a vector for one and a matrix for several. An incomplete row gives `NA`. `fitted()`
-#'   gives probabilities or responses, and `residuals()` what the data exceed them by. `coef()`
-#'   gives a matrix for each layer, on the scale of the data, in a list such as `start` takes.
-#'   `summary()` gives a list whose `training` and `validation` each hold `rows`, and either the
-#'   `confusion` table and `accuracy`, or the `rmse`; the last two heed case weights.
+#'   gives probabilities or responses, and `residuals()` the data minus those. `coef()` gives a
+#'   matrix for each layer, on the scale of the data, in a list such as `start` takes. `summary()`
+#'   gives a list whose `training` and `validation` each hold `rows`, and either the `confusion`
+#'   table and `accuracy`, or the `rmse`; the last two use the case weights.
+#' @seealso [gpu_mlp()], [cudastat-models]
 #' @examples
 #' fit <- gpu_mlp(Species ~ ., iris, hidden = 4, epochs = 50)
 #' predict(fit, iris[c(1, 51, 101), ])

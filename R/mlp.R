@@ -1,10 +1,10 @@
 #' Multilayer perceptrons
 #'
 #' Fits a feed-forward neural network. A factor `y` is classified, by softmax and cross-entropy, and
-#' numbers are regressed, by least squares. Inputs and responses are standardised inside, and the
-#' defaults follow the data, so there is nothing that has to be tuned. An input that lies far from
-#' all the others in its column, such as a -999 for "unknown", has no say in the standardisation,
-#' and is held to one range's distance from the rest, in new data too.
+#' numbers are regressed, by least squares. Inputs and responses are standardised for you, and the
+#' defaults depend on the data, so nothing has to be tuned. A [stray input][cudastat-models], such
+#' as a -999 for "unknown", is ignored in the standardisation, and is clamped to within one range of
+#' the rest of its column, in new data too.
 #'
 #' Training minimises the weighted mean of the loss (cross-entropy, or half the squared error of the
 #' standardised responses) plus `weight_decay / 2` times the sum of the squared weights, biases
@@ -52,12 +52,12 @@
 #' @param learning_rate A positive number, or one for each epoch in place of a `schedule`. For RPROP
 #'   it is the size of the first step. The default suits the optimiser and the width of the network.
 #' @param validation Data to judge each epoch by: a share of the rows, between 0 and 1, to hold out
-#'   at random; or a list of `x`, `y` and maybe `weights`; or, with a formula, a data frame. The
-#'   fit then has the weights of the best epoch.
+#'   at random; or a list of `x`, `y` and optionally `weights`; or, with a formula, a data frame.
+#'   The fit then has the weights of the best epoch.
 #' @param weights Case weights: a number of at least 0 for each row. Only their ratios matter.
 #' @param weight_decay A number of at least 0. By default it is chosen by short fits that are scored
 #'   on held-out rows, which can take several times as long as the fit itself.
-#' @param dropout The chance, from 0 to below 1, that a hidden unit is left out for a row in
+#' @param dropout The probability, from 0 to below 1, that a hidden unit is left out for a row in
 #'   training: one for all hidden layers, or one for each.
 #' @param schedule `"cosine"` lowers the learning rate smoothly to zero, and `"constant"` keeps it.
 #'   `"one_cycle"` raises it over the first fifth of the steps, and then lowers it. RPROP sets its
@@ -69,19 +69,20 @@
 #'   inputs, and its logistic outputs scale the hidden units of the first. `TRUE` gives it no hidden
 #'   layer, and whole numbers give it hidden layers of these sizes, with the first `activation`.
 #' @param start A fit to resume, or a list of weights: see below.
-#' @param standardize `FALSE` leaves the inputs as they are.
+#' @param standardize `TRUE` or `FALSE`: centre and scale the inputs?
 #' @param precision `"single"`, `"double"` or `"tf32"`, which is single with products rounded to 11
 #'   bits on cards that gain by it. The default is that of a `gpu_array` `x`, else single.
-#' @param na.action A function: [na.fail()], [na.omit()] or [na.exclude()].
+#' @param na.action What to do with incomplete rows: [na.fail()], [na.omit()] or [na.exclude()].
 #' @param missing What becomes of a row with a missing input. By default, `na.action` decides.
 #'   `"select"` uses the row, in new data too: see below.
-#' @param ... For a formula, the other arguments. Otherwise nothing.
+#' @param ... For a formula, the other arguments. Otherwise not used.
 #' @return A list of class `gpu_mlp`, which [saveRDS()] can keep. It has `history`, a data frame of
 #'   each epoch's `loss`, `validation_loss` and `learning_rate`; `best_epoch`; the `settings` that
 #'   were used; `decay_trials`, the held-out `loss` of each `weight_decay` that was tried;
-#'   `size_trials`, the same for the `units` and `layers` of `hidden = "auto"`;
-#'   `fitted.values` and `y`; and `validation_rows`, those that were held out.
-#' @seealso [predict.gpu_mlp()] for the methods.
+#'   `size_trials`, the same for the `units` and `layers` of `hidden = "auto"`; `fitted.values` and
+#'   `y`; and `validation_rows`, the rows that were held out.
+#' @seealso [predict.gpu_mlp()] for the methods, [gpu_cnn()] for images, and
+#'   `vignette("networks", package = "cudastat")`.
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_mlp(Species ~ ., iris, hidden = 16, validation = 0.2)

@@ -1,7 +1,7 @@
 #' What all models share
 #'
-#' These rules hold for the networks, kernel methods, clusterings, Boltzmann machines and
-#' factorisations alike.
+#' Formulas, missing values and methods work in the same way for the networks, kernel methods,
+#' clusterings, Boltzmann machines and factorisations.
 #'
 #' @section Formulas:
 #' A model takes `x` (and `y`), or a formula with `data`. The formula of a model with no response is
@@ -13,9 +13,14 @@
 #' An incomplete row is an error unless `na.action` is [na.omit()] or [na.exclude()]. In `newdata`
 #' it gives `NA`.
 #'
+#' @section Stray values:
+#' A value is *stray* if a gap of three times the range of the rest of its column lies between them,
+#' as for a -999 that means "unknown". At most a tenth of a column on each side can be stray.
+#' Default bandwidths, lengthscales and standardisation ignore such values.
+#'
 #' @section Methods:
 #' Every fit has `print()`, `summary()`, `predict()`, `plot()`, [nobs()] and [update()]. With the
-#' package generics or broom, it has three more, which give tibbles if that package is installed:
+#' package generics or broom, it has three more:
 #'
 #' * `tidy(x)` has a row for each parameter, cluster, component or layer.
 #' * `glance(x)` has one row, with `nobs` and the fit's own statistics.
@@ -33,6 +38,8 @@
 #' [gpu_lm()] and [gpu_glm()] are R's own, and have the methods of R and of broom.
 #'
 #' @seealso [cudastat-input] for dates and other classed columns.
+#' @return A fit is a list, whose fields are given on its model's page. `tidy()`, `glance()` and
+#'   `augment()` give tibbles if the tibble package is installed, and otherwise data frames.
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_kmeans(~ log(Petal.Length) + Petal.Width, iris, 3, subset = Sepal.Length > 5)

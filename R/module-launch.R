@@ -13,9 +13,9 @@
 #' those two are not detected. Ctrl-C stops the wait, but CUDA cannot stop the function.
 #'
 #' @param fun A function of a module.
-#' @param ... Its arguments, by position or by name: one number for a plain parameter, and a
-#'   numeric or logical vector or array, plain or on the device, for a pointer. R takes an argument
-#'   named `f` for `fun`, unless that is named too.
+#' @param ... Its arguments, by position or by name: one number for a plain parameter, and a numeric
+#'   or logical vector or array, plain or on the device, for a pointer. If one of them is named `f`,
+#'   name `fun` too, or R will match `f` to it.
 #' @param n The number of threads that are needed, or two or three numbers for a grid with that many
 #'   dimensions. It is rounded up to whole blocks. If the function has a parameter named `n` that
 #'   `...` leaves out, that gets this number too.
@@ -29,6 +29,7 @@
 #' @return One output as a [gpu_array] with the shape of its argument, or a named list of several,
 #'   or `NULL`. `float` gives single precision, `int` integers, `bool` logicals, and other types
 #'   doubles.
+#' @seealso [gpu_module()], `vignette("first-cuda-kernel", package = "cudastat")`
 #' @examples
 #' code <- "
 #' __global__ void axpy(float a, const float *x, float *y, int n) {

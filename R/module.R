@@ -26,7 +26,7 @@
 #'   `c("-DTILE=16", "--use_fast_math", "-I/usr/local/cuda/include")`.
 #' @return A list of class `gpu_module`, with a function of class `gpu_function` for each
 #'   `__global__` function.
-#' @seealso `vignette("first-cuda-kernel")`
+#' @seealso [gpu_launch()], `vignette("first-cuda-kernel", package = "cudastat")`
 #' @examples
 #' code <- "
 #' __global__ void square(const double *x, double *out, int n) {

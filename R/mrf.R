@@ -1,9 +1,9 @@
 #' Label pixels by a Markov random field
 #'
 #' Finds the labels with the least energy: the sum of each pixel's `cost` for its label, and of a
-#' penalty for each pair of the four neighbours. For the labels `a` and `b`, that is
-#' `lambda * abs(a - b)` with the linear prior, and `lambda * (a != b)` with the Potts prior. If
-#' `cost` is a negative log-likelihood, these are the most probable labels.
+#' penalty for each pair of pixels that are adjacent in a row or a column. For the labels `a` and
+#' `b`, that is `lambda * abs(a - b)` with the linear prior, and `lambda * (a != b)` with the Potts
+#' prior. If `cost` is a negative log-likelihood, these are the most probable labels.
 #'
 #' Both run on the solver of [gpu_maxflow()]. Ordered labels become a stack of level sets, in which
 #' a minimum cut is the global minimum (Ishikawa, 2003), so the gap can be as small as you like.
@@ -19,15 +19,17 @@
 #' @param prior `"linear"` or `"potts"`.
 #' @param tol The gap at which to stop, from 0 to 1.
 #' @param weights `NULL`, or a matrix of `[row, column]`, not negative, that scales the penalty
-#'   between each pixel and the next below it and to its right; or a list of a matrix for each.
+#'   between each pixel and the next below it and to its right; or a list of two such matrices, one
+#'   for each direction.
 #' @param precision `"double"` or `"single"`. By default it is single, or double if `tol` is below
-#'   1e-5. The energy is always summed in double.
+#'   1e-5. The energy is always summed in double precision.
 #' @inheritParams gpu_maxflow
 #' @return A list of class `gpu_mrf`:
 #'   * `labels`, an integer matrix, from 1, and their `energy`;
-#'   * `bound`, below which no energy lies;
-#'   * `gap`, the distance from the energy to that bound, as a share of the distance to the sum of
-#'     each pixel's least cost. If no cost is negative, it is at least `1 - bound / energy`;
+#'   * `bound`, a lower bound on the energy;
+#'   * `gap`, the relative duality gap: the distance from the energy to that bound, as a share of
+#'     the distance to the sum of each pixel's least cost. If no cost is negative, it is at least
+#'     `1 - bound / energy`;
 #'   * `iter`, `converged`, `prior`, `lambda`, and the number of labels, `count`.
 #' @seealso [plot.gpu_mrf()] draws the labels.
 #' @references

@@ -18,15 +18,16 @@
 #' @section Profile intervals:
 #' `method = "profile"` is what [confint()] gives for an `nls` fit. Each limit is the value at which
 #' the best fit with that parameter held is just significantly worse. It takes about five fits of
-#' each curve, and follows the shape of the model, which a Wald limit does not. A limit is the bound
-#' if the profile reaches that first, and infinite if the profile levels off. It is `NA` if the
-#' model cannot be computed that far, or if the profile finds a better fit than the table's.
+#' each curve, and follows the shape of the model, which a Wald limit does not. A limit is the
+#' parameter's `lower` or `upper` bound if the profile reaches that first, and infinite if the
+#' profile levels off. It is `NA` if the model cannot be computed that far, or if the profile finds
+#' a better fit than the table's.
 #'
 #' @section Bands:
-#' A confidence band is for the curve and a prediction band for a new point, at each point by
-#' itself. Both come from the covariance by the delta method. For Poisson and binomial fits the
-#' confidence band is symmetric in the logarithm or the logit, and the prediction band is the
-#' quantiles of the count, widened for the error of the curve.
+#' A confidence band is for the curve and a prediction band for a new point. Both are pointwise, and
+#' come from the covariance by the delta method. For Poisson and binomial fits the confidence band
+#' is symmetric in the logarithm or the logit, and the prediction band is the quantiles of the
+#' count, widened for the error of the curve.
 #'
 #' @param object A table from [gpu_nls()].
 #' @param ... For `anova()`, `AIC()` and `BIC()`, more tables, fitted to the same data by the same
@@ -55,6 +56,7 @@
 #' * `predict()`: a vector or matrix as [gpu_fits] describes. An `interval` adds a last dimension,
 #'   of `fit`, `lwr` and `upr`. With `se.fit`, a list of that `fit` and its `se.fit`, and each fit's
 #'   `df` and `residual.scale`.
+#' @seealso [gpu_nls()], [gpu_fits]
 #' @examples
 #' logistic <- gpu_nls(density ~ SSlogis(log(conc), top, middle, scale), DNase, by = "Run")
 #' floored <- gpu_nls(density ~ SSfpl(log(conc), low, top, middle, scale), DNase, by = "Run")

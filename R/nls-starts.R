@@ -12,9 +12,12 @@
 #'
 #' A model of your own is made by [selfStart()], from a formula or a function. Its value may use the
 #' functions that [gpu_map()] knows; code for its gradient is ignored. Its `initial` function is
-#' called in R for each curve, on that curve's complete rows, so it sets the speed. Where it fails,
-#' that fit is `"unusable"`, and one warning says how many failed and why.
+#' called in R for each curve, on that curve's complete rows, so it limits the speed. Where it
+#' fails, that fit is `"unusable"`, and one warning says how many failed and why.
 #'
+#' @return [gpu_nls()] returns its usual table, whose parameters have the names given in the model's
+#'   call.
+#' @seealso [gpu_nls()]
 #' @examples
 #' gpu_nls(conc ~ SSfol(Dose, Time, lKe, lKa, lCl), Theoph, by = "Subject")
 #'

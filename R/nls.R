@@ -16,7 +16,8 @@
 #'
 #' A self-starting model needs no `start` when it is the whole right side: see [gpu_nls_starts].
 #'
-#' A fit that does not converge has `NA` for each parameter that never left its `start`.
+#' A fit that fails is not an error: its `status` says what happened. It has `NA` for each parameter
+#' that never left its `start`.
 #'
 #' @section Robust fits:
 #' A robust fit is least squares without the curve's outliers, which are its largest weighted
@@ -29,10 +30,11 @@
 #'
 #' @section Several starts:
 #' With `nstart` above 1, each fit keeps the best of that many starts, of which `start` is the
-#' first. Half of the others range over a parameter's bounds if it has both, else from a seventh of
-#' its start to seven times it. Half lie near the best fit so far. They use no random numbers. A fit
-#' that has not converged after them is tried once more, in steps that multiply its parameters.
-#' `maxit` holds for each start, and `iterations` counts the steps from the one that was kept.
+#' first. Half of the others are spread over a parameter's bounds if it has both, else from a
+#' seventh of its start to seven times it. The other half lie near the best fit so far. They use no
+#' random numbers. A fit that has not converged after them is tried once more, in steps that
+#' multiply its parameters. `maxit` holds for each start, and `iterations` counts the steps from the
+#' one that was kept.
 #'
 #' @inheritSection gpu_fit_gauss2d Status
 #' @inheritParams gpu_fit_gauss2d
@@ -65,6 +67,8 @@
 #'   parameters, `se_<parameter>`, `nobs`, `deviance`, `iterations`, `status`, and `curve`, the
 #'   number of its column or group. It keeps the data, for its [methods][gpu_fits] and for
 #'   [inference][gpu_nls_inference].
+#' @seealso [gpu_fits], [gpu_nls_inference], [gpu_nls_starts],
+#'   `vignette("nonlinear-least-squares", package = "cudastat")`
 #' @examples
 #' gpu_nls(density ~ SSlogis(log(conc), Asym, xmid, scal), DNase, by = "Run")
 #'

@@ -8,12 +8,12 @@
 #' @param formula,data,subset A one-sided formula, the data frame that has its variables, and the
 #'   rows to use: see [cudastat-models].
 #' @param ... With a formula, the other arguments. For `plot()`, graphical parameters.
-#' @param rank A count, at most 4,096: the number of parts.
+#' @param rank A whole number, at most 4,096: the number of parts.
 #' @param loss `"euclidean"`, half the sum of squared errors, or `"kl"`, the generalised
 #'   Kullback-Leibler divergence, which suits counts.
 #' @param method `"hals"` (hierarchical alternating least squares), which is the default for the
 #'   Euclidean loss and needs far fewer iterations, or `"multiplicative"`, the only one for `"kl"`.
-#' @param maxit A count: the most iterations.
+#' @param maxit A whole number: the most iterations.
 #' @param tol A number of at least 0. It stops when ten iterations lower the loss by less than this
 #'   share, and warns if `maxit` comes first. With 0 it runs `maxit` iterations, and finds the loss
 #'   only at the start and the end.
@@ -28,7 +28,9 @@
 #' @return A list of class `gpu_nmf`: `w`, with a row for each row of `x`; `h`, with a row for each
 #'   part; `objective`, the final loss; `history`, a data frame of `iteration` and `objective`;
 #'   `iter`; and `converged`. `predict()` and `fitted()` return plain matrices, and so does
-#'   `residuals()`: `newdata`, which it needs, less their reconstruction.
+#'   `residuals()`: `newdata` minus its reconstruction. It needs `newdata`, because the fit does not
+#'   keep its data.
+#' @seealso [gpu_sparse_coding()], [gpu_rbm()], `vignette("features", package = "cudastat")`
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_nmf(volcano - min(volcano), rank = 3)

@@ -18,6 +18,7 @@
 #' @return A list of class `gpu_pose`: `found`; the rotation `R` and the `centre`, which are `NA`
 #'   unless found; `inlier` and `error`, in pixels, for each match; `K`, `pixels` and `points`; and
 #'   the number of `samples` drawn.
+#' @seealso [gpu_match()], [gpu_scene()]
 #' @examples
 #' set.seed(1)
 #' K <- rbind(c(700, 0, 320), c(0, 700, 240), c(0, 0, 1))

@@ -5,11 +5,11 @@
 #'
 #' A level of the Gaussian pyramid is the one before, smoothed each way by `c(1, 4, 6, 4, 1) / 16`
 #' with the boundary `"mirror"`, at rows and columns 1, 3, 5 and so on. A level of the Laplacian
-#' pyramid is the Gaussian level less the next one enlarged, so it holds the detail of one scale;
+#' pyramid is the Gaussian level minus the next one enlarged, so it holds the detail of one scale;
 #' its last level is the Gaussian one. These are the pyramids of Burt and Adelson (1983), with the
 #' values of OpenCV's `pyrDown` and `pyrUp`.
 #'
-#' Each channel is treated alone. A missing pixel makes `NA` of its neighbours at each level. Both
+#' Each channel is treated alone. A missing pixel makes its neighbours `NA` at each level. Both
 #' functions work inside [gpu_compile()], [gpu_iterate()] and [gpu_grad()].
 #'
 #' @param x An image: a numeric or logical matrix, or an array of `[row, column, channel]`, plain or
@@ -24,6 +24,7 @@
 #' @return `gpu_pyramid()` gives a list of device arrays, the finest first, of class `gpu_pyramid`.
 #'   `plot()` draws them side by side, with mid-grey for no detail. `gpu_collapse()` gives a device
 #'   array: of a Gaussian pyramid, its first level.
+#' @seealso [gpu_blur()], [show_image()]
 #' @examples
 #' bands <- gpu_pyramid(volcano, 4, "laplacian")
 #' bands

@@ -13,10 +13,10 @@
 #' The memory has up to 2,000 items. Each row enters it, and when it is full, close items merge. Old
 #' rows count as much as new ones, so the network does not track a relation that drifts.
 #'
-#' The first call sets the scales. Inputs are standardised without their stray values, and those
-#' with long tails are drawn in by `asinh()`. A lone response far from all others is brought nearer.
-#' A network that began with under 50 rows starts afresh from its memory each time that they double,
-#' until its scales rest on 50.
+#' The first call sets the scales. Inputs are standardised without their [stray
+#' values][cudastat-models], and those with long tails are compressed by `asinh()`. A lone response
+#' far from all others is brought nearer. A network that began with fewer than 50 rows is rebuilt
+#' from its memory each time the number of rows doubles, until its scales are based on 50 rows.
 #'
 #' @inheritParams gpu_mlp
 #' @param tolerance A number of at least 0: the error that is too small to add a unit, in standard
@@ -44,6 +44,7 @@
 #'   Otherwise it repeats the first call with changes, as for any model, without the later rows.
 #' @references Platt, J. (1991). A resource-allocating network for function interpolation. *Neural
 #'   Computation*, 3, 213--225.
+#' @seealso [gpu_rbf()], [gpu_mlp()]
 #' @examples
 #' x <- seq(0, 6, length.out = 200)
 #' fit <- gpu_ran(x, sin(x))

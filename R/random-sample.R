@@ -12,6 +12,7 @@
 #' @param dim Whole numbers, the dimensions of the result; `NULL` gives a vector.
 #' @param precision `"double"` or `"single"`. The default, `NULL`, keeps the type of `x`.
 #' @return A [gpu_array]; or, if `x` is not numeric or logical, a plain object of its kind.
+#' @seealso [gpu_random], [gpu_boot()]
 #' @examples
 #' gpu_sample(5)
 #' gpu_sample(c(10, 20, 30), 8, replace = TRUE, prob = c(1, 1, 8))

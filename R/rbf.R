@@ -13,7 +13,7 @@
 #' @param neighbors A whole number: how many of the nearest centres set a width.
 #' @param spread A positive number. Larger is smoother.
 #' @param ridge A number of at least 0: the penalty on the squares of the output weights, added to
-#'   the sum of squared errors. The intercept goes free.
+#'   the sum of squared errors. The intercept is not penalised.
 #' @param precision `"double"` or `"single"`. The default is that of a `gpu_array` `x`, else double.
 #' @param object A `gpu_rbf` fit.
 #' @param newdata Inputs, or a data frame for a formula. `NULL` means the data of the fit.
@@ -24,6 +24,7 @@
 #'   `predict()`, `fitted()`, `residuals()` and `summary()` are as in [predict.gpu_mlp()].
 #'   `plot()` draws the data against the fitted values, or for a classifier the confusion table
 #'   as stacked bars.
+#' @seealso [gpu_ran()] learns such a network row by row.
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_rbf(Species ~ ., iris, centers = 12)

@@ -4,28 +4,28 @@
 #'
 #' The energy of visible units `v` and hidden units `h` is
 #' `-sum(visible_bias * v) - sum(hidden_bias * h) - v %*% weights %*% h`. Gaussian visible units add
-#' `sum(v^2) / 2`, and are the data less `center`, over `scale`. The learning rate falls in a line
-#' to zero. [set.seed()] fixes the result.
+#' `sum(v^2) / 2`, and are the standardised data, `(x - center) / scale`. The learning rate falls
+#' linearly to zero. [set.seed()] fixes the result.
 #'
 #' @param x A numeric matrix, vector or data frame, or a `gpu_array`, with a row for each
 #'   observation. Binary units take values from 0 to 1.
 #' @param formula,data,subset A one-sided formula, the data frame that has its variables, and the
 #'   rows to use: see [cudastat-models].
 #' @param ... With a formula, the other arguments.
-#' @param hidden A count: the hidden units.
+#' @param hidden The number of hidden units.
 #' @param visible `"binary"` or `"gaussian"`.
-#' @param epochs A count: the passes through the data. The default, from 10 to 500, is more for
-#'   fewer rows.
-#' @param batch_size A count: the rows of each update, and the number of persistent chains.
+#' @param epochs A whole number: the passes through the data. The default, from 10 to 500, is more
+#'   for fewer rows.
+#' @param batch_size A whole number: the rows of each update, and the number of persistent chains.
 #' @param learning_rate A positive number: the rate at the start. The default is smaller for more
 #'   hidden units, for Gaussian visible ones, and for persistent chains.
 #' @param momentum A number from 0 to below 1.
 #' @param weight_decay A number of at least 0: the penalty on half the sum of the squared weights.
-#' @param steps A count: the steps of Gibbs sampling for each update.
+#' @param steps A whole number: the steps of Gibbs sampling for each update.
 #' @param persistent `FALSE` starts the chains at the data for each update. `TRUE` keeps them going,
 #'   which can give better samples, but needs a smaller rate and many more epochs.
 #' @param precision `"single"` or `"double"`. The default is that of a `gpu_array` `x`, else single.
-#' @param na.action A function: [na.fail()] or [na.omit()].
+#' @param na.action A function: [na.fail()] or [na.omit()], for incomplete rows.
 #' @return A list of class `gpu_rbm`: `weights`, with a row for each column of `x`; `visible_bias`
 #'   and `hidden_bias`; `center` and `scale`, for Gaussian units; `history`, a data frame of each
 #'   epoch's mean squared `error` in reconstructing up to 2,048 rows; and the `settings`.
@@ -78,27 +78,28 @@ check_rbm <- function(object) {
 
 #' Use a Boltzmann machine or a deep belief network
 #'
-#' `predict()` gives the chances that hidden units are on, or the data as the model rebuilds them
-#' from those. `simulate()` draws new rows by Gibbs sampling. `coef()` gives weights as [gpu_mlp()]
-#' takes them. `plot()` shows the strongest filters of the first layer, samples, or the error of
-#' each epoch. For `logLik()`, see [gpu_log_partition()].
+#' `predict()` gives the probabilities that hidden units are on, or the data as the model rebuilds
+#' them from those. `simulate()` draws new rows by Gibbs sampling. `coef()` gives weights as
+#' [gpu_mlp()] takes them. `plot()` shows the strongest filters of the first layer, samples, or the
+#' error of each epoch. For `logLik()`, see [gpu_log_partition()].
 #'
 #' @param object,x A fit from [gpu_rbm()], [gpu_dbn()] or [gpu_dbm()].
 #' @param newdata Rows in any form that the fit took. Named columns are matched by name.
 #' @param type A string. To predict, `"hidden"` or `"reconstruction"`. To simulate, `"sample"` for
 #'   draws of the visible units, or `"mean"` for their means given the last hidden state.
-#' @param layer A count: which hidden layer, by default the top one.
-#' @param nsim A count: the rows to draw, each from a chain of its own.
+#' @param layer A whole number: which hidden layer, by default the top one.
+#' @param nsim A whole number: the rows to draw, each from a chain of its own.
 #' @param seed `NULL` or a whole number, as in [simulate()].
-#' @param steps A count: the steps of each chain.
+#' @param steps A whole number: the steps of each chain.
 #' @param which One or more of `"filters"`, `"samples"` and `"history"`.
-#' @param count A count: the most images to show.
-#' @param shape Two counts: the rows and columns of an image, which is filled row by row. By default
-#'   it is a square, where the number of columns allows.
-#' @param ... Graphical parameters, for `plot()`. Otherwise nothing.
+#' @param count A whole number: the most images to show.
+#' @param shape Two whole numbers: the rows and columns of an image, which is filled row by row. By
+#'   default it is a square, where the number of columns allows.
+#' @param ... Graphical parameters, for `plot()`. Otherwise not used.
 #' @return `predict()` and `simulate()` return a plain matrix with a row for each case; an
 #'   incomplete row of `newdata` gives `NA`. `coef()` returns a matrix, biases first, with a column
 #'   for each hidden unit, and for a deep model a list of them.
+#' @seealso [gpu_rbm()], [cudastat-models]
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_rbm(iris[1:4], hidden = 8, visible = "gaussian", epochs = 100)

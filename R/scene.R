@@ -45,6 +45,7 @@
 #'   descriptors of each view; the `tree` and its `index`; and the keypoints' `method`.
 #'
 #'   `predict()` gives what [gpu_pose()] gives, and `pairs`: each match's `keypoint` and `point`.
+#' @seealso [gpu_keypoints()], [gpu_pose()]
 #' @examples
 #' set.seed(1)
 #' K <- rbind(c(700, 0, 320), c(0, 700, 240), c(0, 0, 1))

@@ -10,7 +10,7 @@
 #' @param which What colours the units, in a panel each. By default it is the first two of these,
 #'   unless `classes` or `variables` is given.
 #'   * `"umatrix"`: the mean distance from a unit's code to those of the units that touch it. Dark
-#'     ridges part clusters.
+#'     ridges separate clusters.
 #'   * `"counts"`: its number of rows.
 #'   * `"planes"`: its code, in a panel for each of `variables`.
 #'   * `"classes"`: the commonest of `classes` among its rows. The colour fills as much of the unit
@@ -20,6 +20,7 @@
 #' @param ... For `plot()`, graphical parameters such as `main`, and `col` for the palette;
 #'   otherwise not used.
 #' @return `predict()` returns an integer vector, with `NA` for an incomplete row.
+#' @seealso [gpu_som()], [cudastat-models]
 #' @examples
 #' x <- scale(iris[1:4])
 #' map <- gpu_som(x, grid = c(6, 5))

@@ -1,15 +1,16 @@
 #' Self-organising maps
 #'
-#' `gpu_som()` fits a grid of units to the data, so that each row is near the code of some unit and
-#' units that touch have like codes. It goes by plain distance, so [scale()] columns that are in
-#' different units.
+#' `gpu_som()` fits to the data a grid of units, each with a *code* (its codebook vector), so that
+#' each row is near some code and units that touch have similar codes. It uses Euclidean distance,
+#' so [scale()] columns that are in different units.
 #'
 #' It runs Kohonen's batch algorithm. In each epoch, every row goes to its nearest unit, and each
 #' code moves to a mean of all rows, weighted by `exp(-(d / radius)^4)` for a row whose unit is `d`
-#' steps away on the grid. Between the first epoch and the last, it moves half as far again. The
-#' codes start on the plane of the first principal components, so no random numbers are used.
-#' In the last `mending` epochs, a row whose two nearest units do not touch also draws in the units
-#' around the first, and drives off the second. That lowers the topographic error.
+#' steps away on the grid. Between the first epoch and the last, that step is over-relaxed by a
+#' factor of 1.5. The codes start on the plane of the first principal components, so no random
+#' numbers are used. The last `mending` epochs *mend* the map: a row whose two nearest units do not
+#' touch also attracts the units around the nearest, and repels the second nearest. That lowers the
+#' topographic error.
 #'
 #' The search and the sums are those of [gpu_kmeans()]: they are exact, and data that do not fit in
 #' the device's memory stream through it.
@@ -18,7 +19,7 @@
 #' package. Six units touch a hexagon, and eight a square.
 #'
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation;
-#'   or [gpu_chunks()] of such, which are read once for each epoch, and twice if it mends.
+#'   or [gpu_chunks()] of such, which are read once for each epoch, and twice for one that mends.
 #' @param grid Two whole numbers: the units in a row, and the rows. There may be 65,536 units.
 #' @param topology `"hexagonal"` or `"rectangular"`.
 #' @param toroidal `TRUE` or `FALSE`: do opposite edges join? Hexagons then need an even number of

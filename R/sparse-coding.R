@@ -1,20 +1,21 @@
 #' Sparse coding and dictionary learning
 #'
-#' Writes each row of `x` as a sum of a few atoms. It minimises
-#' `sum((x - codes %*% dictionary)^2) / 2 + lambda * sum(abs(codes))`, over the codes and over atoms
-#' of length 1. Nothing is centred, so take out a common mean first if it is of no interest.
+#' Writes each row of `x` as a weighted sum of a few *atoms*, the rows of a dictionary that it
+#' learns. It minimises `sum((x - codes %*% dictionary)^2) / 2 + lambda * sum(abs(codes))`, over the
+#' codes and over atoms of length 1. Nothing is centred, so take out a common mean first if it is of
+#' no interest.
 #'
 #' The codes of all rows are found together, by accelerated proximal gradient steps. They alternate
 #' with updates of the atoms, in which one that is unused, or nearly the same as another, restarts
 #' from the row that is fitted worst.
 #'
 #' @param x A numeric matrix or data frame, or a `gpu_array`, with a row for each observation.
-#' @param atoms A count of atoms to learn, at most 4,096; or a matrix with a row for each atom, to
-#'   start from.
+#' @param atoms The number of atoms to learn, at most 4,096; or a matrix with a row for each atom,
+#'   to start from.
 #' @param lambda A positive number: larger values give fewer atoms in a code. The default is a tenth
 #'   of the root mean square length of a row.
-#' @param maxit A count: the most updates of the dictionary. With 0, a matrix `atoms` is used just
-#'   as it is, which solves a lasso for each row.
+#' @param maxit A whole number: the most updates of the dictionary. With 0, a matrix `atoms` is used
+#'   just as it is, which solves a lasso for each row.
 #' @param tol A positive number. Learning stops when an update lowers the objective by less than ten
 #'   times this share, and warns if `maxit` comes first. The codes meet the lasso's optimality
 #'   conditions to `tol * lambda`, or as closely as rounding in `precision` allows.
@@ -24,8 +25,9 @@
 #' @return A list of class `gpu_sparse_coding`: `dictionary`, with a row for each atom; `codes`,
 #'   with a row for each row of `x`; `lambda`; the `objective` and its `history`; `violation`, the
 #'   largest breach of the optimality conditions; `iter`; and `converged`. `predict()` and
-#'   `fitted()` return plain matrices, and so does `residuals()`: `newdata`, which it needs, less
-#'   their reconstruction.
+#'   `fitted()` return plain matrices, and so does `residuals()`: `newdata` minus its
+#'   reconstruction. It needs `newdata`, because the fit does not keep its data.
+#' @seealso [gpu_nmf()], `vignette("features", package = "cudastat")`
 #' @examples
 #' set.seed(1)
 #' atoms <- matrix(rnorm(6 * 16), 6)

@@ -29,6 +29,7 @@
 #' @return A list of class `gpu_z_calibration`. `curves` is a data frame of `z`, `sigma_x` and
 #'   `sigma_y`, and the standard errors of those widths. `beads` has the widths that were measured,
 #'   and `size` is the window's side.
+#' @seealso [gpu_localize()], [as_thunderstorm()]
 #' @examples
 #' bead <- function(z, photons) {
 #'   across <- dnorm(1:25, 13.2, 1.2 * sqrt(1 + ((z - 250) / 400)^2))

@@ -1,12 +1,13 @@
-#' Take the drift out of a movie's spots
+#' Correct a movie's spots for drift
 #'
-#' A sample moves during a long movie, which smears the picture. This finds the path along which
-#' the spots of different times agree best, and subtracts it. It needs no beads, but uses any.
+#' A sample moves during a long movie, which smears the picture. This finds the path along which the
+#' spots of different times agree best, and subtracts it. It needs no fiducial beads, but benefits
+#' from any that there are.
 #'
 #' Images of a few runs of frames are first aligned by cross-correlation, to about a pixel. The
-#' correlation is then maximised on the spots themselves, over a path with up to 256 corners. The
-#' data choose the width of the correlation's kernel and the smoothness of the path. No random
-#' numbers are drawn.
+#' correlation is then maximised on the spots themselves, over a piecewise linear path with up to
+#' 256 knots. The data choose the width of the correlation's kernel and the smoothness of the path.
+#' No random numbers are drawn.
 #'
 #' The sample must be rigid, and must show the same structure or molecules at different times. If
 #' it does not, that is an error; if only part of the movie does not, a warning names the frames.
@@ -17,10 +18,12 @@
 #' @return `spots`, with the drift subtracted from `x` and `y` in every row, and from `z` if it has
 #'   one. The attribute `drift` is a data frame of `frame`, `x`, `y` and any `z`: how far the sample
 #'   had moved, for each frame from the table's first, where it is 0, to its last.
+#' @seealso [gpu_link()], [gpu_render()], `vignette("super-resolution", package = "cudastat")`
 #' @examples
-#' molecules <- matrix(runif(400, 1, 64), 200)
-#' frame <- rep(1:300, each = 15)
-#' seen <- molecules[sample(200, 4500, replace = TRUE), ] + rnorm(9000, sd = 0.1)
+#' set.seed(1)
+#' molecules <- matrix(runif(200, 1, 32), 100)
+#' frame <- rep(1:150, each = 10)
+#' seen <- molecules[sample(100, 1500, replace = TRUE), ] + rnorm(3000, sd = 0.1)
 #' spots <- data.frame(frame, x = seen[, 1] + frame / 100, y = seen[, 2] + sin(frame / 50))
 #' drift <- attr(gpu_drift(spots), "drift")
 #' matplot(drift$frame, drift[c("x", "y")], type = "l")

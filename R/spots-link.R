@@ -1,7 +1,7 @@
-#' Join the frames of a blink
+#' Merge a molecule's spots in consecutive frames
 #'
-#' A molecule that shines for several frames is found once in each. This merges those rows into
-#' one, whose position is more precise.
+#' A molecule that shines for several frames is found once in each. This merges the rows of each
+#' such *blink* into one, whose position is more precise.
 #'
 #' A spot is linked to at most one later spot, and one earlier. Links across fewer frames are made
 #' first, and among those the shortest. Distances are in `x` and `y` alone. Correct the drift first
@@ -13,9 +13,10 @@
 #' @return A table like `spots` with a row for each blink, in order of `frame`, which is its first.
 #'   It gains `last_frame` and `detections`, the number of rows merged.
 #'
-#'   `photons` is summed. `x`, `y`, `z`, the widths, `amplitude` and `background` are averaged:
-#'   by precision if they have a column `se_<name>`, which becomes the error of the average. Other
-#'   columns are those of the first row.
+#'   `photons` is summed. `x`, `y`, `z`, the widths, `amplitude` and `background` are averaged.
+#'   Those with a column `se_<name>` are weighted by inverse variance, and that column becomes the
+#'   standard error of the average. Other columns are those of the first row.
+#' @seealso [gpu_drift()], [gpu_render()]
 #' @examples
 #' spots <- data.frame(
 #'   frame = c(1, 2, 4, 4, 9), x = c(5.1, 4.9, 5, 20, 5), y = 8, se_x = 0.1, photons = 1000

@@ -1,16 +1,17 @@
-#' The super-resolved image
+#' Render spots as a super-resolved image
 #'
 #' Counts the spots in each pixel of a grid that is finer than the camera's.
 #'
 #' @param spots A result of [gpu_localize()], or any data frame with `x` and `y` in pixels. If it
 #'   has a `status`, only the rows that have `"converged"` count.
-#' @param zoom The image's pixels along each of the camera's, a whole number.
+#' @param zoom A whole number: how many pixels of the image span one of the camera's.
 #' @param blur The standard deviation of a Gaussian blur, in the camera's pixels, such as the spots'
 #'   typical `se_x`. It may span up to 50 of the image's pixels.
 #' @param size The rows and columns of the camera's frame. `NULL` takes the movie's, or for a plain
-#'   data frame the least that hold every spot. Spots outside are left out.
+#'   data frame the smallest that holds every spot. Spots outside are left out.
 #' @return A numeric matrix `[row, column]` of `size * zoom`, with at most \eqn{2^{28}} elements.
 #'   It covers the frame exactly, so a spot falls in column `floor((x - 0.5) * zoom) + 1`.
+#' @seealso [gpu_drift()], [gpu_link()], [show_image()]
 #' @examples
 #' angle <- runif(5000, 0, 2 * pi)
 #' spots <- data.frame(x = 4.5 + 2 * cos(angle), y = 4.5 + 2 * sin(angle))

@@ -15,8 +15,9 @@
 #' | `intensity [photon]`, `offset [photon]` | `photons` and `background` |
 #' | `uncertainty_xy [nm]` | the root mean square of `se_x` and `se_y` |
 #'
-#' A column is there if its source is, and has any value. Release 1.3 of ThunderSTORM imports the
-#' same file, but renders by the errors only if their column is named `uncertainty [nm]`.
+#' A column is included if its source is in `spots` and is not all `NA`. Release 1.3 of ThunderSTORM
+#' imports the same file, but renders by the errors only if their column is named
+#' `uncertainty [nm]`.
 #'
 #' ThunderSTORM skips a line with `NA`, so such rows are left out here. It also reads `1e+05` as 1.
 #' Values are therefore rounded to three decimals, and a multiple of 100,000 gains 0.001, so that R
@@ -25,6 +26,7 @@
 #' @inheritParams gpu_drift
 #' @param pixel_size The side of a camera's pixel in the sample, a positive number of nanometres.
 #' @return A data frame.
+#' @seealso [gpu_localize()], [gpu_drift()], [gpu_link()]
 #' @examples
 #' spots <- data.frame(frame = 1:2, x = c(10.2, 31), y = c(4.5, 7.25), photons = c(900, 1500))
 #' write.csv(as_thunderstorm(spots, pixel_size = 100), row.names = FALSE)

@@ -27,7 +27,8 @@
 #' @inheritParams gpu_maxflow
 #' @return A list of class `gpu_stereo`:
 #'   * `disparity`, a matrix with a number for each pixel of `left`;
-#'   * `matched`, a logical matrix: is the pixel its best match's best match?
+#'   * `matched`, a logical matrix: does the pixel pass the left-right check, that is, is it the
+#'     best match of its own best match?
 #'   * `gap`, `iter` and `converged`, as in [gpu_mrf()]; `disparities` and `lambda`.
 #' @seealso [plot.gpu_stereo()] draws the map.
 #' @examples

@@ -69,7 +69,9 @@ decisions_at <- function(object, x) {
   svm_decisions(object, list(plan = k$plan, precision = k$precision), k$rows, k$cols)
 }
 
-#' Predictions and plots of a support vector machine
+#' Use a support vector machine
+#'
+#' Predictions and plots for a fit of [gpu_svm()].
 #'
 #' @param object,x A [gpu_svm()] fit.
 #' @param newdata Inputs, or a data frame for a formula. `NULL` means the data of the fit.
@@ -91,6 +93,7 @@ decisions_at <- function(object, x) {
 #'   for [gpu_ksmooth()]. For classes in two columns it shows their regions, with the support
 #'   vectors ringed. Otherwise it shows each row's margin: the least decision value in favour of its
 #'   own class.
+#' @seealso [gpu_svm()], [cudastat-models]
 #' @examples
 #' fit <- gpu_svm(Species ~ Petal.Length + Petal.Width, iris)
 #' table(predict(fit), iris$Species)

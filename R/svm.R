@@ -1,8 +1,9 @@
 #' Support vector machines
 #'
 #' Classification with any number of classes, regression and novelty detection, with the arguments,
-#' defaults and fields of `e1071::svm()`. Classes meet in pairs and vote. All pairs, folds and costs
-#' are solved together, and memory stays bounded however many rows there are.
+#' defaults and fields of `e1071::svm()`. Several classes are handled one against one, with a vote.
+#' All pairs, folds and costs are solved together, and memory stays bounded however many rows there
+#' are.
 #'
 #' Unlike e1071's, a pair's decision value is positive for the earlier level of `y`, whatever the
 #' order of the rows; `class.weights` counts in nu-classification too; a constant column does not
@@ -10,8 +11,8 @@
 #' change an argument that the fit would not use.
 #'
 #' @inheritParams gpu_mlp
-#' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()]. For `plot()`,
-#'   a fit.
+#' @param x Inputs, a row each: a numeric matrix, vector, data frame or [gpu_array()].
+#' @param formula,data,subset A formula, a data frame and the rows to use: see [cudastat-models].
 #' @param y A factor, strings or logicals to classify, numbers for regression, or `NULL` for
 #'   one-class.
 #' @param type `"C-classification"`, `"nu-classification"`, `"eps-regression"`, `"nu-regression"` or
@@ -40,8 +41,8 @@
 #'   there is a choice to make, and else 0. Folds are random, and balanced in the classes.
 #' @param tolerance A number from 1e-12 to 1: how far the optimality conditions may be broken.
 #' @param precision `"double"` or `"single"`, for the kernel's values. The default is single for a
-#'   single `gpu_array` `x`. Otherwise it is double, except that training takes single where its
-#'   rounding stays well below `tolerance`.
+#'   single `gpu_array` `x`. Otherwise it is double, except that training takes single precision
+#'   where its rounding stays well below `tolerance`.
 #' @return A list of class `gpu_svm`, for [predict.gpu_svm()], with:
 #' * `index`, the support vectors' places among the complete rows; `SV`, those rows after scaling;
 #'   their number `tot.nSV`, and `nSV` for each class. They are sorted by class.
@@ -54,6 +55,7 @@
 #'   classes or the mean squared error, and its standard error `se`. For the best there are
 #'   `accuracies` in percent for each fold and `tot.accuracy`, or `MSE` and `tot.MSE`.
 #' * With `probability`, `probA` and `probB`, or `sigma` in the units of `y`.
+#' @seealso [predict.gpu_svm()], [gpu_kernel]
 #' @examples
 #' set.seed(1)
 #' fit <- gpu_svm(Species ~ ., iris, cost = 10^(-1:2), gamma = c(0.03, 0.3), probability = TRUE)

@@ -21,6 +21,8 @@
 #' and time points, or whose frames differ in size. The error names the file, and no spots are
 #' returned.
 #'
+#' @return The same as for an array that holds the file's frames.
+#' @seealso [gpu_localize()], [gpu_chunks()]
 #' @examplesIf requireNamespace("tiff", quietly = TRUE)
 #' light <- 20 + 300 * outer(exp(-(1:30 - 20.7)^2 / 3), exp(-(1:40 - 15.2)^2 / 3))
 #' frames <- lapply(1:5, function(i) matrix(rpois(30 * 40, light), 30) / 65535)

@@ -8,9 +8,9 @@
 #' A document is a set of rows, such as the descriptors of one image. It is described by how many of
 #' them pass through each node, times the node's inverse document frequency,
 #' `log(documents / documents that reach it)`, scaled to sum to one. A query is described likewise,
-#' and a document's score is the sum over nodes of the lesser of the two: 1 for the same words, and
-#' 0 for none in common that tell documents apart. `gpu_index_documents()` gives a tree other
-#' documents than those that it was grown from.
+#' and a document's score is the sum over nodes of the lesser of the two: 1 if they have the same
+#' words, and 0 if they share only nodes that every document reaches. `gpu_index_documents()`
+#' returns the tree with an index of new documents, in place of those that it was grown from.
 #'
 #' @inheritParams gpu_kmeans
 #' @param x A numeric matrix, vector, data frame or [gpu_array()], with a row for each observation.
@@ -25,14 +25,17 @@
 #'   For `type = "documents"`, the rows of one query.
 #' @param type `"leaf"` or `"documents"`.
 #' @param ... With a formula, the other arguments. For `plot()`, graphical parameters.
-#' @return A list of class `gpu_vocabulary_tree`, with `leaf`, that of each row; `centers`, a row
-#'   for each node, level after level, so that the leaves come last; `branching`; `depth`; `levels`,
-#'   a data frame of each level's `nodes`, how many are `used`, its sum of squares `withinss`,
-#'   `iter` and `converged`; and the `index` of documents. The children of the `i`th node of a level
-#'   are `(i - 1) * branching + 1:branching` of the next. `coef()` gives the leaves' centres.
+#' @return A list of class `gpu_vocabulary_tree`, with `leaf`, the leaf of each row; `centers`, a
+#'   row for each node, level after level, so that the leaves come last; `branching`; `depth`;
+#'   `levels`, a data frame of each level's `nodes`, how many are `used`, its sum of squares
+#'   `withinss`, `iter` and `converged`; and the `index` of documents. The children of the `i`th
+#'   node of a level are `(i - 1) * branching + 1:branching` of the next. `coef()` gives the leaves'
+#'   centres, and `summary()` gives `levels`. `plot()` draws the sizes of the leaves and each
+#'   level's sum of squares; `which = "leaves"` or `"objective"` picks one.
 #'
 #'   `predict()` returns each row's leaf, `NA` for an incomplete row; or a data frame of each
 #'   `document` and its `score`, best first.
+#' @seealso [gpu_kmeans()], [gpu_keypoints()], [gpu_scene()]
 #' @examples
 #' # Twenty "images", each with fifty descriptors of its own.
 #' set.seed(1)

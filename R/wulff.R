@@ -10,7 +10,7 @@
 #' * `wulff_box()` costs each difference alone, which is a graph cut with four neighbours, or six
 #'   in three dimensions. The step from a pixel to the next has the first pixel's `rise` and `fall`.
 #'
-#' Dimension 1 goes down the rows, and dimension 2 along the columns. Any number may vary by pixel:
+#' Dimension 1 is the row index, and dimension 2 the column index. Any number may vary by pixel:
 #' give an array with the dimensions of `cost`. For a volume, a matrix serves for every slice.
 #'
 #' @param radius One number or an array, not negative.
@@ -21,6 +21,7 @@
 #' @param rise,fall The cost of a step from 0 to 1, and from 1 to 0, not negative. One number or
 #'   array serves for all dimensions; a vector or a list has one for each.
 #' @return A list of class `wulff_shape`.
+#' @seealso [gpu_maxflow()]
 #' @examples
 #' wulff_disc(2)
 #' wulff_box(rise = c(25, 10), fall = c(100, 70))

@@ -34,8 +34,9 @@ ThunderSTORM.
 }
 
 
-A column is there if its source is, and has any value. Release 1.3 of ThunderSTORM imports the
-same file, but renders by the errors only if their column is named \code{uncertainty [nm]}.
+A column is included if its source is in \code{spots} and is not all \code{NA}. Release 1.3 of ThunderSTORM
+imports the same file, but renders by the errors only if their column is named
+\code{uncertainty [nm]}.
 
 ThunderSTORM skips a line with \code{NA}, so such rows are left out here. It also reads \code{1e+05} as 1.
 Values are therefore rounded to three decimals, and a multiple of 100,000 gains 0.001, so that R
@@ -44,4 +45,7 @@ writes none with an exponent.
 \examples{
 spots <- data.frame(frame = 1:2, x = c(10.2, 31), y = c(4.5, 7.25), photons = c(900, 1500))
 write.csv(as_thunderstorm(spots, pixel_size = 100), row.names = FALSE)
+}
+\seealso{
+\code{\link[=gpu_localize]{gpu_localize()}}, \code{\link[=gpu_drift]{gpu_drift()}}, \code{\link[=gpu_link]{gpu_link()}}
 }

@@ -2,9 +2,13 @@
 % Please edit documentation in R/input-classes.R
 \name{cudastat-input}
 \alias{cudastat-input}
-\title{Classed columns and numbers}
+\title{Dates, durations and other classed data}
+\value{
+Classed data are converted to plain numbers, in the units of the table.
+}
 \description{
-These rules hold for arrays, arguments, the variables of a formula, and \code{newdata} alike.
+How the package reads data that have a class. The same rules hold for arrays, arguments, the
+variables of a formula, and \code{newdata} alike.
 }
 \details{
 \tabular{ll}{
@@ -31,4 +35,7 @@ when it was fitted.
 trips <- data.frame(time = as.difftime(c(20, 30, 45, 70), units = "mins"), cost = c(2, 3, 4, 7))
 fit <- gpu_ksmooth(trips["time"], trips$cost)
 predict(fit, data.frame(time = as.difftime(0.5, units = "hours")))
+}
+\seealso{
+\link{cudastat-models}
 }

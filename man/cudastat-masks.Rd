@@ -9,9 +9,10 @@ What R's function gives; from device arrays, mostly a \code{gpu_array}.
 }
 \description{
 R cannot dispatch functions such as \code{rowSums()}, \code{ifelse()} and \code{dnorm()} on a \code{\link[=gpu_array]{gpu_array()}}, so
-the package exports functions of the same names. Unless an operand is on the device, each runs
+the package exports functions of the same names. Unless an operand is a device array, each runs
 R's own code: its arguments, value, warnings and errors are R's. An object for which a package
-attached earlier has a generic, such as a matrix of the Matrix package, goes to that generic.
+attached earlier has a generic, such as a matrix of the Matrix package, goes to that generic. For
+R's own help page, name its package, as in \code{?base::rowSums}.
 }
 \details{
 Inside other packages the names still mean R's functions, which read the array's host copy.
@@ -22,7 +23,5 @@ identical(dnorm(1), stats::dnorm(1))
 diff(ts(gpu_array(c(1, 4, 9))))
 }
 \seealso{
-\link{gpu_array-functions}, \link{gpu_array-distributions}, \link{gpu_array-fft}, \link{gpu_array-margins},
-\link{gpu_array-order}, \link{gpu_array-shape}, \link{gpu_array-groups}, \link{gpu_array-ranks}, \code{\link[=gpu_logsumexp]{gpu_logsumexp()}},
-\link{gpu_array-statistics}, \link{gpu_products}, \link{gpu_solve}, \link{gpu_qr}, \link{gpu_svd}
+\code{\link[=gpu_array]{gpu_array()}} lists the pages of these functions.
 }

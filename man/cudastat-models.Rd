@@ -3,9 +3,13 @@
 \name{cudastat-models}
 \alias{cudastat-models}
 \title{What all models share}
+\value{
+A fit is a list, whose fields are given on its model's page. \code{tidy()}, \code{glance()} and
+\code{augment()} give tibbles if the tibble package is installed, and otherwise data frames.
+}
 \description{
-These rules hold for the networks, kernel methods, clusterings, Boltzmann machines and
-factorisations alike.
+Formulas, missing values and methods work in the same way for the networks, kernel methods,
+clusterings, Boltzmann machines and factorisations.
 }
 \section{Formulas}{
 
@@ -19,10 +23,17 @@ An incomplete row is an error unless \code{na.action} is \code{\link[=na.omit]{n
 it gives \code{NA}.
 }
 
+\section{Stray values}{
+
+A value is \emph{stray} if a gap of three times the range of the rest of its column lies between them,
+as for a -999 that means "unknown". At most a tenth of a column on each side can be stray.
+Default bandwidths, lengthscales and standardisation ignore such values.
+}
+
 \section{Methods}{
 
 Every fit has \code{print()}, \code{summary()}, \code{predict()}, \code{plot()}, \code{\link[=nobs]{nobs()}} and \code{\link[=update]{update()}}. With the
-package generics or broom, it has three more, which give tibbles if that package is installed:
+package generics or broom, it has three more:
 \itemize{
 \item \code{tidy(x)} has a row for each parameter, cluster, component or layer.
 \item \code{glance(x)} has one row, with \code{nobs} and the fit's own statistics.

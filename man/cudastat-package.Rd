@@ -5,35 +5,118 @@
 \alias{cudastat}
 \alias{cudastat-package}
 \title{cudastat: statistical computing on the GPU and the CPU}
-\description{
-Every routine has two back ends, CUDA and the CPU, and gives the same answer, to rounding, on
-both. See \code{\link[=gpu_use]{gpu_use()}} to choose one, and \code{\link[=gpu_array]{gpu_array()}} to keep data on it.
+\value{
+Functions of device arrays mostly return device arrays. Fitted models can be kept with
+\code{\link[=saveRDS]{saveRDS()}}, and used on a machine with no GPU.
 }
+\description{
+Arrays, linear algebra, simulation and statistical models that run on an NVIDIA GPU where there
+is one, and otherwise on the CPU. A script gives the same answers, to rounding, on both.
+\code{\link[=gpu_info]{gpu_info()}} says which is in use and what a GPU still needs, and \code{\link[=gpu_use]{gpu_use()}} chooses.
+}
+\details{
+Models take ordinary data frames, matrices and formulas. For arithmetic of your own, put the data
+in a \code{\link[=gpu_array]{gpu_array()}} and go on writing R. Memory is freed for you.
+}
+\section{Where to look}{
+\tabular{ll}{
+   For \tab See \cr
+   arrays and linear algebra \tab \code{\link[=gpu_array]{gpu_array()}}, \link{gpu_products}, \link{gpu_solve}, \code{\link[=gpu_sparse]{gpu_sparse()}} \cr
+   what all models share \tab \link{cudastat-models}, \link{cudastat-input} \cr
+   regression and curves \tab \code{\link[=gpu_lm]{gpu_lm()}}, \code{\link[=gpu_glm]{gpu_glm()}}, \code{\link[=gpu_nls]{gpu_nls()}} \cr
+   simulation \tab \link{gpu_random}, \code{\link[=gpu_integrate]{gpu_integrate()}}, \code{\link[=gpu_boot]{gpu_boot()}} \cr
+   kernel methods \tab \code{\link[=gpu_gp]{gpu_gp()}}, \code{\link[=gpu_kde]{gpu_kde()}}, \code{\link[=gpu_svm]{gpu_svm()}}, \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}} \cr
+   clustering \tab \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_gmm]{gpu_gmm()}}, \code{\link[=gpu_som]{gpu_som()}} \cr
+   networks and features \tab \code{\link[=gpu_mlp]{gpu_mlp()}}, \code{\link[=gpu_cnn]{gpu_cnn()}}, \code{\link[=gpu_rbm]{gpu_rbm()}}, \code{\link[=gpu_nmf]{gpu_nmf()}} \cr
+   rules \tab \code{\link[=gpu_apriori]{gpu_apriori()}}, \code{\link[=gpu_evolve]{gpu_evolve()}} \cr
+   microscopy \tab \code{\link[=gpu_localize]{gpu_localize()}}, \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}} \cr
+   images \tab \code{\link[=gpu_convolve]{gpu_convolve()}}, \code{\link[=gpu_maxflow]{gpu_maxflow()}}, \code{\link[=gpu_keypoints]{gpu_keypoints()}} \cr
+   your own model \tab \code{\link[=gpu_compile]{gpu_compile()}}, \code{\link[=gpu_iterate]{gpu_iterate()}}, \code{\link[=gpu_grad]{gpu_grad()}}, \code{\link[=gpu_module]{gpu_module()}} \cr
+   data larger than memory \tab \code{\link[=gpu_chunks]{gpu_chunks()}} \cr
+}
+
+
+The tutorials begin with \code{vignette("getting-started", package = "cudastat")}, if the package was
+installed with its vignettes. Attaching the package \link[=cudastat-masks]{masks some functions of R},
+which behave as before on ordinary data.
+}
+
+\section{Words used in these pages}{
+
+\itemize{
+\item The \emph{device} is where the work runs: a GPU (a \emph{card}), or the CPU. The \emph{host} is R itself, with
+its own memory.
+\item A \emph{device array} is a \code{\link[=gpu_array]{gpu_array()}}, and \emph{plain} data are ordinary R objects. A function that
+cannot work on the device \emph{fetches} the array, and works on that \emph{host copy}.
+\item Arithmetic on device arrays is \emph{pending} until its value is needed. A chain of it is then fused
+into one \emph{pass}: one loop over the elements, with no temporary arrays.
+\item \emph{Double} precision is R's own, with about 16 digits. \emph{Single} has about 7, in half the memory.
+}
+}
+
 \section{Options}{
 
+Set these with \code{\link[=options]{options()}}.
 \itemize{
 \item \code{cudastat.memory_limit}: the most bytes to hold on the device. The default is the environment
 variable \code{CUDASTAT_MEMORY_LIMIT}, else whatever is free.
-\item \code{cudastat.threads}: CPU threads. The default is OpenMP's. A forked child has one.
-\item \code{cudastat.progress}: \code{FALSE} hides the bar that work longer than two seconds shows.
+\item \code{cudastat.threads}: the number of CPU threads. The default is OpenMP's. A forked child has one.
+\item \code{cudastat.progress}: \code{FALSE} hides the progress bar, which appears after two seconds.
 \item \code{cudastat.warn_download}: \code{TRUE} warns whenever an array is fetched and your own code did not
-ask for that, with \code{as.vector()}, \code{as.matrix()} or the like.
-\item \code{cudastat.chunk_size}: the most rows or fits that batched work takes at once. The default
-suits the free memory, and results do not depend on it.
+ask for that, with \code{as.vector()}, \code{as.matrix()} or the like. Use it to find why a script is
+slow.
+\item \code{cudastat.chunk_size}: the most rows or fits that batched work takes at once. The default suits
+the free memory. Results do not depend on it, beyond rounding or a solver's tolerance.
 }
 }
 
-\section{Errors}{
+\section{Environment variables}{
 
-Every error has the class \code{cudastat_error}, and one of \code{cudastat_error_argument},
-\code{cudastat_error_numeric} (such as a singular matrix), \code{cudastat_error_memory},
-\code{cudastat_error_device}, \code{cudastat_error_compile}, \code{cudastat_error_fork}, \code{cudastat_error_lost}
-(a fault has killed the CUDA context), \code{cudastat_error_worker} (a cluster has failed) and
-\code{cudastat_error_internal}. Warnings have the class \code{cudastat_warning}.
+\itemize{
+\item \code{CUDASTAT_DEVICE}: the device to start with, as for \code{\link[=gpu_use]{gpu_use()}}.
+\item \code{CUDA_HOME}: the first place to look for CUDA's libraries.
+\item \code{CUDASTAT_BLAS}: \code{r} multiplies matrices on the CPU by R's BLAS, and \code{own} by the package's
+code. It is read when the package loads.
+\item \code{CUDASTAT_SIMD}: \code{baseline} or \code{avx2}, to use no wider vector instructions than these.
+\item \code{CUDASTAT_PORTABLE}: if set, the code that is particular to Hopper cards is not used.
 }
 
+Code for the GPU is compiled on first use, and kept in \code{tools::R_user_dir("cudastat", "cache")}.
+}
+
+\section{Errors and warnings}{
+
+The package's errors have the class \code{cudastat_error}, and also \verb{cudastat_error_<kind>}:\tabular{ll}{
+   Kind \tab Cause \cr
+   \code{argument} \tab an argument or the data cannot be used \cr
+   \code{numeric} \tab a singular matrix, training that diverges, or the like \cr
+   \code{memory} \tab the device's memory, or its limit, has run out \cr
+   \code{device} \tab no card works, or a call to CUDA has failed \cr
+   \code{compile} \tab code for the GPU does not compile \cr
+   \code{recording} \tab a function does something that \code{\link[=gpu_compile]{gpu_compile()}} cannot record \cr
+   \code{gradient} \tab \code{\link[=gpu_grad]{gpu_grad()}} has met an operation with no gradient \cr
+   \code{fork} \tab CUDA was used after a fork: use \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, not \code{mclapply()} \cr
+   \code{lost} \tab a fault has killed the CUDA context: restart R to use the card again \cr
+   \code{worker} \tab a worker of a cluster has failed \cr
+   \code{internal} \tab a bug in cudastat \cr
+}
+
+
+Its warnings have the class \code{cudastat_warning}. Those of a fit or solver that has not converged
+also have \code{cudastat_warning_convergence}.
+}
+
+\examples{
+gpu_info()
+
+x <- gpu_array(as.matrix(trees))
+cor(log(x))
+
+fit <- gpu_kmeans(iris[1:4], 3)
+table(fit$cluster, iris$Species)
+
+}
 \author{
 \strong{Maintainer}: The cudastat authors \email{maintainers@cudastat.example}
 
 }
-\keyword{internal}

@@ -3,6 +3,9 @@
 \name{cudastat-tiff}
 \alias{cudastat-tiff}
 \title{Movies in TIFF files}
+\value{
+The same as for an array that holds the file's frames.
+}
 \description{
 \code{\link[=gpu_localize]{gpu_localize()}} and \code{\link[=gpu_calibrate_z]{gpu_calibrate_z()}} take the path of a TIFF file, and so do \code{plot()} and
 \code{residuals()} of the spots that were found in it. This needs the tiff package.
@@ -42,4 +45,7 @@ spots <- gpu_localize(path)
 plot(spots, path, frame = 2)
 unlink(path)
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\code{\link[=gpu_localize]{gpu_localize()}}, \code{\link[=gpu_chunks]{gpu_chunks()}}
 }

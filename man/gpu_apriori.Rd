@@ -41,11 +41,11 @@ logical, or 0 and 1, gives its own name;
 
 \item{...}{For the formula method, the arguments of the default method.}
 
-\item{support}{The least share of the baskets that must hold an itemset, or all the items of a
-rule: above 0 and at most 1.}
+\item{support}{The minimum support: the proportion of baskets that must contain an itemset, or
+all the items of a rule: above 0 and at most 1.}
 
-\item{confidence}{For rules, the least share of the baskets with the left side that also hold the
-right, from 0 to 1.}
+\item{confidence}{For rules, the minimum confidence: the proportion of the baskets with the left
+side that also have the right, from 0 to 1.}
 
 \item{minlen, maxlen}{The fewest and the most items, on both sides of a rule together. They are
 whole numbers, and \code{maxlen} may be \code{Inf}.}
@@ -55,7 +55,8 @@ whole numbers, and \code{maxlen} may be \code{Inf}.}
 \item{lhs, rhs}{For rules, \code{NULL} or the names of the items that may stand on the left, and on the
 right. The name of a data frame's column stands for all its items.}
 
-\item{lift}{For rules, the least ratio of the confidence to the support of the right side.}
+\item{lift}{For rules, the minimum lift: the ratio of the confidence to the support of the right
+side.}
 
 \item{limit}{A whole number. If the search meets more frequent itemsets than this, of any size up
 to \code{maxlen}, or more rules, it stops with an error that gives a support that would do. For a
@@ -75,22 +76,24 @@ and \code{y ~ .} finds the rules that have \code{y} on their right and the other
 \value{
 A data frame of class \code{gpu_apriori}, which keeps its methods when you take or sort rows.
 \itemize{
-\item Itemsets have \code{items}, \code{count} and \code{support}. They go by size, and then by falling count.
-\item Rules have \code{lhs}, \code{rhs}, \code{count}, \code{support}, \code{confidence} and \code{lift}. They go by falling
-confidence, and then count.
+\item Itemsets have \code{items}, \code{count} and \code{support}. They are sorted by size, and then by decreasing
+count.
+\item Rules have \code{lhs}, \code{rhs}, \code{count}, \code{support}, \code{confidence} and \code{lift}. They are sorted by
+decreasing confidence, and then count.
 }
 
 Sets of items are text such as \code{"{bread,milk}"}, which \code{\link[=split_itemsets]{split_itemsets()}} takes apart.
 }
 \description{
 \code{gpu_apriori()} finds the sets of items that many baskets hold, and rules such as "baskets with
-bread and butter also have milk". Counts are exact, and the result is never cut short in silence.
+bread and butter also have milk". Counts are exact. A result that would be too large is an error
+(see \code{limit}), and is never truncated.
 }
 \details{
 An item that is repeated in a basket counts once, and empty baskets count towards the total. A
 rule has one item on its right, and at least one on its left. An itemset is \emph{closed} if every
-larger one is in fewer baskets, and \emph{maximal} if no larger one is frequent. \code{maxlen} picks among
-those, and does not change what they are.
+larger one is in fewer baskets, and \emph{maximal} if no larger one is frequent. Both are judged
+against itemsets of any size: \code{maxlen} only filters the result.
 
 It runs the Apriori algorithm of Agrawal and Srikant, a level for each size of itemset, and
 counts by intersecting bitmaps. For closed and maximal itemsets it visits only the \emph{free} ones,
@@ -110,5 +113,6 @@ people <- counts[rep(seq_len(nrow(counts)), counts$Freq), 1:4]
 gpu_apriori(Survived ~ ., people, support = 0.01, confidence = 0.9)
 }
 \seealso{
-\code{\link[=predict.gpu_apriori]{predict.gpu_apriori()}} for predictions and plots, and \code{vignette("rules")}.
+\code{\link[=predict.gpu_apriori]{predict.gpu_apriori()}} for predictions and plots, and
+\code{vignette("rules", package = "cudastat")}.
 }

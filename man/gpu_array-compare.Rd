@@ -17,10 +17,13 @@
 \code{TRUE}, or strings that describe the differences.
 }
 \description{
-\code{\link[=all.equal]{all.equal()}} compares the elements, dimensions and names of a \code{\link[=gpu_array]{gpu_array()}} on either side, and
-takes no notice of where they are. Its default tolerance suits double precision: for single,
-give one such as \code{1e-5}.
+\link[base:all.equal]{all.equal()} compares the elements, dimensions and names of a \code{\link[=gpu_array]{gpu_array()}} on
+either side, and takes no notice of where they are. Its default tolerance suits double precision:
+for single, give one such as \code{1e-5}.
 }
 \examples{
 all.equal(1:3 / 3, gpu_array(1:3) / 3)
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}
 }

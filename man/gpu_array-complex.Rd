@@ -24,8 +24,8 @@ and arithmetic between a device array and a complex one. These stay on the devic
 }
 }
 \details{
-Each is a pass of its own, where \link[=gpu_array-arithmetic]{real arithmetic} is fused, and a
-subscript reads the whole array. Any other function reads the host copy. \code{as.vector()},
+Unlike \link[=gpu_array-arithmetic]{real arithmetic}, these are not fused: each is a pass of its own,
+and a subscript reads the whole array. Any other function reads the host copy. \code{as.vector()},
 \code{as.complex()}, \code{as.matrix()} and \code{as.array()} give plain objects.
 
 A product or quotient with an infinite operand may be \code{NaN} where R's is infinite.
@@ -34,4 +34,7 @@ A product or quotient with an infinite operand may be \code{NaN} where R's is in
 z <- gpu_array(c(3, 0)) + 4i
 Mod(z)
 as.vector(z * Conj(z))
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \link{gpu_array-fft}
 }

@@ -55,7 +55,7 @@ pending \link[=gpu_array-arithmetic]{arithmetic}. With plain arguments they are
 
 
 They take R's arguments, among them \code{log}, \code{lower.tail}, \code{log.p}, \code{mu}, \code{rate} and \code{scale}. With
-\code{ncp}, R's own function reads the host copy. Arrays in single are computed in single.
+\code{ncp}, R's own function reads the host copy. Arrays in single precision are computed in single.
 
 A parameter out of range gives \code{NaN}, and a count that is not whole has the density 0, both
 without a warning.

@@ -17,8 +17,8 @@ any length and rank, and mean what they do in R. With plain arguments they are
 \details{
 The GPU uses cuFFT, in the array's precision. The first transform of a shape makes a plan, which
 takes longer than the transform, and the latest 16 plans are kept. The CPU uses R's own
-transform. Lengths with only small prime factors, as from \code{\link[=nextn]{nextn()}}, are fastest on both, and an
-open convolution or a filter is padded to one.
+transform. Lengths with only small prime factors, as from \code{\link[=nextn]{nextn()}}, are fastest on both, and
+\code{convolve()} pads to such a length for the types \code{"open"} and \code{"filter"}.
 }
 \examples{
 x <- gpu_array(as.vector(sunspot.year))
@@ -26,4 +26,7 @@ n <- length(x)
 periodogram <- Mod(fft(x - mean(x)))^2 / n
 n / which.max(periodogram[2:(n / 2)])
 convolve(gpu_array(1:3), c(0, 1, 0.5), type = "open")
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \code{\link[=gpu_convolve]{gpu_convolve()}}
 }

@@ -5,7 +5,7 @@
 \alias{ifelse}
 \alias{pmin}
 \alias{pmax}
-\title{Choices on device arrays}
+\title{Conditional values, minima and maxima of device arrays}
 \value{
 A \code{gpu_array} if an argument is one.
 }

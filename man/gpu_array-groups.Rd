@@ -25,19 +25,23 @@
 A \code{gpu_array}, except that \code{table()} gives an ordinary table.
 }
 \description{
-\code{rowsum()}, \code{tapply()}, \code{tabulate()} and \code{table()} work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base
-R's arguments and results. Groups may be factors, strings or numbers on the host, or numbers on
-the device, which is fastest. \code{tapply()} stays on the device for the functions that
+\code{rowsum()}, \code{tapply()}, \code{tabulate()} and \code{table()} work on a \code{\link[=gpu_array]{gpu_array()}} without fetching it,
+with base R's arguments and results. Groups may be factors, strings or numbers on the host, or
+numbers on the device, which is fastest. \code{tapply()} stays on the device for the functions that
 \link[=gpu_logsumexp]{apply()} knows, where they give one value. \code{table(exclude = )} uses the host
 copy.
 }
 \details{
-Sums are added as integers, in a scale that each group has for itself. They repeat bit for bit,
-whatever the order of the rows, and a group of small values keeps its digits beside large ones.
+Sums use fixed-point arithmetic, with a scale for each group. So they are reproducible bit for
+bit, whatever the order of the rows, and a group of small values keeps its digits beside large
+ones.
 }
 \examples{
 x <- gpu_array(as.matrix(iris[1:4]))
 rowsum(x, iris$Species)
 tapply(x[, 1], iris$Species, sd)
 table(round(x[, 1]), iris$Species)
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \link{gpu_array-margins}
 }

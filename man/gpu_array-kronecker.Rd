@@ -9,12 +9,16 @@
 A \code{gpu_array}.
 }
 \description{
-\code{\%o\%}, \code{kronecker()} and \code{\%x\%} work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and
-results, as \link[=gpu_array-statistics]{outer()} does. Either operand may be plain. Neither is copied
-to the size of the result, and the product joins the \link[=gpu_array-arithmetic]{pass} that uses it.
+\code{\%o\%}, \code{kronecker()} and \code{\%x\%} work on a \code{\link[=gpu_array]{gpu_array()}} without fetching it, with base R's
+arguments and results, as \link[=gpu_array-statistics]{outer()} does. Either operand may be plain.
+Neither is copied to the size of the result, and the product joins the
+\link[=gpu_array-arithmetic]{pass} that uses it.
 }
 \examples{
 x <- gpu_array(matrix(1:4, 2))
 kronecker(x, diag(2))
 sum(x \%o\% x)
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \link{gpu_products}
 }

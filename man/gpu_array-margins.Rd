@@ -11,10 +11,10 @@
 A \code{gpu_array} in the precision of \code{x}, or one plain number.
 }
 \description{
-\code{rowSums()}, \code{colSums()}, \code{rowMeans()} and \code{colMeans()} work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with
-the arguments of \code{\link[base:colSums]{base::rowSums()}}. Arithmetic that is pending on the array joins the same pass.
-Sums are added in double precision with their rounding error, in an order that the shape fixes,
-so they repeat bit for bit.
+\code{rowSums()}, \code{colSums()}, \code{rowMeans()} and \code{colMeans()} work on a \code{\link[=gpu_array]{gpu_array()}} without fetching
+it, with the arguments of \code{\link[base:colSums]{base::rowSums()}}. Arithmetic that is pending on the array joins the
+same pass. Sums use compensated summation in double precision, in an order that depends only on
+the shape, so they are reproducible bit for bit.
 }
 \examples{
 x <- gpu_array(matrix(c(1:5, NA), 2))

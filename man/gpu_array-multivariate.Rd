@@ -29,8 +29,8 @@
 \code{mahalanobis()} returns a \code{gpu_array}, and \code{norm()} one plain number.
 }
 \description{
-\code{prcomp()}, \code{mahalanobis()} and \code{norm()} work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base R's
-arguments and results. With plain data they are \link[=cudastat-masks]{R's own}.
+\code{prcomp()}, \code{mahalanobis()} and \code{norm()} work on a \code{\link[=gpu_array]{gpu_array()}} without fetching it, with base
+R's arguments and results. With plain data they are \link[=cudastat-masks]{R's own}.
 }
 \details{
 \code{prcomp()} takes the \link[=gpu_svd]{singular value decomposition} of the centred data, as R does, so
@@ -41,4 +41,7 @@ x <- gpu_array(USArrests)
 summary(prcomp(x, scale. = TRUE))
 head(mahalanobis(x, colMeans(x), cov(x)))
 norm(x, "F")
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \link{gpu_array-statistics}, \code{\link[=gpu_kpca]{gpu_kpca()}}
 }

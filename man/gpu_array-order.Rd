@@ -11,10 +11,10 @@
 A \code{gpu_array}. A single number and a table of array indices come back plain.
 }
 \description{
-These base functions work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results:
-\code{sort()}, \code{order()}, \code{which()}, \code{which.max()}, \code{which.min()},
-\code{cumsum()}, \code{cumprod()}, \code{cummax()}, \code{cummin()} and \code{diff()}. Sorting is stable, and on the
-device always a radix sort. The vectors that \code{order()} takes may be plain or on the device.
+These base functions work on a \code{\link[=gpu_array]{gpu_array()}} without fetching it, with base R's arguments and
+results: \code{sort()}, \code{order()}, \code{which()}, \code{which.max()}, \code{which.min()}, \code{cumsum()}, \code{cumprod()},
+\code{cummax()}, \code{cummin()} and \code{diff()}. Sorting is stable, and on the device always a radix sort.
+The vectors that \code{order()} takes may be plain or on the device.
 }
 \examples{
 x <- gpu_array(precip)

@@ -12,8 +12,8 @@ plain results.
 }
 \description{
 \code{median()}, \code{quantile()}, \code{IQR()}, \code{summary()}, \code{rank()} and \code{findInterval()} work on a
-\code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results. Either vector of \code{findInterval()}
-may be plain.
+\code{\link[=gpu_array]{gpu_array()}} without fetching it, with base R's arguments and results. Either vector of
+\code{findInterval()} may be plain.
 }
 \details{
 Medians, and up to 16 quantiles at once, are found by selection, which is several times faster
@@ -25,4 +25,7 @@ summary(x)
 quantile(x, 0.9)
 head(rank(x))
 tabulate(findInterval(x, c(0, 20, 40, 60)))
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \link{gpu_array-order}
 }

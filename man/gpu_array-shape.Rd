@@ -10,23 +10,26 @@
 A \code{gpu_array}, or one plain number.
 }
 \description{
-These base functions work on a \code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results:
-\code{[}, \code{[[} and assignment through them, \verb{dim<-}, \verb{dimnames<-}, \verb{names<-}, \code{drop()}, \code{t()},
-\code{aperm()}, \code{rev()}, \code{rep()}, \code{c()}, \code{cbind()}, \code{rbind()}, \code{diag()}, \verb{diag<-}, \code{head()} and
+These base functions work on a \code{\link[=gpu_array]{gpu_array()}} without fetching it, with base R's arguments and
+results: \code{[}, \code{[[} and assignment through them, \verb{dim<-}, \verb{dimnames<-}, \verb{names<-}, \code{drop()},
+\code{t()}, \code{aperm()}, \code{rev()}, \code{rep()}, \code{c()}, \code{cbind()}, \code{rbind()}, \code{diag()}, \verb{diag<-}, \code{head()} and
 \code{tail()}. Subscripts may be plain or on the device. The result is a \code{gpu_array}, except that a
 single number comes back plain.
 }
 \details{
 Evenly spaced subscripts, such as those of \code{x[2:n, seq(1, m, 2)]} or \code{x[, j]}, copy nothing: the
-\link[=gpu_array-arithmetic]{pass} that uses the part reads it in place. So does \code{table[i]} with \code{i} on
-the device, and \code{\link[=gpu_shift]{gpu_shift()}}.
+\link[=gpu_array-arithmetic]{pass} that uses the part reads it in place. The same goes for a look-up
+\code{x[i]} with \code{i} on the device, and for \code{\link[=gpu_shift]{gpu_shift()}}.
 
-An assignment costs in proportion to what it changes, and never reaches another variable. \code{c()}
-stays on the device when its first argument is there.
+An assignment costs in proportion to what it changes, and, as in R, changes no other variable.
+\code{c()} stays on the device when its first argument is there.
 }
 \examples{
 x <- gpu_array(matrix(1:12, 3))
 x[-1, c(TRUE, FALSE)]
 x[x > 10] <- 0L
 diag(cbind(t(x), 1))
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}
 }

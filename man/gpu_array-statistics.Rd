@@ -16,8 +16,8 @@ A \code{gpu_array}, or one plain number. \code{dist()} returns an ordinary \code
 }
 \description{
 \code{sweep()}, \code{outer()}, \code{scale()}, \code{var()}, \code{sd()}, \code{cov()}, \code{cor()} and \code{dist()} work on a
-\code{\link[=gpu_array]{gpu_array()}} where it is, with base R's arguments and results. For \code{var()}, \code{cov()}, \code{cor()} and
-\code{outer()}, either operand may be plain. With plain data they are \link[=cudastat-masks]{R's own}.
+\code{\link[=gpu_array]{gpu_array()}} without fetching it, with base R's arguments and results. For \code{var()}, \code{cov()},
+\code{cor()} and \code{outer()}, either operand may be plain. With plain data they are \link[=cudastat-masks]{R's own}.
 }
 \details{
 Covariances are products of centred columns, and distances come from direct differences, so a
@@ -29,4 +29,7 @@ x <- gpu_array(trees)
 cor(x)
 head(sweep(x, 2, colMeans(x)))
 hclust(dist(scale(x)))
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \link{gpu_array-multivariate}
 }

@@ -31,11 +31,14 @@ A plain number or logical value, and two for \code{range()}.
 \description{
 \code{\link[=sum]{sum()}}, \code{\link[=prod]{prod()}}, \code{\link[=min]{min()}}, \code{\link[=max]{max()}}, \code{\link[=range]{range()}}, \code{\link[=any]{any()}}, \code{\link[=all]{all()}}, \code{\link[=mean]{mean()}} and \code{\link[=anyNA]{anyNA()}} reduce a
 \code{\link[=gpu_array]{gpu_array()}} on its device, in the same pass as any \link[=gpu_array-arithmetic]{arithmetic} that is
-still pending. Sums carry their rounding error along, so they are as accurate as R's, and an
-array in single is summed in double.
+still pending. Sums use compensated summation, so they are as accurate as R's, and an array in
+single precision is summed in double.
 }
 \examples{
 x <- gpu_array(c(1, 5, NA))
 range(x, na.rm = TRUE)
 mean(is.na(x))
+}
+\seealso{
+\code{\link[=gpu_array]{gpu_array()}}, \link{gpu_array-margins}, \link{gpu_array-ranks}
 }

@@ -16,29 +16,58 @@ gpu_array(x, precision = NULL)
 a \code{gpu_array}. See \link{cudastat-input} for classed numbers, and \link{gpu_array-complex} for complex
 ones.}
 
-\item{precision}{\code{"double"} or \code{"single"}. The default, \code{NULL}, keeps the type of \code{x}. In single,
-\code{NA} may come back as \code{NaN}.}
+\item{precision}{\code{"double"} or \code{"single"}. The default, \code{NULL}, keeps the type of \code{x}. In single
+precision, \code{NA} may come back as \code{NaN}.}
 }
 \value{
 An object of class \code{gpu_array}, with the dimensions and names of \code{x}.
 }
 \description{
-\code{gpu_array()} copies a vector, matrix or array to the device in use. The result is a real R
-vector: functions with a method for it work on the device and return another, and any other
-function reads a copy that is fetched once. \code{as.vector()}, \code{as.matrix()}, \code{as.array()} and
-\code{as.data.frame()} give plain R objects back.
+\code{gpu_array()} copies a vector, matrix or array to the device in use. You can use the result like
+any R vector. The functions on the pages that are listed below work on the device. Most give
+another \code{gpu_array}, but a single number comes back plain. Any other function works on a host
+copy, which is fetched once. \code{as.vector()}, \code{as.matrix()}, \code{as.array()} and \code{as.data.frame()}
+give plain R objects back.
 }
 \details{
-Printing fetches only a corner; \code{print(x, n = c(20, 4))} sets its size. For what runs on the
-device, see \link{gpu_array-arithmetic}, \link{gpu_array-shape}, \link{gpu_array-margins}, \link{gpu_array-order},
-\link{gpu_array-groups}, \link{gpu_array-ranks}, \link{gpu_array-statistics} and \link{gpu_products}.
+Printing fetches only a corner; \code{print(x, n = c(20, 4))} sets its size.
 
-As in R, assignment to one variable changes no other. An array's memory is freed when R no more
+As in R, assignment to one variable changes no other. An array's memory is freed once R no longer
 refers to it. \code{\link[=saveRDS]{saveRDS()}} writes plain data with attributes, which opens on any machine; for
 someone without cudastat, save \code{as.matrix(x)} or \code{as.vector(x)}, which also prints there. C code
 in other packages that writes into its arguments changes only the fetched copy.
+
+\code{is.vector()} is \code{FALSE}, as for any object with a class. Give \code{as.vector(x)} to the few
+functions that insist on a vector, such as \code{rle()}.
 }
+\section{What runs on the device}{
+\tabular{ll}{
+   Functions \tab Page \cr
+   operators, \code{exp}, \code{round}, \code{is.na} \tab \link{gpu_array-arithmetic} \cr
+   \code{ifelse}, \code{pmin}, \code{pmax} \tab \link{gpu_array-functions} \cr
+   \code{dnorm}, \code{pgamma} and other distributions \tab \link{gpu_array-distributions} \cr
+   \code{sum}, \code{mean}, \code{range} \tab \link{gpu_array-summary} \cr
+   \code{rowSums}, \code{colMeans}; \code{apply} \tab \link{gpu_array-margins}; \code{\link[=gpu_logsumexp]{gpu_logsumexp()}} \cr
+   \code{rowsum}, \code{tapply}, \code{table} \tab \link{gpu_array-groups} \cr
+   \code{[}, \code{t}, \code{rep}, \code{cbind}, \code{diag} \tab \link{gpu_array-shape} \cr
+   \code{sort}, \code{order}, \code{which}, \code{cumsum} \tab \link{gpu_array-order} \cr
+   \code{median}, \code{quantile}, \code{rank} \tab \link{gpu_array-ranks} \cr
+   \code{scale}, \code{sweep}, \code{outer}, \code{cor}, \code{dist} \tab \link{gpu_array-statistics} \cr
+   matrix products; \code{kronecker} \tab \link{gpu_products}; \link{gpu_array-kronecker} \cr
+   \code{solve}, \code{chol}, \code{det}; \code{qr}; \code{svd}, \code{eigen} \tab \link{gpu_solve}; \link{gpu_qr}; \link{gpu_svd} \cr
+   \code{prcomp}, \code{mahalanobis}, \code{norm} \tab \link{gpu_array-multivariate} \cr
+   \code{fft}, \code{convolve} \tab \link{gpu_array-fft} \cr
+}
+}
+
 \examples{
-x <- gpu_array(matrix(1:6, 2), precision = "single")
-as.matrix(x)
+x <- gpu_array(matrix(1:6, 2))
+y <- sqrt(x) \%*\% c(1, 0, -1)
+y
+as.matrix(y)
+gpu_array(precip, precision = "single")[1:3]
+}
+\seealso{
+\code{\link[=gpu_map]{gpu_map()}} and \code{\link[=gpu_compile]{gpu_compile()}} for functions of your own, \link{gpu_random} for draws, and
+\link{gpu_array-compare} for \code{all.equal()}.
 }

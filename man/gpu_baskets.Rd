@@ -7,9 +7,9 @@
 gpu_baskets(x, support = 0, na.action = na.fail)
 }
 \arguments{
-\item{x}{Baskets in any form that \code{\link[=gpu_apriori]{gpu_apriori()}} takes. \code{\link[=gpu_chunks]{gpu_chunks()}} are surveyed once, and
-then read whenever they are counted. Packed baskets that were saved, or are on another device,
-are packed again on this one.}
+\item{x}{Baskets in any form that \code{\link[=gpu_apriori]{gpu_apriori()}} takes. \code{\link[=gpu_chunks]{gpu_chunks()}} are read once to list
+their items, and then read whenever they are counted. Packed baskets that were saved, or are on
+another device, are packed again on this one.}
 
 \item{support}{The lowest support that you will mine at, from 0 to 1. Rarer items are left out.}
 
@@ -18,7 +18,8 @@ refuses it, \code{\link[=na.omit]{na.omit()}} leaves it out, and \code{\link[=na
 }
 \value{
 A list of class \code{gpu_baskets}, to give to \code{\link[=gpu_apriori]{gpu_apriori()}} as \code{x}. \code{n} is the number of
-baskets, \code{names} has the items that were kept, rarest first, and \code{counts} their baskets.
+baskets, \code{names} has the items that were kept, rarest first, and \code{counts} the number of baskets
+with each.
 }
 \description{
 With many baskets, \code{\link[=gpu_apriori]{gpu_apriori()}} spends most of its time reading them. \code{gpu_baskets()} does
@@ -30,4 +31,7 @@ block at a time, whenever they are counted.
 baskets <- gpu_baskets(data.frame(lapply(mtcars[c("cyl", "vs", "am", "gear")], factor)))
 baskets
 sapply(c(0.4, 0.2, 0.1), function(support) nrow(gpu_apriori(baskets, support)))
+}
+\seealso{
+\code{\link[=gpu_apriori]{gpu_apriori()}}
 }

@@ -27,9 +27,12 @@ With a formula it may hold factors. Correlations and regressions take at most 25
 \value{
 A list of class \code{c("gpu_boot", "boot")}: the statistic \code{t0}, a matrix \code{t} with a row for
 each resample, \code{R}, \code{data}, and \code{influence}, with each row's empirical influence on each
-number. It has \code{print}, \code{summary}, \code{plot}, \code{vcov} and \code{confint}. The \code{type} of
-interval, for \code{confint} and \code{summary}, is \code{"perc"} (percentile, the default), \code{"bca"},
-\code{"basic"} or \code{"norm"}, as in \code{\link[boot:boot.ci]{boot::boot.ci()}}.
+number.
+
+\code{summary()} gives a matrix of each estimate, its bias, standard error and interval. \code{confint()}
+gives the intervals alone, and \code{vcov()} the covariance of the replicates. The \code{type} of
+interval, for \code{confint()} and \code{summary()}, is \code{"perc"} (percentile, the default), \code{"bca"},
+\code{"basic"} or \code{"norm"}, as in \code{\link[boot:boot.ci]{boot::boot.ci()}}. \code{plot(result, index = j)} draws a histogram.
 }
 \description{
 Resamples the rows of \code{x} with replacement \code{R} times, and computes a statistic of each resample.
@@ -41,7 +44,7 @@ The resamples are never stored. It obeys \code{\link[=set.seed]{set.seed()}}.
 \item \code{"mean"}, \code{"var"} or \code{"sd"}, of each column.
 \item \code{"median"} or \code{"quantile"}, of one column, as \code{\link[=quantile]{quantile()}} defines them by default.
 \item \code{"cor"}, for each pair of columns.
-\item The function \link{mean}, \link{var}, \link{sd}, \link{median}, \link{quantile} or \link{cor}, which stands for its name.
+\item The function \code{mean}, \code{var}, \code{sd}, \code{median}, \code{quantile} or \code{cor}, which stands for its name.
 \item A formula, for the coefficients of \code{\link[=lm]{lm()}}. A resample that does not determine them all gives
 \code{NA}, with a warning.
 \item A smooth function of the column means, which gives one or more numbers. It is given the means,
@@ -50,12 +53,15 @@ by name or else in order, as in \code{function(x, u) x / u}.
 }
 
 \code{\link[boot:boot.ci]{boot::boot.ci()}} takes the result, with BCa intervals too. For a statistic of several numbers,
-choose one with \code{index = j}, and with many rows also pass \code{L = result$influence[, j]}, since its
-own way to find that takes time in proportion to their square. \code{\link[boot:boot.array]{boot::boot.array()}} and
-\code{\link[boot:jack.after.boot]{boot::jack.after.boot()}} need the resamples themselves, and so fail.
+choose one with \code{index = j}, and with many rows also pass \code{L = result$influence[, j]}: otherwise
+\code{boot.ci()} estimates the influence values itself, in time quadratic in the number of rows.
+\code{\link[boot:boot.array]{boot::boot.array()}} and \code{\link[boot:jack.after.boot]{boot::jack.after.boot()}} need the resamples themselves, and so fail.
 }
 \examples{
 gpu_boot(faithful$eruptions, "median", R = 999)
 confint(gpu_boot(cars, dist ~ speed, R = 999))
 gpu_boot(cars, function(dist, speed) dist / speed, R = 999)
+}
+\seealso{
+\code{\link[=gpu_sample]{gpu_sample()}}, \code{vignette("monte-carlo", package = "cudastat")}
 }

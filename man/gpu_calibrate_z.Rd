@@ -66,3 +66,6 @@ plot(calibration)
 spots <- gpu_localize(lapply(c(-300, 0, 150), bead, photons = 3000), calibration = calibration)
 spots[c("x", "y", "z", "se_z")]
 }
+\seealso{
+\code{\link[=gpu_localize]{gpu_localize()}}, \code{\link[=as_thunderstorm]{as_thunderstorm()}}
+}

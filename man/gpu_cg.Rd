@@ -13,7 +13,7 @@ the Matrix package, or a \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}}.}
 \item{b}{A numeric vector or matrix with finite values, plain or on the device.}
 
 \item{tol}{One number: the largest acceptable norm of \code{b - a \%*\% x}, relative to that of \code{b}. The
-default is \code{1e-8} in double and \code{1e-4} in single.}
+default is \code{1e-8} in double precision and \code{1e-4} in single.}
 
 \item{maxit}{A whole number, the most iterations. The default is ten times the rows of \code{a}, but
 at least 100 and at most 100,000.}
@@ -24,12 +24,11 @@ residual of each column; and \code{converged}, \code{TRUE} if all of them are wi
 }
 \description{
 Solves \code{a \%*\% x = b} with products alone, so \code{a} may be far too large to factorise. Dense and
-sparse matrices are preconditioned by their diagonal (Jacobi), and a kernel matrix as its
-\code{solve()} method is. The columns of \code{b} share one product an iteration.
+sparse matrices are preconditioned by their diagonal (Jacobi), and a kernel matrix by a \link[=gpu_kernel_solve]{pivoted Cholesky factor}. Each iteration takes one product for all the columns of \code{b}.
 }
 \details{
 The residual that is reported is computed afresh from \code{x}. If it is above \code{tol}, there is a
-warning of class \code{cudastat_warning_convergence}. Symmetry is not checked: a matrix without it
+warning of class \code{cudastat_warning_convergence}. Symmetry is not checked: an asymmetric matrix
 usually ends in that warning.
 }
 \examples{

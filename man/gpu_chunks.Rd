@@ -9,7 +9,7 @@ gpu_chunks(read, n)
 \arguments{
 \item{read}{A function of \code{i} that returns piece \code{i}: rows of a data matrix, or some of the
 baskets, spots, frames or curves. It may be called many times for a piece, and must return the
-same.}
+same data each time.}
 
 \item{n}{The number of pieces, a whole number.}
 }
@@ -17,18 +17,18 @@ same.}
 An object of class \code{gpu_chunks}.
 }
 \description{
-A source for data that do not fit in R's memory. \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_som]{gpu_som()}}, \code{\link[=gpu_apriori]{gpu_apriori()}},
-\code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}, \code{\link[=gpu_localize]{gpu_localize()}} and \code{\link[=gpu_nls]{gpu_nls()}} take it in place of their data, and hold
-one piece at a time.
+Describes data that are too large for R's memory, by a function that reads one piece of them.
+\code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_som]{gpu_som()}}, \code{\link[=gpu_apriori]{gpu_apriori()}}, \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}, \code{\link[=gpu_localize]{gpu_localize()}} and
+\code{\link[=gpu_nls]{gpu_nls()}} take the result in place of their data, and hold one piece at a time.
 }
 \section{Clusters}{
 
-All of these but \code{\link[=gpu_apriori]{gpu_apriori()}}, and \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}} too, take \code{cl}, a cluster from
+\code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}} and all of these functions except \code{\link[=gpu_apriori]{gpu_apriori()}} take \code{cl}, a cluster from
 \code{\link[parallel:makeCluster]{parallel::makeCluster()}} or \code{mirai::make_cluster()} whose workers have cudastat installed. Each
 worker gets its share of the data once, or reads its own pieces, so \code{read} and its files must
-then work on the workers. A worker uses the device in its own \code{CUDASTAT_DEVICE}; where that
-leaves the card open, workers on one host take the cards in turn. If a worker dies, the call
-stops with an error of class \code{cudastat_error_worker}, and the cluster must be made again.
+then work on the workers. A worker uses the device in its own \code{CUDASTAT_DEVICE}; if that names no
+particular card, workers on one host take the cards in turn. If a worker dies, the call stops
+with an error of class \code{cudastat_error_worker}, and the cluster must be made again.
 }
 
 \examples{
@@ -37,4 +37,7 @@ for (i in 1:3) saveRDS(iris[seq(i, 150, by = 3), 1:4], files[i])
 pieces <- gpu_chunks(function(i) readRDS(files[i]), 3)
 pieces
 unlink(files)
+}
+\seealso{
+\code{\link[=gpu_memory]{gpu_memory()}}
 }

@@ -43,7 +43,7 @@ gpu_cnn(x, ...)
 \verb{[row, column, channel, case]}, plain or on the device; or a list of images, each as
 \code{png::readPNG()} gives one.}
 
-\item{...}{Nothing.}
+\item{...}{Must be empty.}
 
 \item{y}{A factor, character or logical vector with a class for each image; or a numeric vector,
 matrix or data frame with a row of responses for each.}
@@ -64,8 +64,8 @@ one for all convolutions, or one for each.}
 \item{activation}{\code{"relu"}, \code{"tanh"}, \code{"logistic"} or \code{"gelu"}: one for all layers but the
 output, or one for each, the convolutions first.}
 
-\item{dropout}{The chance, from 0 to below 1, that a value is left out in training: one for all
-layers but the output, or one for each.}
+\item{dropout}{The probability, from 0 to below 1, that a value is left out in training: one for
+all layers but the output, or one for each.}
 
 \item{shift}{A whole number. In training, each image is moved at random by up to so many pixels
 each way, and its edge is repeated to fill the gap.}
@@ -84,8 +84,8 @@ all of them for RPROP.}
 it is the size of the first step. The default suits the optimiser and the width of the network.}
 
 \item{validation}{Data to judge each epoch by: a share of the images, between 0 and 1, to hold
-out at random; or a list of \code{x}, \code{y} and maybe \code{weights}. The fit then has the weights of the
-best epoch.}
+out at random; or a list of \code{x}, \code{y} and optionally \code{weights}. The fit then has the weights of
+the best epoch.}
 
 \item{weights}{Case weights: a number of at least 0 for each row. Only their ratios matter.}
 
@@ -102,12 +102,12 @@ whole number or \code{Inf}.}
 
 \item{start}{A fit of \code{gpu_cnn()} to go on from, as in \code{\link[=gpu_mlp]{gpu_mlp()}}.}
 
-\item{standardize}{\code{FALSE} leaves the inputs as they are.}
+\item{standardize}{\code{TRUE} or \code{FALSE}: centre and scale the inputs?}
 
 \item{precision}{\code{"single"}, \code{"double"} or \code{"tf32"}, which is single with products rounded to 11
 bits on cards that gain by it. The default is that of a \code{gpu_array} \code{x}, else single.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
+\item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 }
 \value{
 A list of class \code{gpu_cnn}, which \code{\link[=saveRDS]{saveRDS()}} can keep. It has \code{history}, \code{best_epoch},
@@ -116,7 +116,7 @@ A list of class \code{gpu_cnn}, which \code{\link[=saveRDS]{saveRDS()}} can keep
 \description{
 Fits a neural network to images. They go through layers of convolution and pooling, and then
 through dense layers as in \code{\link[=gpu_mlp]{gpu_mlp()}}. A factor \code{y} is classified, and numbers are regressed.
-Each channel is standardised inside, and the defaults follow the data.
+Each channel is standardised for you, and the defaults depend on the size of the data.
 }
 \details{
 Each convolution is followed by its activation, by pooling and then by dropout. The loss, the

@@ -17,7 +17,8 @@ A function of class \code{gpu_compiled}, with the arguments of \code{f}.
 \description{
 Gives a function that returns what \code{f} returns, in less time. The first call records what \code{f}
 does to its arguments. Later calls with arguments of the same shapes replay that record, with no
-R code between the operations, and with neighbouring operations joined.
+R code between the operations, and with neighbouring operations fused. Below, the function that
+is recorded is called the \emph{step}.
 }
 \section{What can be recorded}{
 
@@ -35,7 +36,7 @@ Whatever stays on the device, and gives a result whose shape does not depend on 
 \item the generators, such as \code{\link[=gpu_rnorm]{gpu_rnorm()}}, \code{\link[=gpu_rmvnorm]{gpu_rmvnorm()}} and \code{\link[=gpu_sample]{gpu_sample()}}.
 }
 
-The step may use R's \code{for} loops, \code{sapply()} and its kin, and functions of your own. Single
+The step may use R's \code{for} loops, \code{sapply()} and the like, and functions of your own. Single
 numbers, such as \code{sum(x)}, stay on the device too. On the GPU, a short step is replayed more
 slowly if it has \code{solve()}, \code{det()}, a kernel product or a transform. \code{qr()}, \code{eigen()}, \code{svd()}
 and \code{\link[=gpu_cg]{gpu_cg()}} cannot be recorded.
@@ -50,20 +51,22 @@ subscript that is not from 1 to the extent, a missing value that \code{sort()}, 
 would have to handle, or a sum of integers that is too large for one. A recorded covariance for
 \code{gpu_rmvnorm()} must be positive definite.
 
-An error of a replay, as from \code{chol()}, is not caught by a \code{tryCatch()} inside the step: put that
-around the call. The functions of a family, such as \code{binomial()$linkinv}, cannot be recorded.
+An error during a replay, as from \code{chol()}, is not caught by a \code{tryCatch()} inside the step: put
+that around the call. The functions of a family, such as \code{binomial()$linkinv}, cannot be
+recorded.
 
 The generators give fresh draws at each call, and after \code{\link[=set.seed]{set.seed()}} the same ones as in \code{f}.
 R's own, such as \code{rnorm()}, are refused, and so are the random ties of \code{max.col()} and \code{rank()}.
 
 A change to a variable or function that \code{f} reads from outside takes effect, because \code{f} is then
-recorded again. That takes some milliseconds, so make an argument of what changes often. A
+recorded again. That takes some milliseconds, so pass values that change often as arguments. A
 function that calls \code{get()}, \code{eval()}, \code{as.formula()} or the like is recorded at every call. Side
-effects, such as \code{cat()} or \verb{<<-}, happen only while recording. A replay gives no warnings, as of
-integer overflow or of a generator's parameter out of range; the result is \code{NA} all the same.
+effects, such as \code{cat()} or \verb{<<-}, happen only while recording. A replay gives no warnings, such
+as those for integer overflow or for a generator's parameter out of range; the result is \code{NA} all
+the same.
 
-A step may have up to 20,000 array operations, where a loop counts once for each round. The
-function keeps its latest eight recordings, and their memory, for as long as it exists.
+A step may have up to 20,000 array operations, counting every iteration of a loop. The function
+keeps its latest eight recordings, and their memory, for as long as it exists.
 }
 
 \examples{

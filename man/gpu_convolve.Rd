@@ -43,8 +43,8 @@ Gaussian. Each channel is filtered alone, alpha too.
 This is true convolution, so an image of one bright pixel gives the filter the right way round,
 with its centre on that pixel. The centre is \code{filter[nrow \%/\% 2 + 1, ncol \%/\% 2 + 1]}, as in
 SciPy's \code{ndimage.convolve}. For a correlation, reverse the filter's rows and columns. A filter
-may be larger than the image. A missing pixel makes \code{NA} of those that give it a weight other
-than 0.
+may be larger than the image. A pixel of the result is \code{NA} if it gives a non-zero weight to a
+missing pixel.
 
 The Gaussian is sampled at whole pixels, out to \code{4 * sigma} rounded to the nearest, and scaled to
 sum to 1.
@@ -58,8 +58,8 @@ filter have gradients, and \code{sigma} has none.
 \itemize{
 \item \code{"direct"} sums shifted copies of the image, about 30 in each pass over it.
 \item \code{"separable"} does that down the columns and then along the rows, for a filter that is the
-outer product of two vectors. A filter that is an argument of a recorded step has no values to
-factorise.
+outer product of two vectors. It cannot be used for a filter that is an argument of a recorded
+step, whose values are not yet known.
 \item \code{"fft"} multiplies Fourier transforms, in a time that hardly depends on the filter. Its
 rounding error is relative to the image's largest value, so \code{"auto"} avoids it where a few
 values dwarf the rest. A recorded step cannot look for those, and uses it beyond 400 weights.

@@ -2,7 +2,7 @@
 % Please edit documentation in R/csdd.R
 \name{gpu_csdd}
 \alias{gpu_csdd}
-\title{How much each pixel's neighbourhood differs from its surround}
+\title{Centre-surround distribution distance of an image}
 \usage{
 gpu_csdd(image, sigma, precision = NULL)
 }
@@ -31,9 +31,9 @@ Wasserstein) distance between the two: the area between their cumulative distrib
 radius \code{sqrt(2) * sigma} that is 60 brighter or darker than its surround scores 60.
 
 For colours, the score is summed over the channels \code{(R + G + B) / 3}, \code{R - B} and
-\code{(2 * G - R - B) / 2}. Each channel's range is cut into 128 levels. The score misses only what
-cancels within a level. Hot and dead pixels, as \code{\link[=gpu_keypoints]{gpu_keypoints()}} defines them, get levels of
-their own, and do not widen the others. The image is mirrored at its edges.
+\code{(2 * G - R - B) / 2}. Each channel's range is cut into 128 levels. Differences within one level
+are the only ones that the score misses. Hot and dead pixels, as \code{\link[=gpu_keypoints]{gpu_keypoints()}} defines them,
+get levels of their own, and do not widen the others. The image is mirrored at its edges.
 }
 \examples{
 x <- matrix(rnorm(60 * 80, sd = 5), 60)

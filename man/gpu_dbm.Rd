@@ -32,12 +32,12 @@ values from 0 to 1.}
 
 \item{...}{With a formula, the other arguments.}
 
-\item{hidden}{Two or more counts: the units of each hidden layer, from the bottom.}
+\item{hidden}{Two or more whole numbers: the units of each hidden layer, from the bottom.}
 
-\item{epochs}{A count: the passes through the data. The default, from 10 to 500, is more for
-fewer rows.}
+\item{epochs}{A whole number: the passes through the data. The default, from 10 to 500, is more
+for fewer rows.}
 
-\item{batch_size}{A count: the rows of each update, and the number of persistent chains.}
+\item{batch_size}{A whole number: the rows of each update, and the number of persistent chains.}
 
 \item{learning_rate}{A positive number: the rate at the start. The default is smaller for more
 hidden units, for Gaussian visible ones, and for persistent chains.}
@@ -46,16 +46,17 @@ hidden units, for Gaussian visible ones, and for persistent chains.}
 
 \item{weight_decay}{A number of at least 0: the penalty on half the sum of the squared weights.}
 
-\item{steps}{A count: the steps of Gibbs sampling for each update.}
+\item{steps}{A whole number: the steps of Gibbs sampling for each update.}
 
 \item{persistent}{\code{FALSE} starts the chains at the data for each update. \code{TRUE} keeps them going,
 which can give better samples, but needs a smaller rate and many more epochs.}
 
-\item{mean_field}{A count: the sweeps of mean-field inference, in training and in prediction.}
+\item{mean_field}{A whole number: the sweeps of mean-field inference, in training and in
+prediction.}
 
 \item{precision}{\code{"single"} or \code{"double"}. The default is that of a \code{gpu_array} \code{x}, else single.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}.}
+\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
 \item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
 rows to use: see \link{cudastat-models}.}

@@ -32,13 +32,13 @@ observation. Binary units take values from 0 to 1.}
 
 \item{...}{With a formula, the other arguments.}
 
-\item{hidden}{Counts: the units of each hidden layer, from the bottom.}
+\item{hidden}{Whole numbers: the units of each hidden layer, from the bottom.}
 
 \item{visible}{\code{"binary"} or \code{"gaussian"}.}
 
-\item{epochs}{A count: the passes through the data for each layer.}
+\item{epochs}{A whole number: the passes through the data for each layer.}
 
-\item{batch_size}{A count: the rows of each update, and the number of persistent chains.}
+\item{batch_size}{A whole number: the rows of each update, and the number of persistent chains.}
 
 \item{learning_rate}{A positive number: the rate at the start. The default is smaller for more
 hidden units, for Gaussian visible ones, and for persistent chains.}
@@ -47,14 +47,14 @@ hidden units, for Gaussian visible ones, and for persistent chains.}
 
 \item{weight_decay}{A number of at least 0: the penalty on half the sum of the squared weights.}
 
-\item{steps}{A count: the steps of Gibbs sampling for each update.}
+\item{steps}{A whole number: the steps of Gibbs sampling for each update.}
 
 \item{persistent}{\code{FALSE} starts the chains at the data for each update. \code{TRUE} keeps them going,
 which can give better samples, but needs a smaller rate and many more epochs.}
 
 \item{precision}{\code{"single"} or \code{"double"}. The default is that of a \code{gpu_array} \code{x}, else single.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}.}
+\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
 \item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
 rows to use: see \link{cudastat-models}.}
@@ -66,8 +66,8 @@ the \code{settings}.
 }
 \description{
 Trains a stack of restricted Boltzmann machines one after another, each on the hidden units'
-chances in the one below. Those are computed for each batch as it is needed, so a deep stack
-takes no more memory than its weights. To fine-tune the stack for a supervised task, give
+probabilities in the one below. Those are computed for each batch as it is needed, so a deep
+stack takes no more memory than its weights. To fine-tune the stack for a supervised task, give
 \code{coef(fit)} to \code{\link[=gpu_mlp]{gpu_mlp()}} as \code{start}, with \code{activation = "logistic"}.
 }
 \examples{

@@ -30,12 +30,15 @@ Osher and Fatemi (1992). It flattens noise and keeps edges.
 \details{
 \code{TV(u)} is the sum over pixels of the length of the gradient, by forward differences that are 0
 in the last row and column. Each colour is denoised alone, and alpha is left as it is. The solver
-is that of \code{\link[=gpu_maxflow]{gpu_maxflow()}}. Unless it warns, the energy of the result
-is within the share \code{tol} of the least there is.
+is that of \code{\link[=gpu_maxflow]{gpu_maxflow()}}. Unless it warns, the energy of the result is within a relative \code{tol}
+of the minimum.
 }
 \examples{
 steps <- round(volcano / 30) * 30
 noisy <- steps + rnorm(length(steps), sd = 10)
 clean <- gpu_denoise(noisy, lambda = 10)
 c(before = sd(noisy - steps), after = sd(clean - steps))
+}
+\seealso{
+\code{\link[=gpu_blur]{gpu_blur()}}, \code{\link[=show_image]{show_image()}}
 }

@@ -2,7 +2,7 @@
 % Please edit documentation in R/spots-drift.R
 \name{gpu_drift}
 \alias{gpu_drift}
-\title{Take the drift out of a movie's spots}
+\title{Correct a movie's spots for drift}
 \usage{
 gpu_drift(spots)
 }
@@ -16,24 +16,29 @@ one. The attribute \code{drift} is a data frame of \code{frame}, \code{x}, \code
 had moved, for each frame from the table's first, where it is 0, to its last.
 }
 \description{
-A sample moves during a long movie, which smears the picture. This finds the path along which
-the spots of different times agree best, and subtracts it. It needs no beads, but uses any.
+A sample moves during a long movie, which smears the picture. This finds the path along which the
+spots of different times agree best, and subtracts it. It needs no fiducial beads, but benefits
+from any that there are.
 }
 \details{
 Images of a few runs of frames are first aligned by cross-correlation, to about a pixel. The
-correlation is then maximised on the spots themselves, over a path with up to 256 corners. The
-data choose the width of the correlation's kernel and the smoothness of the path. No random
-numbers are drawn.
+correlation is then maximised on the spots themselves, over a piecewise linear path with up to
+256 knots. The data choose the width of the correlation's kernel and the smoothness of the path.
+No random numbers are drawn.
 
 The sample must be rigid, and must show the same structure or molecules at different times. If
 it does not, that is an error; if only part of the movie does not, a warning names the frames.
 All rows are taken to be of one movie, whatever groups the table has.
 }
 \examples{
-molecules <- matrix(runif(400, 1, 64), 200)
-frame <- rep(1:300, each = 15)
-seen <- molecules[sample(200, 4500, replace = TRUE), ] + rnorm(9000, sd = 0.1)
+set.seed(1)
+molecules <- matrix(runif(200, 1, 32), 100)
+frame <- rep(1:150, each = 10)
+seen <- molecules[sample(100, 1500, replace = TRUE), ] + rnorm(3000, sd = 0.1)
 spots <- data.frame(frame, x = seen[, 1] + frame / 100, y = seen[, 2] + sin(frame / 50))
 drift <- attr(gpu_drift(spots), "drift")
 matplot(drift$frame, drift[c("x", "y")], type = "l")
+}
+\seealso{
+\code{\link[=gpu_link]{gpu_link()}}, \code{\link[=gpu_render]{gpu_render()}}, \code{vignette("super-resolution", package = "cudastat")}
 }

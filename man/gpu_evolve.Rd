@@ -30,7 +30,7 @@ gpu_evolve(x, ...)
 \arguments{
 \item{x}{Inputs, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}.}
 
-\item{...}{For a formula, the other arguments. Otherwise nothing.}
+\item{...}{For a formula, the other arguments. Otherwise not used.}
 
 \item{y}{Numbers for an expression; or a factor, strings or logicals for rules.}
 
@@ -50,8 +50,8 @@ for one class: 12 by default, and up to 128.}
 \item{validation}{The share of the rows that is held out, from 0 to below 1. With none, the
 training rows choose the model, which favours large ones.}
 
-\item{max_rows}{A whole number of at least 100: with more rows than this, a random sample of so
-many is used. It takes rare classes whole.}
+\item{max_rows}{A whole number of at least 100: with more rows than this, a random sample of that
+many is used. All the rows of rare classes are kept.}
 
 \item{class.weights}{For rules, what a row of each class counts for: positive numbers named after
 classes, with 1 for the rest, or \code{"inverse"} for one over each class's size. The default is one
@@ -67,7 +67,7 @@ If it returns \code{FALSE}, the search stops.}
 \item{precision}{\code{"double"} or \code{"single"}, for the search. The default is single for a single
 \code{gpu_array} \code{x}, and else double.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
+\item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
 \item{formula, data, subset}{A formula, a data frame and the rows to use: see \link{cudastat-models}.}
 }
@@ -77,18 +77,19 @@ A list of class \code{gpu_evolve}, for \code{\link[=predict.gpu_evolve]{predict.
 \item \code{best}, an \code{\link[=expression]{expression()}} in the data's variables. \code{eval(fit$best, newdata)} gives what
 \code{predict()} does for complete rows, with classes as strings, and one value if it is constant.
 \item \code{front}, a data frame of the models by \code{size}: their \code{loss} and \code{validation_loss} before the
-last tuning, which was \code{chosen}, and their \code{code}. A loss is the mean squared error, or the
-share of wrong classes under the classes' weights. The size of rules counts their conditions.
+last tuning, whether each was \code{chosen}, and their \code{code}. A loss is the mean squared error, or
+the share of wrong classes under the classes' weights. The size of rules counts their
+conditions.
 \item \code{rules}, for classes: a data frame of each class's rules, with the share of the class that each
-finds (\code{coverage}) and the share of its finds that are right (\code{confidence}). \code{best} does
-without those of a class that takes whatever rows are left.
-\item \code{history}, with the \code{loss} and \code{size} that \code{callback} sees in each generation.
+finds (\code{coverage}) and the share of its finds that are right (\code{confidence}). \code{best} omits the
+rules of a class that gets all remaining rows anyway.
+\item \code{history}, a data frame of the \code{loss} and \code{size} that \code{callback} sees in each generation.
 }
 }
 \description{
 Genetic programming. A numeric response evolves an expression (symbolic regression), and a factor
-evolves if-then rules. The result is R code. The search keeps the best model of each size, and
-rows that it has not seen choose among them.
+evolves if-then rules. The result is R code. The search keeps the best model of each size (the
+Pareto \emph{front}), and one of those is chosen on held-out rows.
 }
 \details{
 \strong{Expressions} minimise squared error. Each term has a coefficient and the whole has an
@@ -98,14 +99,14 @@ range in the data, and a little beyond. Far outside it, an expression may be wil
 search's loss has a penalty on expressions whose values could spread much wider than \code{y}.
 
 \strong{Rules} are evolved as one set for each class, against all other classes. A rule joins
-conditions such as \code{age > 40} or \code{colour == "red"} by "and". The most precise set is asked first,
-and a row that meets no rule gets the commonest class among such rows. There may be up to 40
-classes.
+conditions such as \code{age > 40} or \code{colour == "red"} by "and". The set that is most often right is
+tried first, and a row that meets no rule gets the commonest class among such rows. There may be
+up to 40 classes.
 
 The rules that are chosen have the least loss on the held-out rows. For expressions, BIC chooses
-among those within a standard error of the least, or two if they are smaller. Constants and
-thresholds are then tuned again, with those rows included. The search is random: use
-\code{\link[=set.seed]{set.seed()}}.
+among those whose held-out loss is within one standard error of the best one's, or within two if
+they are smaller than it. Constants and thresholds are then tuned again, with those rows
+included. The search is random: use \code{\link[=set.seed]{set.seed()}}.
 }
 \examples{
 set.seed(1)
@@ -114,4 +115,7 @@ fit
 eval(fit$best, list(Girth = 12, Height = 75))
 
 gpu_evolve(Species ~ ., iris, population = 300, generations = 20)
+}
+\seealso{
+\code{\link[=predict.gpu_evolve]{predict.gpu_evolve()}}, \code{\link[=gpu_apriori]{gpu_apriori()}}, \code{vignette("rules", package = "cudastat")}
 }

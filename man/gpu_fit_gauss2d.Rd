@@ -33,16 +33,16 @@ at a time, and the other arguments then apply to each piece.}
 
 \item{start}{Starting values: a named vector or list for all fits, or a matrix or data frame with
 a row for each fit, such as an earlier result. What is absent or \code{NA} is found from the image.
-A fit that fails from its start, or finds much less than the image holds, is made again from
-the image's own.}
+A fit that fails from the given start, or accounts for much less signal than the image holds,
+is repeated from starting values found in the image.}
 
 \item{weights}{Weights of the pixels, in a matrix for all spots or an array like \code{spots}.}
 
 \item{lower, upper}{Bounds, as named vectors or lists. A Poisson fit keeps \code{background} at 0 or
 more, unless \code{lower} says otherwise.}
 
-\item{fixed}{Parameters that are not fitted: named values such as \code{c(sigma = 1.3)}, or the names
-of those that keep their value in \code{start}.}
+\item{fixed}{Parameters that are not fitted: a named vector of their values, or the names of
+those that keep their value in \code{start}.}
 
 \item{integrate}{\code{TRUE} averages the Gaussian over each pixel, which matters for widths under
 about one pixel. \code{FALSE} takes it at the pixel's centre.}
@@ -50,14 +50,15 @@ about one pixel. \code{FALSE} takes it at the pixel's centre.}
 \item{se}{\code{"sandwich"}, \code{"model"}, or \code{"none"} for no standard errors. The default is
 \code{"sandwich"} for least squares, and \code{"model"} for Poisson fits.}
 
-\item{tol}{A number below 1: see "Status".}
+\item{tol}{The convergence tolerance, a number from 0 to below 1: see "Status".}
 
 \item{maxit}{The most steps to try for one fit, up to 10,000.}
 
 \item{precision}{\code{"single"} or \code{"double"}. The default is that of \code{spots} if it is a \code{gpu_array},
 else single.}
 
-\item{collect}{\code{FALSE} leaves the table on the device, as a matrix with the status as its code.}
+\item{collect}{\code{TRUE} gives a data frame. \code{FALSE} leaves the results on the device, as a matrix
+in which \code{status} is a number: its place in the list under "Status", so 1 for \code{"converged"}.}
 
 \item{cl}{A cluster over which to spread the fits, or \code{NULL}: see \code{\link[=gpu_chunks]{gpu_chunks()}}.}
 }
@@ -83,12 +84,12 @@ round spot has no angle, and \code{se_angle} is then very large or infinite.
 
 \section{Standard errors}{
 
-Least squares with \code{se = "model"} assumes constant noise, as \code{\link[=nls]{nls()}} does, which is far too
-hopeful for counted photons. \code{"sandwich"} takes the variance to be a constant plus a multiple of
-the signal, estimates both from the fit's own residuals, and widens the error a little for their
-uncertainty, so that 1.96 errors either side make a 95\% interval. For Poisson fits \code{"model"} is
-the Cramer-Rao bound, which holds if the data are in photons; \code{"sandwich"} also allows for a
-camera's gain and read noise. A fixed parameter has the error 0.
+Least squares with \code{se = "model"} assumes constant noise, as \code{\link[=nls]{nls()}} does, which gives errors
+that are far too small for photon counts. \code{"sandwich"} takes the variance to be a constant plus a
+multiple of the signal, estimates both from the fit's own residuals, and widens the error a
+little for their uncertainty, so that 1.96 errors either side make a 95\% interval. For Poisson
+fits \code{"model"} is the Cramer-Rao bound, which holds if the data are in photons; \code{"sandwich"} also
+allows for a camera's gain and read noise. A fixed parameter has the error 0.
 }
 
 \section{Status}{
@@ -99,9 +100,9 @@ by no more than rounding.
 \item \code{"iteration limit"}: that was not so after \code{maxit} steps.
 \item \code{"singular"}: the data do not determine some parameter, as in a flat image.
 \item \code{"outside"}: the centre of a spot is outside its image.
-\item \code{"unusable"}: there are fewer observations than free parameters, an infinite one, a negative
-count in a Poisson fit, a proportion outside 0 to 1 or a negative weight, or the model is not
-finite at the start. The estimates are \code{NaN}.
+\item \code{"unusable"}: there are fewer observations than free parameters; or there is an infinite
+observation, a negative count in a Poisson fit, a proportion outside 0 to 1 or a negative
+weight; or the model is not finite at the start. The estimates are \code{NaN}.
 \item \code{"stalled"}: 50 steps gained next to nothing and came no nearer to converging. A parameter is
 running off to infinity, or the model has a kink at the optimum.
 }
@@ -112,4 +113,8 @@ shape <- outer(1:7, 1:7, function(y, x) 200 * exp(-((x - 4.2)^2 + (y - 3.7)^2) /
 spots <- array(rpois(49 * 1000, shape), c(7, 7, 1000))
 fits <- gpu_fit_gauss2d(spots, estimator = "poisson")
 c(spread = sd(fits$x), bound = mean(fits$se_x))
+}
+\seealso{
+\link{gpu_fits} for the methods, \code{\link[=gpu_localize]{gpu_localize()}} to find the spots of whole frames, and
+\code{\link[=gpu_nls]{gpu_nls()}} for other models.
 }

@@ -63,9 +63,9 @@ and these methods when rows are filtered or reordered.
 }
 \details{
 For curves, \code{predict()} gives a matrix with a column for each row of the table. If the fits were
-made \code{by} groups, and \code{newdata} is absent or has the key columns, it gives a vector instead: each
-row by its own group's fit, or \code{NA} if the table has none. Groups with several responses give a
-column for each response. \code{plot()} shows the first 12 fits. \link{gpu_nls_inference} has bands,
+made \code{by} groups, and \code{newdata} is absent or has the \code{by} columns, it gives a vector instead:
+each row by its own group's fit, or \code{NA} if the table has none. Groups with several responses
+give a column for each response. \code{plot()} shows the first 12 fits. \link{gpu_nls_inference} has bands,
 profile intervals and comparisons of models.
 
 For spots, \code{predict()} and \code{fitted()} give the models as an array \verb{[row, column, spot]}. \code{plot()}
@@ -76,4 +76,7 @@ fits <- gpu_nls(rate ~ SSmicmen(conc, Vm, K), Puromycin, by = "state")
 coef(fits)
 predict(fits, data.frame(conc = c(0.1, 1)))
 plot(fits)
+}
+\seealso{
+\link{gpu_nls_inference}, \link{cudastat-models}
 }

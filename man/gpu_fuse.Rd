@@ -14,13 +14,13 @@ A function with the arguments of \code{f}. They are device arrays or plain numbe
 as by \code{gpu_map()}, and the result is a \code{gpu_array}, or a list of them if \code{f} ends in \code{list()}.
 }
 \description{
-\code{\link[=gpu_map]{gpu_map()}} reads \code{f} afresh at each call, which takes a fraction of a millisecond. For the steps
-of a loop, \code{gpu_fuse()} does that once, and returns a function that costs about as much to call
-as one arithmetic operator.
+\code{\link[=gpu_map]{gpu_map()}} translates \code{f} afresh at each call, which takes a fraction of a millisecond. For the
+steps of a loop, \code{gpu_fuse()} does that once, and returns a function that costs about as much to
+call as one arithmetic operator.
 }
 \details{
-Its arguments are taken as reals. Numbers that \code{f} takes from outside are read now, so pass those
-that change as arguments.
+Integer and logical arguments are treated as real numbers. Variables that \code{f} takes from its
+environment are read when \code{gpu_fuse()} is called, so pass those that change as arguments.
 }
 \examples{
 shrink <- gpu_fuse(function(x, by) sign(x) * pmax(abs(x) - by, 0))
@@ -30,4 +30,7 @@ x
 
 polar <- gpu_fuse(function(x, y) list(radius = sqrt(x^2 + y^2), angle = atan2(y, x)))
 polar(x, 1)
+}
+\seealso{
+\code{\link[=gpu_compile]{gpu_compile()}} for functions that are not elementwise.
 }

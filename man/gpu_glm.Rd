@@ -52,10 +52,11 @@ warning of class \code{cudastat_warning_convergence}.
 }
 \description{
 \code{gpu_glm()} is \code{\link[=glm]{glm()}} with its iteratively reweighted least squares done on the device, in
-double. It starts, halves its steps and stops as \code{glm()} does. A fit is an ordinary \code{glm} object,
-so \code{summary()}, \code{anova()}, \code{confint()}, \code{predict()} and other packages' methods work on it.
-The refits behind \code{anova()} of one fit, \code{confint()} and \code{drop1()} are R's own, on the host. For
-large data, \code{anova()} of two fits and the Wald intervals of \code{\link[=confint.default]{confint.default()}} need none.
+double precision. It starts, halves its steps and stops as \code{glm()} does. A fit is an ordinary
+\code{glm} object, so \code{summary()}, \code{anova()}, \code{confint()}, \code{predict()} and other packages' methods
+work on it. The refits behind \code{anova()} of one fit, \code{confint()} and \code{drop1()} are R's own, on the
+host. For large data, \code{anova()} of two fits and the Wald intervals of \code{\link[=confint.default]{confint.default()}} need
+none.
 }
 \details{
 \code{gpu_glm_fit()} is \code{\link[=glm.fit]{glm.fit()}}, for a model matrix that may already be on the device.

@@ -29,8 +29,8 @@ gpu_gmm(x, ...)
 
 \item{...}{With a formula, the other arguments.}
 
-\item{k}{The number of components; several, such as \code{1:9}, of which the least BIC chooses; or a
-matrix or data frame of centres to start k-means from.}
+\item{k}{The number of components; several numbers, such as \code{1:9}, to choose the one with the
+lowest BIC; or a matrix or data frame of centres to start k-means from.}
 
 \item{covariance}{Each component's own covariance is \code{"full"}, \code{"diagonal"} or \code{"spherical"}.
 mclust calls these models VVV, VVI and VII.}
@@ -40,14 +40,15 @@ mclust calls these models VVV, VVI and VII.}
 \item{nstart}{A whole number of starts. \code{NULL} is 30 for small data, and fewer as an iteration
 takes longer, down to one. Given centres make one start.}
 
-\item{tol}{A number. EM has converged when the mean log-likelihood of a row rises by less.}
+\item{tol}{A number. EM has converged when the mean log-likelihood of a row rises by less than
+this in an iteration.}
 
 \item{maxit}{A whole number: the most iterations of each start.}
 
 \item{variance_floor}{A number between 0 and 1: see Details.}
 
-\item{precision}{\code{"double"} or \code{"single"}, for likelihoods; sums are always in double. The
-default is that of a \code{gpu_array}, else double.}
+\item{precision}{\code{"double"} or \code{"single"}, for likelihoods; sums are always in double precision.
+The default is that of a \code{gpu_array}, else double.}
 
 \item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
@@ -63,8 +64,8 @@ log-likelihood at each iteration; and \code{candidates}, a data frame with the \
 \code{BIC} of each \code{k}, and whether it was \code{degenerate}: collapsed or spurious.
 }
 \description{
-\code{gpu_gmm()} fits a mixture of \code{k} Gaussians by EM, and can choose \code{k} by BIC. Scoring keeps no
-table of rows by components, so thousands of components and millions of rows are fine.
+\code{gpu_gmm()} fits a mixture of \code{k} Gaussians by EM, and can choose \code{k} by BIC. It never stores a
+matrix of rows by components, so thousands of components and millions of rows are fine.
 }
 \details{
 EM finds a local maximum, so it starts from several places: \code{\link[=gpu_kmeans]{gpu_kmeans()}}, k-means++ seeds and
@@ -77,10 +78,11 @@ within the starting clusters. One that ends at the floor is marked as \code{coll
 warning; all others are exactly as maximum likelihood has them. The exception is a component of
 stray rows far from all the rest, which gets the variance within the starting clusters.
 
-Among starts, and among values of \code{k}, a fit that has collapsed is chosen only if all have. So is
-one with a spurious component, which is narrow because it has few rows: one of \code{n} rows may have
-no variance under \code{10^(-n / m)} times the clusters', and needs more than \code{m} rows. Here \code{m} is
-the number of columns plus one for full covariances, and otherwise 2.
+Among starts, and among values of \code{k}, a fit with a collapsed component is chosen only if every
+fit has one. The same goes for a \emph{spurious} component, which is narrow only because it has few
+rows. A component of \code{n} rows is spurious if \code{n} is at most \code{m}, or if it has a variance below
+\code{10^(-n / m)} times that within the starting clusters. Here \code{m} is the number of columns plus one
+for full covariances, and otherwise 2.
 }
 \examples{
 set.seed(1)
@@ -93,5 +95,5 @@ fit$candidates
 plot(fit, "bic")
 }
 \seealso{
-\code{\link[=predict.gpu_gmm]{predict.gpu_gmm()}}
+\code{\link[=predict.gpu_gmm]{predict.gpu_gmm()}}, \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{vignette("clustering", package = "cudastat")}
 }

@@ -82,7 +82,7 @@ follow far from the data. It is fitted with the kernel, by generalised least squ
 inversely proportional. \code{noise_var} is then that of a row of the mean weight.}
 
 \item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
-see \link{cudastat-models}.}
+see \link{cudastat-models}. The formula is one-sided unless the model takes a \code{y}.}
 }
 \value{
 A list of class \code{gpu_gp}, with \code{kernel}, \code{noise_var}, \code{mean}, \code{log_likelihood} and its

@@ -17,9 +17,10 @@ precision of \code{theta}, and plain where \code{theta} is plain. The attribute 
 }
 \description{
 Turns a function that gives one number, such as a log likelihood, into one that gives its
-derivatives by every element of its first argument. They are exact to rounding, and together cost
-about as much as a few calls of \code{f}, however many there are. The function is recorded and
-replayed as by \code{\link[=gpu_compile]{gpu_compile()}}, whose page says what it may contain.
+derivatives by every element of its first argument. They come from reverse-mode automatic
+differentiation, so they are exact to rounding, and together cost about as much as a few calls of
+\code{f}, however many there are. The function is recorded and replayed as by \code{\link[=gpu_compile]{gpu_compile()}}, whose
+page says what it may contain.
 }
 \details{
 The result can be the \code{gr} of \code{\link[=optim]{optim()}}, and can be called in a step for \code{\link[=gpu_compile]{gpu_compile()}} or
@@ -31,22 +32,23 @@ again: the gradient of its element \code{i} is row \code{i} of the Hessian.
 Arithmetic, mathematical and distribution functions, \code{ifelse()}, \code{pmin()} and \code{pmax()};
 subscripts, assignments to them, \code{rep()}, \code{t()}, \code{aperm()}, \code{diag()}, \code{c()}, \code{cbind()}, \code{rbind()}
 and \code{\link[=gpu_shift]{gpu_shift()}}; sums, means, products, extremes and \code{\link[=gpu_logsumexp]{gpu_logsumexp()}}, of all elements, by
-margin or by group; \code{cumsum()} and its kin; \code{sort()}, medians and quantiles; dense, sparse and
+margin or by group; \code{cumsum()} and the like; \code{sort()}, medians and quantiles; dense, sparse and
 kernel products, \code{chol()}, \code{chol2inv()}, \code{backsolve()}, \code{solve()} and \code{det()}; \code{\link[=gpu_conv2d]{gpu_conv2d()}} and
 \code{\link[=gpu_pool2d]{gpu_pool2d()}}; \code{fft()} and complex arithmetic. If \code{theta} reaches an operation that has none,
 such as \code{trigamma()}, the error names it.
 \itemize{
 \item Comparisons, rounding and whatever gives integers have the derivative 0.
 \item The branch that \code{ifelse()} does not take adds 0, even where it is \code{NaN}. So does an element
-that \code{na.rm} leaves out. But if a matrix with \code{NA} is an argument of \code{f} and a factor of a
+that \code{na.rm} leaves out. But if a matrix with \code{NA} is an argument of \code{f} and enters a matrix
 product, only \code{na.rm} keeps that \code{NA} out of the gradient.
 \item Elements that tie for \code{max()}, \code{min()} or \code{median()} share its derivative equally. In \code{pmax()}
 and \code{pmin()} the first takes all of it, and in \code{cummax()} and \code{cummin()} the last. \code{abs()} has
 0 at 0.
 \item \code{chol()} and the triangular routines read one triangle, so the other gets 0. \code{det()} of a
 singular matrix has no gradient here, and is an error.
-\item A uniform, normal or exponential draw moves smoothly with its parameters, as \code{mean + sd * z}
-does. The parameters of other draws may not depend on \code{theta}.
+\item A uniform, normal or exponential draw is differentiated in its parameters by
+reparameterisation, as \code{mean + sd * z}. The parameters of other draws may not depend on
+\code{theta}.
 }
 }
 
@@ -66,5 +68,5 @@ unlist(score(theta, mtcars$wt))
 unlist(gpu_grad(function(theta, z) score(theta, z)$mean)(theta, mtcars$wt))
 }
 \seealso{
-\code{vignette("likelihood")}
+\code{\link[=gpu_compile]{gpu_compile()}}, \code{\link[=gpu_iterate]{gpu_iterate()}}, \code{vignette("likelihood", package = "cudastat")}
 }

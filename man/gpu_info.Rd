@@ -14,7 +14,8 @@ card's \code{device}, \code{name}, compute \code{capability}, and \code{total} a
 a GPU and how to get it, or is \code{NULL}.
 }
 \description{
-Describe the devices
+Says which device is in use, and lists the cards and CUDA's libraries. If no GPU can be used, it
+says why, and how to get what is missing.
 }
 \examples{
 gpu_info()

@@ -14,7 +14,8 @@ number serves all dimensions. Names, if any, are matched to the arguments of \co
 
 \item{n}{The number of points, a whole number of at least 2.}
 
-\item{precision}{\code{"double"} or \code{"single"}, for the points and \code{f}. Sums are always in double.}
+\item{precision}{\code{"double"} or \code{"single"}, for the points and \code{f}. Sums are always in double
+precision.}
 }
 \value{
 A list of class \code{gpu_integral}: \code{value}, its standard error \code{se}, \code{n}, and the
@@ -30,19 +31,23 @@ dimension, as in \code{function(x, y) x * y}, or the whole point as one vector, 
 \code{function(x) exp(-sum(x^2))}. On such a vector it may also use \code{[} with fixed indices, \code{length},
 \code{seq_along}, \code{rev}, \code{diff}, \code{cumsum}, \code{cumprod}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{all} and
 \code{any}, \code{c}, \code{\%*\%}, assignment to fixed elements, vectors and matrices from outside, and short
-\code{for} loops. That form takes up to 100,000 dimensions, and about 30 sums or products. R runs it
-on a stand-in for the point, as \code{\link[=gpu_compile]{gpu_compile()}} does, except that an \code{if} on the point takes both
+\code{for} loops. That form takes up to 100,000 dimensions, and about 30 sums or products. Such a
+function is recorded, as by \code{\link[=gpu_compile]{gpu_compile()}}, except that an \code{if} on the point takes both
 branches. So such a branch may set only its own function's variables.
 
 An infinite range is mapped to a finite one. Where only a few of the points matter, as with a
-narrow peak or a rare event, \code{f} is called in R at some thousands of points to find its mass, in
-up to 300 dimensions. Then \code{n} new points are drawn mostly there, in double precision. If that
-fails too, there is a warning and the standard error is \code{NA}. Like any sampler, it cannot know
-of a further peak that none of its points comes near.
+narrow peak or a rare event, it turns to adaptive importance sampling, in up to 300 dimensions:
+\code{f} is called in R at some thousands of points to find its mass, and then \code{n} new points are
+drawn mostly there, in double precision. If that fails too, there is a warning and the standard
+error is \code{NA}. Like any sampler, it cannot know of a further peak that none of its points comes
+near.
 }
 \examples{
 gpu_integrate(function(x, y) x^2 + y^2 < 1, lower = -1, upper = 1, n = 1e5)
 gpu_integrate(dnorm, -Inf, 1.96, n = 1e5)
 gpu_integrate(function(x) sqrt(sum(x^2)), rep(0, 100), 1, n = 1e4)
 gpu_integrate(function(x) prod(dnorm(x)), rep(-20, 5), 20, n = 1e4)
+}
+\seealso{
+\link{gpu_random}, \code{vignette("monte-carlo", package = "cudastat")}
 }

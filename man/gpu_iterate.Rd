@@ -33,11 +33,13 @@ recorded once, as by \code{\link[=gpu_compile]{gpu_compile()}}, whose page says 
 interrupted, and shows its progress.
 }
 \details{
-The state must keep its form, but for the first few steps, in which a plain number may become an
-array or a vector a matrix. Each call records the step again, which takes a few milliseconds. To
-spare that when you run many short loops, give \code{gpu_compile(step)}, which keeps its recordings.
+The state must keep its shape, except in the first few steps, in which a plain number may become
+an array or a vector a matrix. Each call records the step again, which takes a few milliseconds.
+To avoid that when you run many short loops, give \code{gpu_compile(step)}, which keeps its
+recordings.
 
-The attribute \code{value}, which a gradient passes on in arithmetic, is dropped from the state.
+A result of \code{\link[=gpu_grad]{gpu_grad()}} has the attribute \code{value}, which arithmetic passes on. It is dropped
+from the state.
 }
 \examples{
 # Random-walk Metropolis for a standard normal, with 1,000 chains.
@@ -52,4 +54,7 @@ run$kept
 a <- gpu_array(c(2, 9, 1e6))
 is_close <- function(x) max(abs(x^2 / a - 1)) < 1e-12
 gpu_iterate(function(x) (x + a / x) / 2, a, 100, until = is_close)
+}
+\seealso{
+\code{\link[=gpu_compile]{gpu_compile()}}, \code{\link[=gpu_grad]{gpu_grad()}}, \code{vignette("likelihood", package = "cudastat")}
 }

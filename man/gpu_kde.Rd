@@ -49,7 +49,7 @@ for one column without weights, \code{"nrd0"}, \code{"nrd"}, \code{"ucv"}, \code
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
 \item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
-see \link{cudastat-models}.}
+see \link{cudastat-models}. The formula is one-sided unless the model takes a \code{y}.}
 
 \item{object}{A fit.}
 
@@ -64,16 +64,16 @@ see \link{cudastat-models}.}
 \value{
 A list of class \code{gpu_kde}, with \code{x}, \code{weights} and a \code{bandwidth} for each column.
 \code{predict()} and \code{fitted()} give densities, and \code{simulate()} a data frame of new points.
+\code{logLik()} sums the log densities; its \code{df} is \code{NA}.
 }
 \description{
 A mixture of Gaussians, one at each point, evaluated exactly and in any number of dimensions.
 Sums are taken on the log scale, so log densities stay finite far from the data.
 }
 \details{
-Silverman's and Scott's rules take a multiple of each column's standard deviation, with stray
-values left out. For a column with long tails they take the interquartile range instead, as
-\code{\link[stats:density]{stats::density()}} does. \code{"loo"} suits data with several modes. It searches on up to 5,000
-distinct rows, and leaves out all the copies of a row together.
+Silverman's and Scott's rules take a multiple of each column's standard deviation, with \link[=cudastat-models]{stray values} left out. For a column with long tails they take the interquartile range
+instead, as \code{\link[stats:density]{stats::density()}} does. \code{"loo"} (leave-one-out) suits data with several modes. It
+searches on up to 5,000 distinct rows, and leaves out all the copies of a row together.
 }
 \examples{
 fit <- gpu_kde(faithful)
@@ -81,5 +81,5 @@ predict(fit, data.frame(eruptions = c(4, 40), waiting = 80), log = TRUE)
 plot(fit)
 }
 \seealso{
-\code{\link[=gpu_meanshift]{gpu_meanshift()}} for its modes.
+\code{\link[=gpu_meanshift]{gpu_meanshift()}} for its modes, and \code{\link[=gpu_gmm]{gpu_gmm()}} for a mixture of a few Gaussians.
 }

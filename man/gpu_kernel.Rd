@@ -39,7 +39,8 @@ kernel_formula(..., formula)
 
 \item{offset}{One number, at least 0.}
 
-\item{...}{Named numbers: the formula's parameters. \code{\link[=gpu_gp]{gpu_gp()}} learns the positive ones.}
+\item{...}{For \code{kernel_formula()}, the formula's parameters, as named numbers; \code{\link[=gpu_gp]{gpu_gp()}} learns
+the positive ones. For \code{plot()}, graphical parameters.}
 
 \item{formula}{A one-sided formula in \code{d}, the Euclidean distance, and \code{dot}. It may use the
 functions that \code{\link[=gpu_map]{gpu_map()}} lists. Other variables keep the values that they have now.}
@@ -53,8 +54,8 @@ A list of class \code{gpu_kernel}, with the \code{family} and its parameters, or
 product its \code{parts}. \code{coef()} gives the parameters as one named vector.
 }
 \description{
-Kernels for \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}}, \code{\link[=gpu_gp]{gpu_gp()}} and \code{\link[=gpu_kpca]{gpu_kpca()}}. They combine with \code{+} and \code{*},
-with each other and with positive numbers.
+Kernels for \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}}, \code{\link[=gpu_gp]{gpu_gp()}}, \code{\link[=gpu_kpca]{gpu_kpca()}} and \code{\link[=gpu_svm]{gpu_svm()}}. They combine with
+\code{+} and \code{*}, with each other and with positive numbers.
 }
 \details{
 With \code{d} the Euclidean distance between two points after each column is divided by its
@@ -78,4 +79,7 @@ kernel_matern(2.5, lengthscale = c(1, 10))
 seasonal <- kernel_periodic(12) * kernel_gaussian(60) + kernel_formula(~ a / (1 + d), a = 0.2)
 coef(seasonal)
 plot(seasonal, to = 100)
+}
+\seealso{
+\code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}}, \code{vignette("smoothing", package = "cudastat")}
 }

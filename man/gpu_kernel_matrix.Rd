@@ -34,7 +34,7 @@ finite values. Columns are matched by name where both have names.}
 }
 \value{
 An object of class \code{gpu_kernel_matrix}. Its products and blocks are \code{gpu_array}s, or
-plain if they hold a single number or a quarter of the memory limit.
+plain if they hold a single number or would take over a quarter of the memory limit.
 }
 \description{
 Stands for the matrix whose element \verb{[i, j]} is the kernel between row \code{i} of \code{x} and row \code{j} of
@@ -43,15 +43,16 @@ Stands for the matrix whose element \verb{[i, j]} is the kernel between row \cod
 \details{
 \itemize{
 \item \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()}, and the sums and means of rows and columns compute the
-elements as they go, in memory linear in the points. Single products are summed in double.
+elements as they go, in memory linear in the points. Products in single precision are summed in
+double.
 \item \code{[} computes a block on the device, and \code{K[, ]} all of it. \code{as.matrix()} gives a plain matrix.
 \item \code{t()}, \code{dim()}, \code{dimnames()} and \code{diag()} are as in R.
 \item For \code{solve()}, \code{chol()}, \code{qr()} and \code{determinant()}, see \link{gpu_kernel_solve}.
 }
 
-Points are centred in double before they are narrowed, so a large offset costs no accuracy.
-Points that would take over a quarter of the memory limit stay on the host, and products take
-them a block at a time.
+Points are centred in double precision before they are rounded to single, so a large offset costs
+no accuracy. Points that would take over a quarter of the memory limit stay on the host, and
+products take them a block at a time.
 }
 \examples{
 x <- scale(faithful)
@@ -59,4 +60,7 @@ k <- gpu_kernel_matrix(x, kernel = kernel_matern(lengthscale = 2), ridge = 0.1)
 k
 head(k \%*\% x)
 k[1:3, 1:3]
+}
+\seealso{
+\link{gpu_kernel}, \link{gpu_kernel_solve}, \code{\link[=gpu_gp]{gpu_gp()}}
 }

@@ -29,8 +29,9 @@
 \item{b}{A numeric vector or matrix with finite values. Without it, \code{solve()} gives the inverse.}
 
 \item{tol}{One number. For \code{solve()}, the relative residual at which iterations stop: by default
-\code{1e-8}, or \code{1e-4} in single. For \code{chol()}, the factor stops growing when no diagonal element of
-the remainder is above this: by default \code{nrow(x)} times the rounding error of the largest.}
+\code{1e-8}, or \code{1e-4} in single precision. For \code{chol()}, the factor stops growing when no diagonal
+element of the remainder is above this: by default \code{nrow(x)} times the rounding error of the
+largest.}
 
 \item{maxit}{A whole number: the most iterations, after which \code{solve()} warns.}
 
@@ -43,17 +44,17 @@ the remainder is above this: by default \code{nrow(x)} times the rounding error 
 \item{rank}{A whole number: the most rows of the pivoted factor. It implies \code{pivot = TRUE}.}
 }
 \value{
-\code{solve()} gives a \code{gpu_array} in double; \code{\link[=gpu_cg]{gpu_cg()}} also reports the iterations and the
-residual. \code{chol(pivot = TRUE)} gives a \code{gpu_array} \code{u} with the attributes \code{rank}, its number
-of rows, and \code{pivot}, such that \code{crossprod(u)} is near \code{x[pivot, pivot]}. The rest are as for a
-\code{\link[=gpu_array]{gpu_array()}}.
+\code{solve()} gives a \code{gpu_array} in double precision; \code{\link[=gpu_cg]{gpu_cg()}} also reports the iterations
+and the residual. \code{chol(pivot = TRUE)} gives a \code{gpu_array} \code{u} with the attributes \code{rank}, its
+number of rows, and \code{pivot}, such that \code{crossprod(u)} is near \code{x[pivot, pivot]}. The rest are
+as for a \code{\link[=gpu_array]{gpu_array()}}.
 }
 \description{
 \code{solve()} uses a Cholesky factor where the matrix fits in memory and that is quicker, and else
 conjugate gradients, which never store the matrix and need a positive definite kernel. Their
 preconditioner is a low-rank pivoted Cholesky factor, and works best with a positive \code{ridge}.
 With a matrix in single precision the iterations use single products, and the solution is refined
-until its residual in double meets \code{tol}.
+until its residual in double precision meets \code{tol}.
 }
 \details{
 \code{chol()}, \code{qr()} and \code{determinant()} build the matrix on the device. \code{chol(pivot = TRUE)} never
@@ -66,4 +67,7 @@ k <- gpu_kernel_matrix(x, kernel = kernel_gaussian(0.2), ridge = 0.01)
 weights <- solve(k, sin(6 * x))
 max(abs(k \%*\% weights - sin(6 * x)))
 attr(chol(gpu_kernel_matrix(x), pivot = TRUE), "rank")
+}
+\seealso{
+\code{\link[=gpu_cg]{gpu_cg()}}, \link{gpu_solve}
 }

@@ -14,7 +14,7 @@ left out.}
 \item{method}{One string: \code{"sift"} or \code{"csdd"}.}
 }
 \value{
-A plain list of class \code{gpu_keypoints}:
+A list of plain data, of class \code{gpu_keypoints}:
 \itemize{
 \item \code{points}, a data frame with the highest score first. \code{x} counts columns and \code{y} rows, with
 pixel \verb{[i, j]} centred on \code{x = j}, \code{y = i}. \code{scale} is the Gaussian's standard deviation in
@@ -25,8 +25,8 @@ pixels, and \code{score} is in the image's units. SIFT's \code{orientation} is i
 }
 }
 \description{
-Finds places that can be recognised in another picture of the same scene, though it is turned,
-nearer or differently lit, and describes each by a row of numbers.
+Finds places that can be recognised in another picture of the same scene, even if that is
+rotated, nearer or differently lit, and describes each by a row of numbers.
 }
 \details{
 Values are read relative to the image's own range, so its units do not matter. A blank image has
@@ -35,7 +35,7 @@ precision.
 
 Hot and dead pixels are first clipped to the range of the others. They are specks or lines up to
 two pixels wide that lie beyond that range by half its width, or up to four wide and beyond it by
-four widths. They may be 25 pixels of a small image, or 0.1\% of a large one.
+four widths. They may make up 25 pixels of a small image, or 0.1\% of a large one.
 }
 \section{SIFT}{
 
@@ -72,4 +72,7 @@ Lowe, D. G. (2004). Distinctive image features from scale-invariant keypoints.
 
 Collins, R. T. and Ge, W. (2008). CSDD features: center-surround distribution distance for
 feature extraction and matching. \emph{European Conference on Computer Vision}.
+}
+\seealso{
+\code{\link[=plot.gpu_keypoints]{plot.gpu_keypoints()}} draws them, and \code{\link[=gpu_match]{gpu_match()}} pairs those of two images.
 }

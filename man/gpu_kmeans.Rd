@@ -72,24 +72,26 @@ rows to use: see \link{cudastat-models}.}
 A list of class \code{c("gpu_kmeans", "kmeans")}, with the fields of \code{\link[stats:kmeans]{stats::kmeans()}}:
 \code{cluster}, \code{centers}, \code{totss}, \code{withinss}, \code{tot.withinss}, \code{betweenss}, \code{size}, \code{iter} and
 \code{ifault} (2 if it stopped short, which also gives a warning, else 0). It adds \code{converged};
-\code{weight}, that of each cluster; \code{objective}, after each iteration; and \code{sample}, a few thousand
-rows for \code{plot()}. Under \code{na.exclude}, \code{cluster} is \code{NA} for an incomplete row.
+\code{weight}, the total weight of each cluster; \code{objective}, the sum of squares after each
+iteration; and \code{sample}, a few thousand rows for \code{plot()}. Under \code{na.exclude}, \code{cluster} is
+\code{NA} for an incomplete row.
 }
 \description{
-\code{gpu_kmeans()} stands in for \code{\link[stats:kmeans]{stats::kmeans()}}: it takes the same arguments, and whatever takes
-that function's result takes this one's.
+\code{gpu_kmeans()} stands in for \code{\link[stats:kmeans]{stats::kmeans()}}: it takes the same arguments (give \code{algorithm} and
+\code{trace} by name), and its result works wherever that function's does.
 }
 \details{
 Given centres, it runs Lloyd's algorithm from them. Given a number, it chooses them by greedy
-k-means++, and then tries moves that take centres from where they are least needed to where they
-are most, so one start is usually enough. For many rows, seeds and moves work on a weighted
-sample, and Lloyd's algorithm on all rows. An empty cluster gets a new centre on a row that is
-far from its own. Data that do not fit in the device's memory stream through it.
+k-means++, and then improves them by \emph{moves}, a local search that splits the worst clusters and
+merges the pairs that cost least. So one start is usually enough. For many rows, the seeding and
+the moves work on a weighted sample, and Lloyd's algorithm on all rows. An empty cluster gets a
+new centre on a row that is far from its own. Data that do not fit in the device's memory stream
+through it.
 
-Every row gets its nearest centre as double arithmetic finds it, and sums lose nothing to
-rounding. \code{precision} sets only how the data are stored, and they stay in double where a far
-value would cost the others their digits. One so far out that even double cannot hold both, such
-as a fill value of 1e36, is an error that names its row.
+Every row gets the centre that is nearest in double precision, and sums lose nothing to rounding.
+\code{precision} sets only how the data are stored, and they stay in double if an extreme value would
+cost the others their digits. A value so extreme that even double precision cannot hold it beside
+the others, such as a fill value of 1e36, is an error that names its row.
 }
 \examples{
 set.seed(1)
@@ -102,5 +104,6 @@ plot(fit)
 gpu_kmeans(faithful, faithful[1:4, ], callback = function(step) step$changed >= 5)$iter
 }
 \seealso{
-\code{\link[=predict.gpu_kmeans]{predict.gpu_kmeans()}}, \code{\link[=gpu_gmm]{gpu_gmm()}}, \code{\link[=gpu_vocabulary_tree]{gpu_vocabulary_tree()}}
+\code{\link[=predict.gpu_kmeans]{predict.gpu_kmeans()}}, \code{\link[=gpu_gmm]{gpu_gmm()}}, \code{\link[=gpu_som]{gpu_som()}}, \code{\link[=gpu_vocabulary_tree]{gpu_vocabulary_tree()}},
+\code{vignette("clustering", package = "cudastat")}
 }

@@ -30,11 +30,12 @@ a result, whose queries it joins to their neighbours in the first two columns.}
 
 \item{precision}{\code{"double"} or \code{"single"}. The default is that of a device array, else double.}
 
-\item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows of \code{x}. They are no one's
-neighbour, and the others keep their numbers. Those of a \code{subset} count from 1.}
+\item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows of \code{x}. They are never
+neighbours, and the other rows keep their row numbers. With \code{subset}, rows are numbered within
+the subset.}
 
 \item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
-see \link{cudastat-models}.}
+see \link{cudastat-models}. The formula is one-sided unless the model takes a \code{y}.}
 
 \item{object}{A fit.}
 }
@@ -52,4 +53,7 @@ near <- gpu_knn(iris[1:4], k = 4)
 head(near$index)
 mean(iris$Species[near$index[, 2]] == iris$Species)
 plot(near)
+}
+\seealso{
+\code{\link[=gpu_vocabulary_tree]{gpu_vocabulary_tree()}}, \link{cudastat-models}
 }

@@ -39,7 +39,7 @@ column measured in its own standard deviations.}
 \item{k}{A whole number of components, at most the number of rows.}
 
 \item{tol}{One positive number: the residual at which iterations stop, relative to the largest
-eigenvalue. The default is \code{1e-9}, or \code{1e-5} in single.}
+eigenvalue. The default is \code{1e-9}, or \code{1e-5} in single precision.}
 
 \item{maxit}{A whole number: the most iterations, after which there is a warning.}
 
@@ -48,7 +48,7 @@ eigenvalue. The default is \code{1e-9}, or \code{1e-5} in single.}
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
 \item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
-see \link{cudastat-models}.}
+see \link{cudastat-models}. The formula is one-sided unless the model takes a \code{y}.}
 
 \item{object}{A fit.}
 
@@ -56,8 +56,8 @@ see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_kpca}: \code{values}, the mean square of each component; \code{scores}, a
-column for each, with its largest element positive; \code{total}, the sum of all the values that
-there are; \code{kernel}; and \code{x}. \code{predict()} gives the scores of new points.
+column for each, with its largest element positive; \code{total}, the sum of the values of all
+components, computed or not; \code{kernel}; and \code{x}. \code{predict()} gives the scores of new points.
 }
 \description{
 The leading eigenvectors of the centred kernel matrix. Beyond 500 points they are found by a
@@ -71,4 +71,7 @@ With \code{\link[=kernel_linear]{kernel_linear()}} the scores are those of \code
 fit <- gpu_kpca(scale(iris[1:4]), k = 2)
 summary(fit)
 plot(fit, col = iris$Species)
+}
+\seealso{
+\link{gpu_kernel}, \link{gpu_array-multivariate}
 }

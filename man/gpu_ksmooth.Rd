@@ -35,8 +35,8 @@ a fit.}
 \item{y}{A number for each row of \code{x}.}
 
 \item{bandwidth}{The Gaussian's standard deviation: positive numbers, one or one for each column,
-or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} chooses a multiple of that of its default rule by
-leave-one-out cross-validation, on up to 5,000 rows. The copies of a row are left out together.}
+or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} chooses a multiple of Silverman's rule by leave-one-out
+cross-validation, on up to 5,000 rows. The copies of a row are left out together.}
 
 \item{weights}{\code{NULL}, or a number of at least 0 for each row.}
 
@@ -45,7 +45,7 @@ leave-one-out cross-validation, on up to 5,000 rows. The copies of a row are lef
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
 \item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
-see \link{cudastat-models}.}
+see \link{cudastat-models}. The formula is one-sided unless the model takes a \code{y}.}
 
 \item{object}{A fit.}
 

@@ -18,9 +18,9 @@ gpu_launch(
 \arguments{
 \item{fun}{A function of a module.}
 
-\item{...}{Its arguments, by position or by name: one number for a plain parameter, and a
-numeric or logical vector or array, plain or on the device, for a pointer. R takes an argument
-named \code{f} for \code{fun}, unless that is named too.}
+\item{...}{Its arguments, by position or by name: one number for a plain parameter, and a numeric
+or logical vector or array, plain or on the device, for a pointer. If one of them is named \code{f},
+name \code{fun} too, or R will match \code{f} to it.}
 
 \item{n}{The number of threads that are needed, or two or three numbers for a grid with that many
 dimensions. It is rounded up to whole blocks. If the function has a parameter named \code{n} that
@@ -66,4 +66,7 @@ __global__ void axpy(float a, const float *x, float *y, int n) {
 if (gpu_info()$device != "cpu") {
   gpu_launch(gpu_module(code)$axpy, a = 2, x = 1:4, y = c(10, 20, 30, 40), n = 4)
 }
+}
+\seealso{
+\code{\link[=gpu_module]{gpu_module()}}, \code{vignette("first-cuda-kernel", package = "cudastat")}
 }

@@ -2,7 +2,7 @@
 % Please edit documentation in R/spots-link.R
 \name{gpu_link}
 \alias{gpu_link}
-\title{Join the frames of a blink}
+\title{Merge a molecule's spots in consecutive frames}
 \usage{
 gpu_link(spots, radius = 1, gap = 1)
 }
@@ -18,13 +18,13 @@ pixels. If it has a \code{status}, only the rows that have \code{"converged"} co
 A table like \code{spots} with a row for each blink, in order of \code{frame}, which is its first.
 It gains \code{last_frame} and \code{detections}, the number of rows merged.
 
-\code{photons} is summed. \code{x}, \code{y}, \code{z}, the widths, \code{amplitude} and \code{background} are averaged:
-by precision if they have a column \verb{se_<name>}, which becomes the error of the average. Other
-columns are those of the first row.
+\code{photons} is summed. \code{x}, \code{y}, \code{z}, the widths, \code{amplitude} and \code{background} are averaged.
+Those with a column \verb{se_<name>} are weighted by inverse variance, and that column becomes the
+standard error of the average. Other columns are those of the first row.
 }
 \description{
-A molecule that shines for several frames is found once in each. This merges those rows into
-one, whose position is more precise.
+A molecule that shines for several frames is found once in each. This merges the rows of each
+such \emph{blink} into one, whose position is more precise.
 }
 \details{
 A spot is linked to at most one later spot, and one earlier. Links across fewer frames are made
@@ -36,4 +36,7 @@ spots <- data.frame(
   frame = c(1, 2, 4, 4, 9), x = c(5.1, 4.9, 5, 20, 5), y = 8, se_x = 0.1, photons = 1000
 )
 gpu_link(spots, radius = 0.5, gap = 1)
+}
+\seealso{
+\code{\link[=gpu_drift]{gpu_drift()}}, \code{\link[=gpu_render]{gpu_render()}}
 }

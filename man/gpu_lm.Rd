@@ -40,7 +40,7 @@ gpu_lm_fit(
 it, and for \code{offset}, in \code{data} first.}
 
 \item{tol}{One number: the tolerance of \link[=gpu_qr]{qr()} for aliased columns, whose coefficients
-are \code{NA}. The default is R's \code{1e-7} in double, and \code{1e-4} in single.}
+are \code{NA}. The default is R's \code{1e-7} in double precision, and \code{1e-4} in single.}
 
 \item{offset}{\code{NULL}, or a numeric vector that is a known part of the prediction.}
 

@@ -43,8 +43,9 @@ graphical parameters.}
 \item{size}{The side of a spot's window, from 3 to 128 pixels: about six times its width. The
 joint fit starts from that width, and enlarges the window as the spots need.}
 
-\item{threshold}{A positive number of standard deviations of the local noise, or \code{NULL} for the
-automatic one. That is from 5.25 to 7, and passes under one false spot in a million pixels.}
+\item{threshold}{The detection threshold: a positive number of standard deviations of the local
+noise. \code{NULL} chooses one from 5.25 to 7, which lets through fewer than one false spot in a
+million pixels.}
 
 \item{gain, baseline, read_variance}{The camera's photons per count, its count in the dark, and the
 variance of that count. Each is one number, or a matrix like a frame.}
@@ -63,10 +64,11 @@ EMCCD.}
 \value{
 A data frame of class \code{gpu_localizations}, with \code{frame}, the columns of
 \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}} in photons, and \code{peak_x} and \code{peak_y}, the pixel at which each spot was
-found. \code{x} and \code{y} count within the frame, from 1. Fits that failed keep their rows, so filter
-on \code{status}. For \code{plot()}, the table keeps the path of a file, or a movie of up to a million
-pixels; give it a larger one as \code{movie}. \code{residuals()} takes a spot alone out of its window,
-and so shows its neighbours; \code{deviance} is what is left without them too.
+found. \code{x} and \code{y} count within the frame, from 1. Fits that failed have rows too, so select
+those whose \code{status} is \code{"converged"}. For \code{plot()}, the table keeps the path of a file, or a
+movie of up to a million pixels; give it a larger one as \code{movie}. \code{residuals()} subtracts only
+the spot's own model from its window, so its neighbours still show there; \code{deviance} is
+computed with them subtracted too.
 }
 \description{
 Finds the bright spots of each frame and fits Gaussians to them, on the device, a batch of frames
@@ -79,11 +81,12 @@ allow for its neighbours. Ridges and hot pixels are not reported. A spot has the
 \code{"unresolved"} if its neighbours leave its position unknown, or its pixels are still badly
 fitted. Two spots less than about one width apart look like one bright spot.
 
-The usual width of the spots, and how the noise grows with the light, are learnt from the first
-frames that have a hundred spots, within the first four million pixels. A width is drawn to the
-usual one as far as the spots are alike. Pixels are weighted by their noise, unless you ask for
-\code{estimator = "ls"}, and both kinds of \code{se} come from that noise. If you describe the camera, or
-ask for \code{estimator = "poisson"}, and the noise says otherwise, there is a warning.
+The usual width of the spots, and how the noise grows with the signal, are learnt from the first
+frames that have a hundred spots, within the first four million pixels. Each spot's width is
+shrunk towards the usual one, the more so the less the widths vary. Pixels are weighted by their
+noise, unless you ask for \code{estimator = "ls"}, and both kinds of \code{se} come from that noise. If you
+describe the camera, or ask for \code{estimator = "poisson"}, and the movie's noise does not match,
+there is a warning.
 }
 
 \section{Lone spots}{
@@ -110,4 +113,9 @@ spots <- gpu_localize(movie, estimator = "poisson")
 plot(spots, frame = 1)
 plot(spots)
 plot(spots[1, ])
+}
+\seealso{
+\link{gpu_fits} for the methods. The next steps are \code{\link[=gpu_drift]{gpu_drift()}}, \code{\link[=gpu_link]{gpu_link()}},
+\code{\link[=gpu_render]{gpu_render()}} and \code{\link[=as_thunderstorm]{as_thunderstorm()}}: see
+\code{vignette("super-resolution", package = "cudastat")}.
 }

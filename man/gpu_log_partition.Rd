@@ -15,9 +15,11 @@ gpu_log_partition(fit, method = c("ais", "exact"), steps = 10000, chains = 100)
 \arguments{
 \item{fit, object}{A fit from \code{\link[=gpu_rbm]{gpu_rbm()}} or \code{\link[=gpu_dbm]{gpu_dbm()}}.}
 
-\item{method}{\code{"ais"} or \code{"exact"}. For \code{logLik()}, \code{NULL} is exact up to 20 units.}
+\item{method}{\code{"ais"} or \code{"exact"}. For \code{logLik()}, \code{NULL} chooses the exact method if the
+smaller side has at most 20 units.}
 
-\item{steps, chains}{Counts: the distributions that AIS passes through, and its chains.}
+\item{steps, chains}{Whole numbers: how many distributions AIS passes through, and how many chains
+it runs.}
 
 \item{newdata}{Rows to find the likelihood of, with no missing values. The default for a
 restricted machine is its own data.}
@@ -30,16 +32,17 @@ restricted machine is its own data.}
 attribute \code{se} too.
 }
 \description{
-\code{gpu_log_partition()} finds the log of the constant that makes a machine's probabilities sum to
-one, and \code{logLik()} uses it. Both work in double precision.
+\code{gpu_log_partition()} finds the log of the partition function, the constant that normalises a
+machine's probabilities, and \code{logLik()} uses it. Both work in double precision.
 }
 \details{
-The exact method visits every state of the smaller side, which may have up to 25 binary units.
-The sides of a deep machine are its odd and its even layers. Annealed importance sampling (AIS)
-carries chains from a simple distribution to the fitted one, through powers of the smaller side's
-own distribution, so that no mode appears late. Past 64 units on that side it also takes the
-usual path from independent visible units, and keeps the better estimate. There is a warning
-when a few chains carry nearly all the weight.
+A machine has two sides: its visible and its hidden units, or in a deep machine its odd and its
+even layers. The exact method sums over every state of the smaller side, which may have up to 25
+binary units. Annealed importance sampling (AIS) carries chains from a simple distribution to the
+fitted one, through powers of the smaller side's marginal distribution, so that every mode is
+present from the start. Past 64 units on that side it also takes the usual path from independent
+visible units, and keeps the better estimate. There is a warning when a few chains carry nearly
+all the weight.
 
 For a deep machine \code{logLik()} is exact where the even hidden layers have at most 12 units in all.
 Otherwise it gives the mean-field lower bound, and says so in the attribute \code{bound}.
@@ -51,4 +54,7 @@ fit <- gpu_rbm(bars, hidden = 6, epochs = 30)
 gpu_log_partition(fit, "exact")$value
 unlist(gpu_log_partition(fit, steps = 500))
 logLik(fit) / nrow(bars)
+}
+\seealso{
+\code{\link[=predict.gpu_rbm]{predict.gpu_rbm()}}
 }

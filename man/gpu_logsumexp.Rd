@@ -19,8 +19,8 @@ gpu_logsumexp(x, margin = NULL)
 A \code{gpu_array} with base R's shape and names, or one plain number.
 }
 \description{
-\code{apply()} works on a \code{\link[=gpu_array]{gpu_array()}} where it is, for any \code{MARGIN} of an array of any rank, if
-\code{FUN} is \code{sum}, \code{prod}, \code{min}, \code{max}, \code{range}, \code{mean}, \code{var}, \code{sd}, \code{median}, \code{which.min},
+\code{apply()} works on a \code{\link[=gpu_array]{gpu_array()}} without fetching it, for any \code{MARGIN} of an array of any rank,
+if \code{FUN} is \code{sum}, \code{prod}, \code{min}, \code{max}, \code{range}, \code{mean}, \code{var}, \code{sd}, \code{median}, \code{which.min},
 \code{which.max}, \code{any}, \code{all} or \code{length}, with no further argument but \code{na.rm}; or \code{quantile}, with
 up to 16 \code{probs}. Any other function gets the host copy. \code{proportions()}, \code{prop.table()} and
 \code{max.col()} also stay on the device. With \code{ties.method = "random"}, the default of \code{max.col()},
@@ -29,7 +29,8 @@ rows whose largest values are tied are fetched, for R to choose among them.
 \details{
 \code{gpu_logsumexp()} computes \code{log(sum(exp(x)))} without overflow or underflow.
 
-Arithmetic that is pending on \code{x} joins the same pass, and results repeat bit for bit.
+Pending \link[=gpu_array-arithmetic]{arithmetic} on \code{x} is done in the same pass. Results are
+reproducible bit for bit.
 }
 \examples{
 x <- gpu_array(state.x77)

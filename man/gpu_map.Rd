@@ -15,8 +15,9 @@ length must have the same dimensions.}
 }
 \value{
 A \code{gpu_array} with the dimensions and names of the first of the longest arguments that
-has them. It is in single if the real arrays among the arguments all are. If \code{f} ends in a call
-of \code{list()}, with up to 8 elements, the result is such a list of arrays, all from one pass.
+has them. It is in single precision if the real arrays among the arguments all are. If \code{f} ends
+in a call of \code{list()}, with up to 8 elements, the result is such a list of arrays, all from one
+pass.
 }
 \description{
 \code{gpu_map()} compiles \code{f} and applies it to each element of its arguments, which are recycled. The
@@ -25,7 +26,7 @@ whole function runs as one pass with no temporary arrays, together with any pend
 }
 \section{What can be compiled}{
 
-The same holds for every function or formula that cudastat compiles.
+This list holds for every elementwise function or formula that cudastat compiles.
 \itemize{
 \item Operators: \code{+}, \code{-}, \code{*}, \code{/}, \code{^}, \code{\%\%}, \code{\%/\%}, the comparisons, \code{!}, \code{&}, \code{|}, \code{&&}, \code{||} and
 \code{xor}.
@@ -38,9 +39,9 @@ and \code{atan2}, \code{factorial} and \code{lfactorial}.
 \item Local assignments, \code{return}, and \code{if}, where each element takes its own branch. A condition
 that is \code{NA} gives \code{NA}.
 \item \code{for} loops over fixed numbers, such as \code{1:5} or \code{seq_along(theta)}, without \code{break} or \code{next}.
-A loop is written out, so each round counts towards the limits.
-\item Single numbers from outside, such as \code{rate}, \code{theta[2]}, \code{theta[i]} in a loop, or
-\code{fit$sigma}. A new value needs no new compile.
+A loop is unrolled, so each iteration counts towards the limits below.
+\item Single numbers from the function's environment, such as \code{rate}, \code{theta[2]}, \code{theta[i]} in a
+loop, or \code{fit$sigma}. A new value needs no new compile.
 \item Functions of your own that keep to this list.
 }
 

@@ -85,5 +85,5 @@ matched
 plot(matched, outliers = TRUE)
 }
 \seealso{
-\code{\link[=gpu_pose]{gpu_pose()}}
+\code{\link[=gpu_keypoints]{gpu_keypoints()}}, \code{\link[=gpu_pose]{gpu_pose()}}
 }

@@ -28,16 +28,16 @@ pixel. Small weights on an image's edges draw the boundary there.}
 \item{maxit}{A whole number: the most steps to take. Reaching it gives a warning.}
 
 \item{precision}{\code{"double"} or \code{"single"}. By default it is that of \code{cost} if that is on the
-device, and else double. The energies are always summed in double.}
+device, and else double. The energies are always summed in double precision.}
 }
 \value{
 A list of class \code{gpu_maxflow}:
 \itemize{
 \item \code{labels}, a logical array like \code{cost}, and their \code{energy};
 \item \code{relaxed}, the array \code{u}, and its \code{relaxed_energy};
-\item \code{bound}, below which no energy lies;
-\item \code{gap}, the distance from the energy to that bound, as a share of the distance to
-\code{sum(pmin(cost, 0))}, the energy if boundaries were free;
+\item \code{bound}, a lower bound on the energy;
+\item \code{gap}, the relative duality gap: the distance from the energy to that bound, as a share of
+the distance to \code{sum(pmin(cost, 0))}, the energy if boundaries were free;
 \item \code{iter}, \code{converged}, and the kind of \code{shape}.
 }
 }

@@ -34,7 +34,8 @@ a fit, shown in its first two columns.}
 \item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
 \item{bandwidth}{The Gaussian's standard deviation: positive numbers, one or one for each column,
-or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} is the best for the gradient of a normal density.}
+or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} is the normal reference rule for estimating the gradient of a
+density.}
 
 \item{weights}{\code{NULL}, or a number of at least 0 for each row.}
 
@@ -47,7 +48,7 @@ or a rule of \code{\link[=gpu_kde]{gpu_kde()}}. \code{NULL} is the best for the 
 \item{na.action}{A function such as \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
 \item{formula, data, subset}{A formula, the data frame that has its variables, and the rows to use:
-see \link{cudastat-models}.}
+see \link{cudastat-models}. The formula is one-sided unless the model takes a \code{y}.}
 
 \item{object}{A fit.}
 
@@ -66,4 +67,7 @@ they reach. Modes within half a bandwidth of each other count as one.
 fit <- gpu_meanshift(faithful)
 fit
 plot(fit)
+}
+\seealso{
+\code{\link[=gpu_kde]{gpu_kde()}}, \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_gmm]{gpu_gmm()}}
 }

@@ -47,7 +47,7 @@ gpu_mlp(x, ...)
 \item{x}{The inputs: a numeric matrix, vector or data frame, or a \code{gpu_array}, with a row for
 each observation.}
 
-\item{...}{For a formula, the other arguments. Otherwise nothing.}
+\item{...}{For a formula, the other arguments. Otherwise not used.}
 
 \item{y}{A factor, character or logical vector of classes; or a numeric vector, matrix or data
 frame of responses.}
@@ -71,15 +71,15 @@ default is from 32 to 1024, by the size of the data, and all rows for RPROP.}
 it is the size of the first step. The default suits the optimiser and the width of the network.}
 
 \item{validation}{Data to judge each epoch by: a share of the rows, between 0 and 1, to hold out
-at random; or a list of \code{x}, \code{y} and maybe \code{weights}; or, with a formula, a data frame. The
-fit then has the weights of the best epoch.}
+at random; or a list of \code{x}, \code{y} and optionally \code{weights}; or, with a formula, a data frame.
+The fit then has the weights of the best epoch.}
 
 \item{weights}{Case weights: a number of at least 0 for each row. Only their ratios matter.}
 
 \item{weight_decay}{A number of at least 0. By default it is chosen by short fits that are scored
 on held-out rows, which can take several times as long as the fit itself.}
 
-\item{dropout}{The chance, from 0 to below 1, that a hidden unit is left out for a row in
+\item{dropout}{The probability, from 0 to below 1, that a hidden unit is left out for a row in
 training: one for all hidden layers, or one for each.}
 
 \item{schedule}{\code{"cosine"} lowers the learning rate smoothly to zero, and \code{"constant"} keeps it.
@@ -97,12 +97,12 @@ layer, and whole numbers give it hidden layers of these sizes, with the first \c
 
 \item{start}{A fit to resume, or a list of weights: see below.}
 
-\item{standardize}{\code{FALSE} leaves the inputs as they are.}
+\item{standardize}{\code{TRUE} or \code{FALSE}: centre and scale the inputs?}
 
 \item{precision}{\code{"single"}, \code{"double"} or \code{"tf32"}, which is single with products rounded to 11
 bits on cards that gain by it. The default is that of a \code{gpu_array} \code{x}, else single.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
+\item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
 \item{missing}{What becomes of a row with a missing input. By default, \code{na.action} decides.
 \code{"select"} uses the row, in new data too: see below.}
@@ -114,15 +114,15 @@ bits on cards that gain by it. The default is that of a \code{gpu_array} \code{x
 A list of class \code{gpu_mlp}, which \code{\link[=saveRDS]{saveRDS()}} can keep. It has \code{history}, a data frame of
 each epoch's \code{loss}, \code{validation_loss} and \code{learning_rate}; \code{best_epoch}; the \code{settings} that
 were used; \code{decay_trials}, the held-out \code{loss} of each \code{weight_decay} that was tried;
-\code{size_trials}, the same for the \code{units} and \code{layers} of \code{hidden = "auto"};
-\code{fitted.values} and \code{y}; and \code{validation_rows}, those that were held out.
+\code{size_trials}, the same for the \code{units} and \code{layers} of \code{hidden = "auto"}; \code{fitted.values} and
+\code{y}; and \code{validation_rows}, the rows that were held out.
 }
 \description{
 Fits a feed-forward neural network. A factor \code{y} is classified, by softmax and cross-entropy, and
-numbers are regressed, by least squares. Inputs and responses are standardised inside, and the
-defaults follow the data, so there is nothing that has to be tuned. An input that lies far from
-all the others in its column, such as a -999 for "unknown", has no say in the standardisation,
-and is held to one range's distance from the rest, in new data too.
+numbers are regressed, by least squares. Inputs and responses are standardised for you, and the
+defaults depend on the data, so nothing has to be tuned. A \link[=cudastat-models]{stray input}, such
+as a -999 for "unknown", is ignored in the standardisation, and is clamped to within one range of
+the rest of its column, in new data too.
 }
 \details{
 Training minimises the weighted mean of the loss (cross-entropy, or half the squared error of the
@@ -167,5 +167,6 @@ fit <- gpu_mlp(mtcars[c("wt", "hp")], mtcars$mpg, start = fit, epochs = 100)
 predict(fit, data.frame(wt = 3, hp = 120))
 }
 \seealso{
-\code{\link[=predict.gpu_mlp]{predict.gpu_mlp()}} for the methods.
+\code{\link[=predict.gpu_mlp]{predict.gpu_mlp()}} for the methods, \code{\link[=gpu_cnn]{gpu_cnn()}} for images, and
+\code{vignette("networks", package = "cudastat")}.
 }

@@ -54,5 +54,5 @@ if (gpu_info()$device != "cpu") {
 }
 }
 \seealso{
-\code{vignette("first-cuda-kernel")}
+\code{\link[=gpu_launch]{gpu_launch()}}, \code{vignette("first-cuda-kernel", package = "cudastat")}
 }

@@ -25,28 +25,30 @@ label at a pixel.}
 \item{tol}{The gap at which to stop, from 0 to 1.}
 
 \item{weights}{\code{NULL}, or a matrix of \verb{[row, column]}, not negative, that scales the penalty
-between each pixel and the next below it and to its right; or a list of a matrix for each.}
+between each pixel and the next below it and to its right; or a list of two such matrices, one
+for each direction.}
 
 \item{maxit}{A whole number: the most steps to take. Reaching it gives a warning.}
 
 \item{precision}{\code{"double"} or \code{"single"}. By default it is single, or double if \code{tol} is below
-1e-5. The energy is always summed in double.}
+1e-5. The energy is always summed in double precision.}
 }
 \value{
 A list of class \code{gpu_mrf}:
 \itemize{
 \item \code{labels}, an integer matrix, from 1, and their \code{energy};
-\item \code{bound}, below which no energy lies;
-\item \code{gap}, the distance from the energy to that bound, as a share of the distance to the sum of
-each pixel's least cost. If no cost is negative, it is at least \code{1 - bound / energy};
+\item \code{bound}, a lower bound on the energy;
+\item \code{gap}, the relative duality gap: the distance from the energy to that bound, as a share of
+the distance to the sum of each pixel's least cost. If no cost is negative, it is at least
+\code{1 - bound / energy};
 \item \code{iter}, \code{converged}, \code{prior}, \code{lambda}, and the number of labels, \code{count}.
 }
 }
 \description{
 Finds the labels with the least energy: the sum of each pixel's \code{cost} for its label, and of a
-penalty for each pair of the four neighbours. For the labels \code{a} and \code{b}, that is
-\code{lambda * abs(a - b)} with the linear prior, and \code{lambda * (a != b)} with the Potts prior. If
-\code{cost} is a negative log-likelihood, these are the most probable labels.
+penalty for each pair of pixels that are adjacent in a row or a column. For the labels \code{a} and
+\code{b}, that is \code{lambda * abs(a - b)} with the linear prior, and \code{lambda * (a != b)} with the Potts
+prior. If \code{cost} is a negative log-likelihood, these are the most probable labels.
 }
 \details{
 Both run on the solver of \code{\link[=gpu_maxflow]{gpu_maxflow()}}. Ordered labels become a stack of level sets, in which

@@ -53,22 +53,23 @@ looked for in \code{data}.}
 \item{lower, upper}{Bounds, in any form that \code{start} may have, and so for all fits or for each.
 \code{NA} is no bound. A parameter whose bounds are equal is fixed.}
 
-\item{fixed}{Parameters that are not fitted: named values such as \code{c(sigma = 1.3)}, or the names
-of those that keep their value in \code{start}.}
+\item{fixed}{Parameters that are not fitted: a named vector of their values, or the names of
+those that keep their value in \code{start}.}
 
 \item{se}{\code{"model"} assumes constant noise, as \code{\link[=nls]{nls()}} does. \code{"sandwich"} allows for noise that
 grows with the fitted value: see \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}. \code{"none"} gives no standard errors.}
 
 \item{nstart}{The number of starts for each fit, from 1 to 1,000.}
 
-\item{tol}{A number below 1: see "Status".}
+\item{tol}{The convergence tolerance, a number from 0 to below 1: see "Status".}
 
 \item{maxit}{The most steps to try for one fit, up to 10,000.}
 
 \item{precision}{\code{"double"} or \code{"single"}. The default is that of the response if it is a
 \code{gpu_array}, else double.}
 
-\item{collect}{\code{FALSE} leaves the table on the device, as a matrix with the status as its code.}
+\item{collect}{\code{TRUE} gives a data frame. \code{FALSE} leaves the results on the device, as a matrix
+in which \code{status} is a number: its place in the list under "Status", so 1 for \code{"converged"}.}
 
 \item{cl}{A cluster over which to spread the fits, or \code{NULL}: see \code{\link[=gpu_chunks]{gpu_chunks()}}.}
 
@@ -98,7 +99,8 @@ each group and column, and the result names the column in \code{response}.
 
 A self-starting model needs no \code{start} when it is the whole right side: see \link{gpu_nls_starts}.
 
-A fit that does not converge has \code{NA} for each parameter that never left its \code{start}.
+A fit that fails is not an error: its \code{status} says what happened. It has \code{NA} for each parameter
+that never left its \code{start}.
 }
 \section{Robust fits}{
 
@@ -114,10 +116,11 @@ counts only the last of them.
 \section{Several starts}{
 
 With \code{nstart} above 1, each fit keeps the best of that many starts, of which \code{start} is the
-first. Half of the others range over a parameter's bounds if it has both, else from a seventh of
-its start to seven times it. Half lie near the best fit so far. They use no random numbers. A fit
-that has not converged after them is tried once more, in steps that multiply its parameters.
-\code{maxit} holds for each start, and \code{iterations} counts the steps from the one that was kept.
+first. Half of the others are spread over a parameter's bounds if it has both, else from a
+seventh of its start to seven times it. The other half lie near the best fit so far. They use no
+random numbers. A fit that has not converged after them is tried once more, in steps that
+multiply its parameters. \code{maxit} holds for each start, and \code{iterations} counts the steps from the
+one that was kept.
 }
 
 \section{Status}{
@@ -128,9 +131,9 @@ by no more than rounding.
 \item \code{"iteration limit"}: that was not so after \code{maxit} steps.
 \item \code{"singular"}: the data do not determine some parameter, as in a flat image.
 \item \code{"outside"}: the centre of a spot is outside its image.
-\item \code{"unusable"}: there are fewer observations than free parameters, an infinite one, a negative
-count in a Poisson fit, a proportion outside 0 to 1 or a negative weight, or the model is not
-finite at the start. The estimates are \code{NaN}.
+\item \code{"unusable"}: there are fewer observations than free parameters; or there is an infinite
+observation, a negative count in a Poisson fit, a proportion outside 0 to 1 or a negative
+weight; or the model is not finite at the start. The estimates are \code{NaN}.
 \item \code{"stalled"}: 50 steps gained next to nothing and came no nearer to converging. A parameter is
 running off to infinity, or the model has a kink at the optimum.
 }
@@ -155,4 +158,8 @@ gpu_nls(
   dead / n ~ 1 / (1 + (ld50 / dose)^slope), beetles, c(ld50 = 2, slope = 1),
   estimator = "binomial", weights = n
 )
+}
+\seealso{
+\link{gpu_fits}, \link{gpu_nls_inference}, \link{gpu_nls_starts},
+\code{vignette("nonlinear-least-squares", package = "cudastat")}
 }

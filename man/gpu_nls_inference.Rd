@@ -102,17 +102,18 @@ squares a log-likelihood.
 
 \code{method = "profile"} is what \code{\link[=confint]{confint()}} gives for an \code{nls} fit. Each limit is the value at which
 the best fit with that parameter held is just significantly worse. It takes about five fits of
-each curve, and follows the shape of the model, which a Wald limit does not. A limit is the bound
-if the profile reaches that first, and infinite if the profile levels off. It is \code{NA} if the
-model cannot be computed that far, or if the profile finds a better fit than the table's.
+each curve, and follows the shape of the model, which a Wald limit does not. A limit is the
+parameter's \code{lower} or \code{upper} bound if the profile reaches that first, and infinite if the
+profile levels off. It is \code{NA} if the model cannot be computed that far, or if the profile finds
+a better fit than the table's.
 }
 
 \section{Bands}{
 
-A confidence band is for the curve and a prediction band for a new point, at each point by
-itself. Both come from the covariance by the delta method. For Poisson and binomial fits the
-confidence band is symmetric in the logarithm or the logit, and the prediction band is the
-quantiles of the count, widened for the error of the curve.
+A confidence band is for the curve and a prediction band for a new point. Both are pointwise, and
+come from the covariance by the delta method. For Poisson and binomial fits the confidence band
+is symmetric in the logarithm or the logit, and the prediction band is the quantiles of the
+count, widened for the error of the curve.
 }
 
 \examples{
@@ -123,4 +124,7 @@ AIC(logistic, floored)
 vcov(logistic)[, , 1]
 confint(logistic, "middle", method = "profile")
 predict(logistic, data.frame(Run = "1", conc = 1:3), interval = "prediction")
+}
+\seealso{
+\code{\link[=gpu_nls]{gpu_nls()}}, \link{gpu_fits}
 }

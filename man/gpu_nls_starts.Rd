@@ -3,6 +3,10 @@
 \name{gpu_nls_starts}
 \alias{gpu_nls_starts}
 \title{Self-starting models}
+\value{
+\code{\link[=gpu_nls]{gpu_nls()}} returns its usual table, whose parameters have the names given in the model's
+call.
+}
 \description{
 \code{\link[=gpu_nls]{gpu_nls()}} needs no \code{start} when the right side of its formula is one call of a self-starting
 model, with a name for each parameter. Values that are given in \code{start} or \code{fixed} are used, and
@@ -17,8 +21,8 @@ not count the steps of the search for a start.
 
 A model of your own is made by \code{\link[=selfStart]{selfStart()}}, from a formula or a function. Its value may use the
 functions that \code{\link[=gpu_map]{gpu_map()}} knows; code for its gradient is ignored. Its \code{initial} function is
-called in R for each curve, on that curve's complete rows, so it sets the speed. Where it fails,
-that fit is \code{"unusable"}, and one warning says how many failed and why.
+called in R for each curve, on that curve's complete rows, so it limits the speed. Where it
+fails, that fit is \code{"unusable"}, and one warning says how many failed and why.
 }
 \examples{
 gpu_nls(conc ~ SSfol(Dose, Time, lKe, lKa, lCl), Theoph, by = "Subject")
@@ -28,4 +32,7 @@ power <- selfStart(~ a * x^b, parameters = c("a", "b"), function(mCall, data, LH
   setNames(c(exp(line[[1]]), line[[2]]), mCall[c("a", "b")])
 })
 gpu_nls(circumference ~ power(age, size, exponent), Orange, by = "Tree")
+}
+\seealso{
+\code{\link[=gpu_nls]{gpu_nls()}}
 }

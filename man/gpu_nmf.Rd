@@ -44,7 +44,7 @@ gpu_nmf(x, ...)
 
 \item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
-\item{rank}{A count, at most 4,096: the number of parts.}
+\item{rank}{A whole number, at most 4,096: the number of parts.}
 
 \item{loss}{\code{"euclidean"}, half the sum of squared errors, or \code{"kl"}, the generalised
 Kullback-Leibler divergence, which suits counts.}
@@ -52,7 +52,7 @@ Kullback-Leibler divergence, which suits counts.}
 \item{method}{\code{"hals"} (hierarchical alternating least squares), which is the default for the
 Euclidean loss and needs far fewer iterations, or \code{"multiplicative"}, the only one for \code{"kl"}.}
 
-\item{maxit}{A count: the most iterations.}
+\item{maxit}{A whole number: the most iterations.}
 
 \item{tol}{A number of at least 0. It stops when ten iterations lower the loss by less than this
 share, and warns if \code{maxit} comes first. With 0 it runs \code{maxit} iterations, and finds the loss
@@ -75,16 +75,17 @@ rows to use: see \link{cudastat-models}.}
 
 \item{which}{One or both of \code{"parts"}, the rows of \code{h} as images, and \code{"history"}.}
 
-\item{count}{A count: the most images to show.}
+\item{count}{A whole number: the most images to show.}
 
-\item{shape}{Two counts: the rows and columns of an image, which is filled row by row. By default
-it is a square, where the number of columns allows.}
+\item{shape}{Two whole numbers: the rows and columns of an image, which is filled row by row. By
+default it is a square, where the number of columns allows.}
 }
 \value{
 A list of class \code{gpu_nmf}: \code{w}, with a row for each row of \code{x}; \code{h}, with a row for each
 part; \code{objective}, the final loss; \code{history}, a data frame of \code{iteration} and \code{objective};
 \code{iter}; and \code{converged}. \code{predict()} and \code{fitted()} return plain matrices, and so does
-\code{residuals()}: \code{newdata}, which it needs, less their reconstruction.
+\code{residuals()}: \code{newdata} minus its reconstruction. It needs \code{newdata}, because the fit does not
+keep its data.
 }
 \description{
 Approximates \code{x} by \code{w \%*\% h}, where neither factor has a negative element, so that each row is
@@ -96,4 +97,7 @@ set.seed(1)
 fit <- gpu_nmf(volcano - min(volcano), rank = 3)
 fit
 image(fitted(fit))
+}
+\seealso{
+\code{\link[=gpu_sparse_coding]{gpu_sparse_coding()}}, \code{\link[=gpu_rbm]{gpu_rbm()}}, \code{vignette("features", package = "cudastat")}
 }

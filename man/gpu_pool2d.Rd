@@ -29,7 +29,7 @@ Where a window's maximum is tied, the gradient goes to the first such pixel, cou
 A window with a missing value gives a missing value.
 
 Adding a bias to each channel gives the same result after pooling as before, and so does a ReLU
-with \code{"max"}. After is faster, since there are fewer pixels.
+with \code{"max"}. Doing them afterwards is faster, since there are fewer pixels.
 }
 \examples{
 x <- array(1:20, c(1, 4, 5, 1))

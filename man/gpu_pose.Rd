@@ -61,3 +61,6 @@ pose <- gpu_pose(pixels, points, K)
 pose
 plot(pose)
 }
+\seealso{
+\code{\link[=gpu_match]{gpu_match()}}, \code{\link[=gpu_scene]{gpu_scene()}}
+}

@@ -12,10 +12,10 @@
 A \code{gpu_array} matrix, or a plain one if it holds a single number.
 }
 \description{
-\code{\%*\%}, \code{\link[=crossprod]{crossprod()}} and \code{\link[=tcrossprod]{tcrossprod()}} work on the device when either operand is a
-\code{\link[=gpu_array]{gpu_array()}}, with R's rules for vectors and dimnames. Operands are numeric, integer or
-logical. A plain one is uploaded and takes the other's precision; single with double gives
-double. \code{crossprod(x)} and \code{tcrossprod(x)} are exactly symmetric.
+\code{\%*\%}, \link[base:crossprod]{crossprod()} and \link[base:crossprod]{tcrossprod()} work on the device
+when either operand is a \code{\link[=gpu_array]{gpu_array()}}, with R's rules for vectors and dimnames. Operands are
+numeric, integer or logical. A plain one is uploaded and takes the other's precision; single with
+double gives double. \code{crossprod(x)} and \code{tcrossprod(x)} are exactly symmetric.
 }
 \examples{
 x <- gpu_array(as.matrix(trees))

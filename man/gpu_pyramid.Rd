@@ -46,11 +46,11 @@ one before, rounded up. \code{gpu_collapse()} puts the image together again.
 \details{
 A level of the Gaussian pyramid is the one before, smoothed each way by \code{c(1, 4, 6, 4, 1) / 16}
 with the boundary \code{"mirror"}, at rows and columns 1, 3, 5 and so on. A level of the Laplacian
-pyramid is the Gaussian level less the next one enlarged, so it holds the detail of one scale;
+pyramid is the Gaussian level minus the next one enlarged, so it holds the detail of one scale;
 its last level is the Gaussian one. These are the pyramids of Burt and Adelson (1983), with the
 values of OpenCV's \code{pyrDown} and \code{pyrUp}.
 
-Each channel is treated alone. A missing pixel makes \code{NA} of its neighbours at each level. Both
+Each channel is treated alone. A missing pixel makes its neighbours \code{NA} at each level. Both
 functions work inside \code{\link[=gpu_compile]{gpu_compile()}}, \code{\link[=gpu_iterate]{gpu_iterate()}} and \code{\link[=gpu_grad]{gpu_grad()}}.
 }
 \examples{
@@ -61,4 +61,7 @@ max(abs(gpu_collapse(bands) - volcano))
 
 bands[[1]] <- 3 * bands[[1]] # sharpens
 show_image(gpu_collapse(bands))
+}
+\seealso{
+\code{\link[=gpu_blur]{gpu_blur()}}, \code{\link[=show_image]{show_image()}}
 }

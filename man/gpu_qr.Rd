@@ -24,7 +24,7 @@
 
 \item{tol}{One number. A column is moved to the end, and left out of the rank, if what the
 earlier columns leave of it is less than \code{tol} times its norm. The default is R's \code{1e-7} in
-double, and \code{1e-4} in single.}
+double precision, and \code{1e-4} in single.}
 
 \item{LAPACK}{\code{TRUE} or \code{FALSE}. \code{TRUE} runs in base R, on a fetched copy.}
 
@@ -41,14 +41,16 @@ functions return a \code{gpu_array}, or a plain object if it holds a single numb
 }
 \description{
 \code{qr()} of a \code{\link[=gpu_array]{gpu_array()}} gives R's own decomposition, with the same rank, pivot and signs, and
-its large part on the device. \code{\link[=qr.coef]{qr.coef()}}, \code{\link[=qr.fitted]{qr.fitted()}}, \code{\link[=qr.resid]{qr.resid()}}, \code{\link[=qr.qy]{qr.qy()}}, \code{\link[=qr.qty]{qr.qty()}},
-\code{\link[=qr.Q]{qr.Q()}}, \code{\link[=qr.R]{qr.R()}}, \code{\link[=qr.solve]{qr.solve()}} and \code{solve()} work on it there, and any other function reads a
-fetched copy.
+its large part on the device. \link[base:qr]{qr.coef()}, \link[base:qr]{qr.fitted()},
+\link[base:qr]{qr.resid()}, \link[base:qr]{qr.qy()}, \link[base:qr]{qr.qty()},
+\link[base:qraux]{qr.Q()}, \link[base:qraux]{qr.R()}, \link[base:qr]{qr.solve()} and \code{solve()} work on it
+there, and any other function reads a fetched copy.
 }
 \details{
-Tall blocks of columns take CholeskyQR twice, which is several times faster than Householder's
-method. The result of the first pass is checked, and a block that is too ill-conditioned for it
-takes Householder's method instead, so the accuracy is the same either way.
+Tall blocks of columns are factorised by CholeskyQR2, which is several times faster than
+Householder's method. The result of its first round is checked, and a block that is too
+ill-conditioned for it takes Householder's method instead, so the accuracy is the same either
+way.
 }
 \examples{
 x <- gpu_array(cbind(1, as.matrix(trees[1:2])))

@@ -31,7 +31,7 @@ gpu_ran(x, ...)
 \item{x}{The inputs: a numeric matrix, vector or data frame, or a \code{gpu_array}, with a row for
 each observation.}
 
-\item{...}{For a formula, the other arguments. Otherwise nothing.}
+\item{...}{For a formula, the other arguments. Otherwise not used.}
 
 \item{y}{A factor, character or logical vector of classes; or a numeric vector, matrix or data
 frame of responses.}
@@ -48,7 +48,7 @@ learning, and \code{print()} says so.}
 \item{weights}{\code{NULL}, or a number of at least 0 for each row. Those of \code{update()} are on the
 scale of the first call's.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
+\item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
 \item{formula, data, subset}{A formula, a data frame and the rows to use, as in
 \link{cudastat-models}. Use \code{cbind()} on the left for several responses.}
@@ -88,10 +88,9 @@ each input. Classes are fitted as in \code{\link[=gpu_rbf]{gpu_rbf()}}, and \cod
 The memory has up to 2,000 items. Each row enters it, and when it is full, close items merge. Old
 rows count as much as new ones, so the network does not track a relation that drifts.
 
-The first call sets the scales. Inputs are standardised without their stray values, and those
-with long tails are drawn in by \code{asinh()}. A lone response far from all others is brought nearer.
-A network that began with under 50 rows starts afresh from its memory each time that they double,
-until its scales rest on 50.
+The first call sets the scales. Inputs are standardised without their \link[=cudastat-models]{stray values}, and those with long tails are compressed by \code{asinh()}. A lone response
+far from all others is brought nearer. A network that began with fewer than 50 rows is rebuilt
+from its memory each time the number of rows doubles, until its scales are based on 50 rows.
 }
 \examples{
 x <- seq(0, 6, length.out = 200)
@@ -107,4 +106,7 @@ table(predict(fit, iris), iris$Species)
 \references{
 Platt, J. (1991). A resource-allocating network for function interpolation. \emph{Neural
 Computation}, 3, 213--225.
+}
+\seealso{
+\code{\link[=gpu_rbf]{gpu_rbf()}}, \code{\link[=gpu_mlp]{gpu_mlp()}}
 }

@@ -31,7 +31,7 @@ gpu_rbf(x, ...)
 \item{x}{The inputs: a numeric matrix, vector or data frame, or a \code{gpu_array}, with a row for
 each observation.}
 
-\item{...}{For a formula, the other arguments. Otherwise nothing.}
+\item{...}{For a formula, the other arguments. Otherwise not used.}
 
 \item{y}{A factor, character or logical vector of classes; or a numeric vector, matrix or data
 frame of responses.}
@@ -44,15 +44,15 @@ scale of \code{x}. The default is twice the square root of the number of rows, u
 \item{spread}{A positive number. Larger is smoother.}
 
 \item{ridge}{A number of at least 0: the penalty on the squares of the output weights, added to
-the sum of squared errors. The intercept goes free.}
+the sum of squared errors. The intercept is not penalised.}
 
 \item{weights}{Case weights: a number of at least 0 for each row. Only their ratios matter.}
 
-\item{standardize}{\code{FALSE} leaves the inputs as they are.}
+\item{standardize}{\code{TRUE} or \code{FALSE}: centre and scale the inputs?}
 
 \item{precision}{\code{"double"} or \code{"single"}. The default is that of a \code{gpu_array} \code{x}, else double.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
+\item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
 \item{formula, data, subset}{A formula, a data frame and the rows to use, as in
 \link{cudastat-models}. Use \code{cbind()} on the left for several responses.}
@@ -87,4 +87,7 @@ summary(fit)
 fit <- gpu_rbf(cars$speed, cars$dist, centers = 4)
 predict(fit, c(10, 20))
 plot(fit)
+}
+\seealso{
+\code{\link[=gpu_ran]{gpu_ran()}} learns such a network row by row.
 }

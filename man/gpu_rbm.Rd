@@ -32,14 +32,14 @@ observation. Binary units take values from 0 to 1.}
 
 \item{...}{With a formula, the other arguments.}
 
-\item{hidden}{A count: the hidden units.}
+\item{hidden}{The number of hidden units.}
 
 \item{visible}{\code{"binary"} or \code{"gaussian"}.}
 
-\item{epochs}{A count: the passes through the data. The default, from 10 to 500, is more for
-fewer rows.}
+\item{epochs}{A whole number: the passes through the data. The default, from 10 to 500, is more
+for fewer rows.}
 
-\item{batch_size}{A count: the rows of each update, and the number of persistent chains.}
+\item{batch_size}{A whole number: the rows of each update, and the number of persistent chains.}
 
 \item{learning_rate}{A positive number: the rate at the start. The default is smaller for more
 hidden units, for Gaussian visible ones, and for persistent chains.}
@@ -48,14 +48,14 @@ hidden units, for Gaussian visible ones, and for persistent chains.}
 
 \item{weight_decay}{A number of at least 0: the penalty on half the sum of the squared weights.}
 
-\item{steps}{A count: the steps of Gibbs sampling for each update.}
+\item{steps}{A whole number: the steps of Gibbs sampling for each update.}
 
 \item{persistent}{\code{FALSE} starts the chains at the data for each update. \code{TRUE} keeps them going,
 which can give better samples, but needs a smaller rate and many more epochs.}
 
 \item{precision}{\code{"single"} or \code{"double"}. The default is that of a \code{gpu_array} \code{x}, else single.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}.}
+\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}} or \code{\link[=na.omit]{na.omit()}}, for incomplete rows.}
 
 \item{formula, data, subset}{A one-sided formula, the data frame that has its variables, and the
 rows to use: see \link{cudastat-models}.}
@@ -71,8 +71,8 @@ Learns binary hidden features of unlabelled data, by contrastive divergence on m
 \details{
 The energy of visible units \code{v} and hidden units \code{h} is
 \code{-sum(visible_bias * v) - sum(hidden_bias * h) - v \%*\% weights \%*\% h}. Gaussian visible units add
-\code{sum(v^2) / 2}, and are the data less \code{center}, over \code{scale}. The learning rate falls in a line
-to zero. \code{\link[=set.seed]{set.seed()}} fixes the result.
+\code{sum(v^2) / 2}, and are the standardised data, \code{(x - center) / scale}. The learning rate falls
+linearly to zero. \code{\link[=set.seed]{set.seed()}} fixes the result.
 }
 \examples{
 set.seed(1)

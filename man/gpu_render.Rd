@@ -2,7 +2,7 @@
 % Please edit documentation in R/spots-render.R
 \name{gpu_render}
 \alias{gpu_render}
-\title{The super-resolved image}
+\title{Render spots as a super-resolved image}
 \usage{
 gpu_render(spots, zoom = 10, blur = 0, size = NULL)
 }
@@ -10,13 +10,13 @@ gpu_render(spots, zoom = 10, blur = 0, size = NULL)
 \item{spots}{A result of \code{\link[=gpu_localize]{gpu_localize()}}, or any data frame with \code{x} and \code{y} in pixels. If it
 has a \code{status}, only the rows that have \code{"converged"} count.}
 
-\item{zoom}{The image's pixels along each of the camera's, a whole number.}
+\item{zoom}{A whole number: how many pixels of the image span one of the camera's.}
 
 \item{blur}{The standard deviation of a Gaussian blur, in the camera's pixels, such as the spots'
 typical \code{se_x}. It may span up to 50 of the image's pixels.}
 
 \item{size}{The rows and columns of the camera's frame. \code{NULL} takes the movie's, or for a plain
-data frame the least that hold every spot. Spots outside are left out.}
+data frame the smallest that holds every spot. Spots outside are left out.}
 }
 \value{
 A numeric matrix \verb{[row, column]} of \code{size * zoom}, with at most \eqn{2^{28}} elements.
@@ -30,4 +30,7 @@ angle <- runif(5000, 0, 2 * pi)
 spots <- data.frame(x = 4.5 + 2 * cos(angle), y = 4.5 + 2 * sin(angle))
 picture <- gpu_render(spots, zoom = 10, blur = 0.1, size = c(8, 8))
 plot(as.raster(picture / max(picture)))
+}
+\seealso{
+\code{\link[=gpu_drift]{gpu_drift()}}, \code{\link[=gpu_link]{gpu_link()}}, \code{\link[=show_image]{show_image()}}
 }

@@ -32,3 +32,6 @@ A \link{gpu_array}; or, if \code{x} is not numeric or logical, a plain object of
 gpu_sample(5)
 gpu_sample(c(10, 20, 30), 8, replace = TRUE, prob = c(1, 1, 8))
 }
+\seealso{
+\link{gpu_random}, \code{\link[=gpu_boot]{gpu_boot()}}
+}

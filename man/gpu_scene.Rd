@@ -125,3 +125,6 @@ pose <- predict(scene, keypoints_of(camera_at(0.7)), K)
 pose
 plot(scene, pose)
 }
+\seealso{
+\code{\link[=gpu_keypoints]{gpu_keypoints()}}, \code{\link[=gpu_pose]{gpu_pose()}}
+}

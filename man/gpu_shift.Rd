@@ -41,3 +41,6 @@ laplacian <- gpu_shift(x, c(1, 0)) + gpu_shift(x, c(-1, 0)) +
   gpu_shift(x, c(0, 1)) + gpu_shift(x, c(0, -1)) - 4 * x
 range(laplacian)
 }
+\seealso{
+\code{\link[=gpu_convolve]{gpu_convolve()}}, \link{gpu_array-shape}
+}

@@ -30,8 +30,9 @@
 A \code{gpu_array}, or a plain object if it holds a single number.
 }
 \description{
-\code{\link[=chol]{chol()}}, \code{\link[=chol2inv]{chol2inv()}}, \code{\link[=backsolve]{backsolve()}}, \code{\link[=forwardsolve]{forwardsolve()}}, \code{\link[=solve]{solve()}}, \code{\link[=determinant]{determinant()}} and \code{\link[=det]{det()}}
-take R's own arguments, and work on the device when an operand is a \code{\link[=gpu_array]{gpu_array()}}.
+\code{\link[=chol]{chol()}}, \link[base:chol2inv]{chol2inv()}, \link[base:backsolve]{backsolve()},
+\link[base:backsolve]{forwardsolve()}, \link[base:solve]{solve()}, \code{\link[=determinant]{determinant()}} and \code{\link[=det]{det()}} take
+R's own arguments, and work on the device when an operand is a \code{\link[=gpu_array]{gpu_array()}}.
 }
 \details{
 A matrix that is not positive definite, is singular, or has a value that is not finite gives an

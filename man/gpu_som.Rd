@@ -28,7 +28,7 @@ gpu_som(x, ...)
 }
 \arguments{
 \item{x}{A numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}, with a row for each observation;
-or \code{\link[=gpu_chunks]{gpu_chunks()}} of such, which are read once for each epoch, and twice if it mends.}
+or \code{\link[=gpu_chunks]{gpu_chunks()}} of such, which are read once for each epoch, and twice for one that mends.}
 
 \item{...}{For the formula method, the arguments of the default method.}
 
@@ -76,17 +76,18 @@ A list of class \code{gpu_som}:
 }
 }
 \description{
-\code{gpu_som()} fits a grid of units to the data, so that each row is near the code of some unit and
-units that touch have like codes. It goes by plain distance, so \code{\link[=scale]{scale()}} columns that are in
-different units.
+\code{gpu_som()} fits to the data a grid of units, each with a \emph{code} (its codebook vector), so that
+each row is near some code and units that touch have similar codes. It uses Euclidean distance,
+so \code{\link[=scale]{scale()}} columns that are in different units.
 }
 \details{
 It runs Kohonen's batch algorithm. In each epoch, every row goes to its nearest unit, and each
 code moves to a mean of all rows, weighted by \code{exp(-(d / radius)^4)} for a row whose unit is \code{d}
-steps away on the grid. Between the first epoch and the last, it moves half as far again. The
-codes start on the plane of the first principal components, so no random numbers are used.
-In the last \code{mending} epochs, a row whose two nearest units do not touch also draws in the units
-around the first, and drives off the second. That lowers the topographic error.
+steps away on the grid. Between the first epoch and the last, that step is over-relaxed by a
+factor of 1.5. The codes start on the plane of the first principal components, so no random
+numbers are used. The last \code{mending} epochs \emph{mend} the map: a row whose two nearest units do not
+touch also attracts the units around the nearest, and repels the second nearest. That lowers the
+topographic error.
 
 The search and the sums are those of \code{\link[=gpu_kmeans]{gpu_kmeans()}}: they are exact, and data that do not fit in
 the device's memory stream through it.

@@ -35,14 +35,14 @@ gpu_sparse_coding(x, ...)
 
 \item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
 
-\item{atoms}{A count of atoms to learn, at most 4,096; or a matrix with a row for each atom, to
-start from.}
+\item{atoms}{The number of atoms to learn, at most 4,096; or a matrix with a row for each atom,
+to start from.}
 
 \item{lambda}{A positive number: larger values give fewer atoms in a code. The default is a tenth
 of the root mean square length of a row.}
 
-\item{maxit}{A count: the most updates of the dictionary. With 0, a matrix \code{atoms} is used just
-as it is, which solves a lasso for each row.}
+\item{maxit}{A whole number: the most updates of the dictionary. With 0, a matrix \code{atoms} is used
+just as it is, which solves a lasso for each row.}
 
 \item{tol}{A positive number. Learning stops when an update lowers the objective by less than ten
 times this share, and warns if \code{maxit} comes first. The codes meet the lasso's optimality
@@ -63,22 +63,23 @@ rows to use: see \link{cudastat-models}.}
 
 \item{which}{One or both of \code{"atoms"}, as images, and \code{"history"}.}
 
-\item{count}{A count: the most images to show.}
+\item{count}{A whole number: the most images to show.}
 
-\item{shape}{Two counts: the rows and columns of an image, which is filled row by row. By default
-it is a square, where the number of columns allows.}
+\item{shape}{Two whole numbers: the rows and columns of an image, which is filled row by row. By
+default it is a square, where the number of columns allows.}
 }
 \value{
 A list of class \code{gpu_sparse_coding}: \code{dictionary}, with a row for each atom; \code{codes},
 with a row for each row of \code{x}; \code{lambda}; the \code{objective} and its \code{history}; \code{violation}, the
 largest breach of the optimality conditions; \code{iter}; and \code{converged}. \code{predict()} and
-\code{fitted()} return plain matrices, and so does \code{residuals()}: \code{newdata}, which it needs, less
-their reconstruction.
+\code{fitted()} return plain matrices, and so does \code{residuals()}: \code{newdata} minus its
+reconstruction. It needs \code{newdata}, because the fit does not keep its data.
 }
 \description{
-Writes each row of \code{x} as a sum of a few atoms. It minimises
-\code{sum((x - codes \%*\% dictionary)^2) / 2 + lambda * sum(abs(codes))}, over the codes and over atoms
-of length 1. Nothing is centred, so take out a common mean first if it is of no interest.
+Writes each row of \code{x} as a weighted sum of a few \emph{atoms}, the rows of a dictionary that it
+learns. It minimises \code{sum((x - codes \%*\% dictionary)^2) / 2 + lambda * sum(abs(codes))}, over the
+codes and over atoms of length 1. Nothing is centred, so take out a common mean first if it is of
+no interest.
 }
 \details{
 The codes of all rows are found together, by accelerated proximal gradient steps. They alternate
@@ -92,4 +93,7 @@ x <- matrix(rnorm(300 * 6) * rbinom(300 * 6, 1, 0.25), 300) \%*\% atoms
 fit <- gpu_sparse_coding(x, atoms = 6, lambda = 0.5)
 round(cor(t(fit$dictionary), t(atoms)), 2)
 plot(fit)
+}
+\seealso{
+\code{\link[=gpu_nmf]{gpu_nmf()}}, \code{vignette("features", package = "cudastat")}
 }

@@ -25,7 +25,8 @@ same colour, where the worst match costs 1. More gives a smoother map.}
 A list of class \code{gpu_stereo}:
 \itemize{
 \item \code{disparity}, a matrix with a number for each pixel of \code{left};
-\item \code{matched}, a logical matrix: is the pixel its best match's best match?
+\item \code{matched}, a logical matrix: does the pixel pass the left-right check, that is, is it the
+best match of its own best match?
 \item \code{gap}, \code{iter} and \code{converged}, as in \code{\link[=gpu_mrf]{gpu_mrf()}}; \code{disparities} and \code{lambda}.
 }
 }

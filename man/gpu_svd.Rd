@@ -9,10 +9,10 @@
 R's own lists, with a \code{gpu_array} for each part that holds more than one number.
 }
 \description{
-\code{\link[=svd]{svd()}} and, for a symmetric matrix, \code{\link[=eigen]{eigen()}} take R's own arguments and work on the device when
-\code{x} is a \code{\link[=gpu_array]{gpu_array()}}. As between any two builds of R, the vectors may differ in sign. A matrix
-that is not square is first reduced by \link[=gpu_qr]{qr()}. \code{eigen()} of a matrix that is not
-symmetric runs in base R, on a fetched copy.
+\link[base:svd]{svd()} and, for a symmetric matrix, \link[base:eigen]{eigen()} take R's own arguments and
+work on the device when \code{x} is a \code{\link[=gpu_array]{gpu_array()}}. As between any two builds of R, the vectors may
+differ in sign. A matrix that is not square is first reduced by \link[=gpu_qr]{qr()}. \code{eigen()} of a
+matrix that is not symmetric runs in base R, on a fetched copy.
 }
 \details{
 The square decomposition is one call into cuSOLVER or LAPACK, which Ctrl-C does not interrupt.
@@ -21,4 +21,7 @@ The square decomposition is one call into cuSOLVER or LAPACK, which Ctrl-C does 
 x <- gpu_array(scale(as.matrix(USArrests)))
 svd(x)$d
 eigen(crossprod(x))$values
+}
+\seealso{
+\link{gpu_solve}, \link{gpu_array-multivariate}
 }

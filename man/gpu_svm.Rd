@@ -33,10 +33,9 @@ gpu_svm(x, ...)
 \method{gpu_svm}{formula}(formula, data = NULL, ..., scale = TRUE, weights = NULL, subset = NULL)
 }
 \arguments{
-\item{x}{Inputs, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}. For \code{plot()},
-a fit.}
+\item{x}{Inputs, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}.}
 
-\item{...}{For a formula, the other arguments. Otherwise nothing.}
+\item{...}{For a formula, the other arguments. Otherwise not used.}
 
 \item{y}{A factor, strings or logicals to classify, numbers for regression, or \code{NULL} for
 one-class.}
@@ -80,13 +79,12 @@ there is a choice to make, and else 0. Folds are random, and balanced in the cla
 in the scaling.}
 
 \item{precision}{\code{"double"} or \code{"single"}, for the kernel's values. The default is single for a
-single \code{gpu_array} \code{x}. Otherwise it is double, except that training takes single where its
-rounding stays well below \code{tolerance}.}
+single \code{gpu_array} \code{x}. Otherwise it is double, except that training takes single precision
+where its rounding stays well below \code{tolerance}.}
 
-\item{na.action}{A function: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
+\item{na.action}{What to do with incomplete rows: \code{\link[=na.fail]{na.fail()}}, \code{\link[=na.omit]{na.omit()}} or \code{\link[=na.exclude]{na.exclude()}}.}
 
-\item{formula, data, subset}{A formula, a data frame and the rows to use, as in
-\link{cudastat-models}. Use \code{cbind()} on the left for several responses.}
+\item{formula, data, subset}{A formula, a data frame and the rows to use: see \link{cudastat-models}.}
 }
 \value{
 A list of class \code{gpu_svm}, for \code{\link[=predict.gpu_svm]{predict.gpu_svm()}}, with:
@@ -106,8 +104,9 @@ classes or the mean squared error, and its standard error \code{se}. For the bes
 }
 \description{
 Classification with any number of classes, regression and novelty detection, with the arguments,
-defaults and fields of \code{e1071::svm()}. Classes meet in pairs and vote. All pairs, folds and costs
-are solved together, and memory stays bounded however many rows there are.
+defaults and fields of \code{e1071::svm()}. Several classes are handled one against one, with a vote.
+All pairs, folds and costs are solved together, and memory stays bounded however many rows there
+are.
 }
 \details{
 Unlike e1071's, a pair's decision value is positive for the earlier level of \code{y}, whatever the
@@ -124,4 +123,7 @@ plot(fit)
 
 plot(gpu_svm(dist ~ speed, cars, kernel = kernel_matern(lengthscale = 2)))
 plot(gpu_svm(faithful, nu = 0.1))
+}
+\seealso{
+\code{\link[=predict.gpu_svm]{predict.gpu_svm()}}, \link{gpu_kernel}
 }

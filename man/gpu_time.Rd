@@ -21,3 +21,6 @@ The GPU works while R goes on, and elementwise arithmetic waits until its value 
 x <- runif(1e5)
 gpu_time(gpu_array(x))
 }
+\seealso{
+\code{\link[=gpu_memory]{gpu_memory()}}, \link{gpu_array-arithmetic}
+}

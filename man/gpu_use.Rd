@@ -31,7 +31,8 @@ An array made on one device can be used on another, at the cost of a copy.
 }
 \details{
 Under \code{"auto"}, \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_gmm]{gpu_gmm()}}, \code{\link[=gpu_mlp]{gpu_mlp()}}, \code{\link[=gpu_gp]{gpu_gp()}} and their \code{predict()}
-methods give small problems on plain data, such as \code{iris}, to the CPU, which need not compile.
+methods run small problems on plain data, such as \code{iris}, on the CPU, which finishes them before
+the GPU's code could be compiled.
 }
 \examples{
 gpu_available()

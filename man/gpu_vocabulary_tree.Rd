@@ -59,11 +59,13 @@ For \code{type = "documents"}, the rows of one query.}
 \item{type}{\code{"leaf"} or \code{"documents"}.}
 }
 \value{
-A list of class \code{gpu_vocabulary_tree}, with \code{leaf}, that of each row; \code{centers}, a row
-for each node, level after level, so that the leaves come last; \code{branching}; \code{depth}; \code{levels},
-a data frame of each level's \code{nodes}, how many are \code{used}, its sum of squares \code{withinss},
-\code{iter} and \code{converged}; and the \code{index} of documents. The children of the \code{i}th node of a level
-are \code{(i - 1) * branching + 1:branching} of the next. \code{coef()} gives the leaves' centres.
+A list of class \code{gpu_vocabulary_tree}, with \code{leaf}, the leaf of each row; \code{centers}, a
+row for each node, level after level, so that the leaves come last; \code{branching}; \code{depth};
+\code{levels}, a data frame of each level's \code{nodes}, how many are \code{used}, its sum of squares
+\code{withinss}, \code{iter} and \code{converged}; and the \code{index} of documents. The children of the \code{i}th
+node of a level are \code{(i - 1) * branching + 1:branching} of the next. \code{coef()} gives the leaves'
+centres, and \code{summary()} gives \code{levels}. \code{plot()} draws the sizes of the leaves and each
+level's sum of squares; \code{which = "leaves"} or \code{"objective"} picks one.
 
 \code{predict()} returns each row's leaf, \code{NA} for an incomplete row; or a data frame of each
 \code{document} and its \code{score}, best first.
@@ -78,9 +80,9 @@ quantised for retrieval.
 A document is a set of rows, such as the descriptors of one image. It is described by how many of
 them pass through each node, times the node's inverse document frequency,
 \verb{log(documents / documents that reach it)}, scaled to sum to one. A query is described likewise,
-and a document's score is the sum over nodes of the lesser of the two: 1 for the same words, and
-0 for none in common that tell documents apart. \code{gpu_index_documents()} gives a tree other
-documents than those that it was grown from.
+and a document's score is the sum over nodes of the lesser of the two: 1 if they have the same
+words, and 0 if they share only nodes that every document reaches. \code{gpu_index_documents()}
+returns the tree with an index of new documents, in place of those that it was grown from.
 }
 \examples{
 # Twenty "images", each with fifty descriptors of its own.
@@ -92,4 +94,7 @@ tree
 
 query <- descriptors[image == "G", ] + rnorm(50 * 8, sd = 0.1)
 head(predict(tree, query, type = "documents"), 3)
+}
+\seealso{
+\code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_keypoints]{gpu_keypoints()}}, \code{\link[=gpu_scene]{gpu_scene()}}
 }

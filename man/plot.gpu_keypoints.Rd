@@ -27,3 +27,6 @@ with a spoke for its orientation if it has one.
 \examples{
 plot(gpu_keypoints(volcano), volcano, col = "red")
 }
+\seealso{
+\code{\link[=gpu_keypoints]{gpu_keypoints()}}, \code{\link[=gpu_match]{gpu_match()}}
+}

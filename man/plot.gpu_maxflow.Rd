@@ -48,3 +48,6 @@ with the nearest brightest. Pixel \verb{[i, j]} is at \code{x = j}, \code{y = i}
 summit <- gpu_maxflow(150 - volcano, wulff_disc(20))
 plot(summit, volcano, border = "blue", col = terrain.colors(50))
 }
+\seealso{
+\code{\link[=show_image]{show_image()}}
+}

@@ -38,10 +38,10 @@ and \code{rule} (or \code{itemset}), their positions in \code{newdata} and \code
 \code{object}.
 }
 \description{
-\code{predict()} finds the rules that fire for each new basket, which are those whose left side it
-holds; or the itemsets that it holds. \code{plot()} shows support against confidence, and the
-strongest rules as a graph. All methods go by the rows that the table has now, so take and sort
-rows first.
+\code{predict()} finds the rules that \emph{fire} for each new basket: those whose left side the basket
+contains. For itemsets, it finds those that the basket contains. \code{plot()} shows support against
+confidence, and the strongest rules as a graph. All methods use the table's current rows, so
+filter and sort it first.
 }
 \details{
 \code{tidy()} gives the plain table. \code{augment()} adds the first row that fires to a data frame or
@@ -57,4 +57,7 @@ rules <- gpu_apriori(baskets, support = 0.4, confidence = 0.6)
 predict(rules, list("butter", c("bread", "jam")), novel = TRUE)
 summary(rules)
 plot(rules)
+}
+\seealso{
+\code{\link[=gpu_apriori]{gpu_apriori()}}, \link{cudastat-models}
 }

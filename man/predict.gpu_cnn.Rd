@@ -30,7 +30,7 @@ of a convolution, blue below zero and red above, with a filter's input channels 
 \code{"maps"} draws what each of its filters makes of \code{image}, before pooling; and \code{"loss"} draws
 the learning curves. The default is \code{"maps"} if there is an \code{image}, and else \code{"filters"}.}
 
-\item{...}{For \code{plot()}, graphical parameters. Otherwise nothing.}
+\item{...}{For \code{plot()}, graphical parameters. Otherwise not used.}
 
 \item{image}{One image of the fit's size.}
 
@@ -43,7 +43,7 @@ filter or unit, with its bias in the first row. The rest of a column runs over t
 channels, then its rows, then its columns.
 }
 \description{
-Methods for the result of \code{\link[=gpu_cnn]{gpu_cnn()}}.
+Predictions, weights and plots for a fit of \code{\link[=gpu_cnn]{gpu_cnn()}}.
 }
 \examples{
 set.seed(1)
@@ -53,4 +53,7 @@ fit <- gpu_cnn(images, roughness, filters = 4, hidden = 0, epochs = 10)
 predict(fit, images[, , 1:2])
 plot(fit)
 plot(fit, image = images[, , 1])
+}
+\seealso{
+\code{\link[=gpu_cnn]{gpu_cnn()}}, \link{cudastat-models}
 }

@@ -27,8 +27,8 @@ model ringed.}
 \code{predict()} returns numbers or a factor, with \code{NA} for an incomplete row.
 }
 \description{
-\code{print()} shows the model's code, and \code{summary()} adds its front and its errors. \code{tidy()} gives
-the front. See \link{cudastat-models} for the other methods.
+\code{print()} shows the model's code, and \code{summary()} adds its errors and its Pareto front: the best
+model of each size. \code{tidy()} gives the front. See \link{cudastat-models} for the other methods.
 }
 \examples{
 set.seed(1)
@@ -37,4 +37,7 @@ summary(fit)
 plot(fit)
 predict(fit, data.frame(wt = 3, hp = 150))
 predict(fit, data.frame(wt = 3, hp = 150), size = 1)
+}
+\seealso{
+\code{\link[=gpu_evolve]{gpu_evolve()}}, \link{cudastat-models}
 }

@@ -52,3 +52,6 @@ predict(fit, data.frame(eruptions = 3, waiting = 65), type = "prob")
 simulate(fit, 3, seed = 1)
 plot(fit)
 }
+\seealso{
+\code{\link[=gpu_gmm]{gpu_gmm()}}, \link{cudastat-models}
+}

@@ -29,11 +29,14 @@ the root mean square distance from its centre.
 \code{predict()} gives each row's nearest centre. \code{plot()} shows a sample of the rows by cluster, and
 the fall of the sum of squares; data of more than two columns are shown along the two directions
 in which the centres differ most. \code{summary()} tabulates the clusters, and \code{coef()} gives the
-centres. \link[stats:kmeans]{fitted()} is that of any k-means result.
+centres. \link[stats:kmeans]{fitted()} works as for any k-means result.
 }
 \examples{
 fit <- gpu_kmeans(faithful, 2)
 predict(fit, data.frame(waiting = c(50, 85), eruptions = c(2, 4.5)))
 summary(fit)
 plot(fit, "clusters")
+}
+\seealso{
+\code{\link[=gpu_kmeans]{gpu_kmeans()}}, \link{cudastat-models}
 }

@@ -37,7 +37,7 @@ regression, which for a classifier means \code{"prob"}. For \code{plot()}, \code
 curves and \code{"weights"} draws each unit of the first layer as an image of its weights from the
 standardised inputs, blue below zero and red above.}
 
-\item{...}{For \code{plot()}, graphical parameters. Otherwise nothing.}
+\item{...}{For \code{plot()}, graphical parameters. Otherwise not used.}
 
 \item{dim}{Two whole numbers: the height and width of an image. The default is as near to a
 square as the number of inputs allows.}
@@ -50,13 +50,13 @@ square as the number of inputs allows.}
 \value{
 \code{predict()} gives a factor, a matrix of probabilities with a column for each class, or
 responses: a vector for one and a matrix for several. An incomplete row gives \code{NA}. \code{fitted()}
-gives probabilities or responses, and \code{residuals()} what the data exceed them by. \code{coef()}
-gives a matrix for each layer, on the scale of the data, in a list such as \code{start} takes.
-\code{summary()} gives a list whose \code{training} and \code{validation} each hold \code{rows}, and either the
-\code{confusion} table and \code{accuracy}, or the \code{rmse}; the last two heed case weights.
+gives probabilities or responses, and \code{residuals()} the data minus those. \code{coef()} gives a
+matrix for each layer, on the scale of the data, in a list such as \code{start} takes. \code{summary()}
+gives a list whose \code{training} and \code{validation} each hold \code{rows}, and either the \code{confusion}
+table and \code{accuracy}, or the \code{rmse}; the last two use the case weights.
 }
 \description{
-Methods for the result of \code{\link[=gpu_mlp]{gpu_mlp()}}.
+Predictions, weights, summaries and plots for a fit of \code{\link[=gpu_mlp]{gpu_mlp()}}.
 }
 \examples{
 fit <- gpu_mlp(Species ~ ., iris, hidden = 4, epochs = 50)
@@ -64,4 +64,7 @@ predict(fit, iris[c(1, 51, 101), ])
 summary(fit)$training$accuracy
 coef(fit)$hidden1
 plot(fit)
+}
+\seealso{
+\code{\link[=gpu_mlp]{gpu_mlp()}}, \link{cudastat-models}
 }

@@ -80,22 +80,22 @@
 \item{type}{A string. To predict, \code{"hidden"} or \code{"reconstruction"}. To simulate, \code{"sample"} for
 draws of the visible units, or \code{"mean"} for their means given the last hidden state.}
 
-\item{layer}{A count: which hidden layer, by default the top one.}
+\item{layer}{A whole number: which hidden layer, by default the top one.}
 
-\item{...}{Graphical parameters, for \code{plot()}. Otherwise nothing.}
+\item{...}{Graphical parameters, for \code{plot()}. Otherwise not used.}
 
-\item{nsim}{A count: the rows to draw, each from a chain of its own.}
+\item{nsim}{A whole number: the rows to draw, each from a chain of its own.}
 
 \item{seed}{\code{NULL} or a whole number, as in \code{\link[=simulate]{simulate()}}.}
 
-\item{steps}{A count: the steps of each chain.}
+\item{steps}{A whole number: the steps of each chain.}
 
 \item{which}{One or more of \code{"filters"}, \code{"samples"} and \code{"history"}.}
 
-\item{count}{A count: the most images to show.}
+\item{count}{A whole number: the most images to show.}
 
-\item{shape}{Two counts: the rows and columns of an image, which is filled row by row. By default
-it is a square, where the number of columns allows.}
+\item{shape}{Two whole numbers: the rows and columns of an image, which is filled row by row. By
+default it is a square, where the number of columns allows.}
 }
 \value{
 \code{predict()} and \code{simulate()} return a plain matrix with a row for each case; an
@@ -103,14 +103,17 @@ incomplete row of \code{newdata} gives \code{NA}. \code{coef()} returns a matrix
 for each hidden unit, and for a deep model a list of them.
 }
 \description{
-\code{predict()} gives the chances that hidden units are on, or the data as the model rebuilds them
-from those. \code{simulate()} draws new rows by Gibbs sampling. \code{coef()} gives weights as \code{\link[=gpu_mlp]{gpu_mlp()}}
-takes them. \code{plot()} shows the strongest filters of the first layer, samples, or the error of
-each epoch. For \code{logLik()}, see \code{\link[=gpu_log_partition]{gpu_log_partition()}}.
+\code{predict()} gives the probabilities that hidden units are on, or the data as the model rebuilds
+them from those. \code{simulate()} draws new rows by Gibbs sampling. \code{coef()} gives weights as
+\code{\link[=gpu_mlp]{gpu_mlp()}} takes them. \code{plot()} shows the strongest filters of the first layer, samples, or the
+error of each epoch. For \code{logLik()}, see \code{\link[=gpu_log_partition]{gpu_log_partition()}}.
 }
 \examples{
 set.seed(1)
 fit <- gpu_rbm(iris[1:4], hidden = 8, visible = "gaussian", epochs = 100)
 predict(fit, iris[c(1, 101), ], type = "reconstruction")
 simulate(fit, 3, steps = 100)
+}
+\seealso{
+\code{\link[=gpu_rbm]{gpu_rbm()}}, \link{cudastat-models}
 }

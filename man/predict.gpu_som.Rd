@@ -22,7 +22,7 @@ otherwise not used.}
 unless \code{classes} or \code{variables} is given.
 \itemize{
 \item \code{"umatrix"}: the mean distance from a unit's code to those of the units that touch it. Dark
-ridges part clusters.
+ridges separate clusters.
 \item \code{"counts"}: its number of rows.
 \item \code{"planes"}: its code, in a panel for each of \code{variables}.
 \item \code{"classes"}: the commonest of \code{classes} among its rows. The colour fills as much of the unit
@@ -49,4 +49,7 @@ summary(map)
 plot(map)
 plot(map, "planes")
 plot(map, classes = iris$Species)
+}
+\seealso{
+\code{\link[=gpu_som]{gpu_som()}}, \link{cudastat-models}
 }

@@ -3,7 +3,7 @@
 \name{predict.gpu_svm}
 \alias{predict.gpu_svm}
 \alias{plot.gpu_svm}
-\title{Predictions and plots of a support vector machine}
+\title{Use a support vector machine}
 \usage{
 \method{predict}{gpu_svm}(
   object,
@@ -46,11 +46,14 @@ vectors ringed. Otherwise it shows each row's margin: the least decision value i
 own class.
 }
 \description{
-Predictions and plots of a support vector machine
+Predictions and plots for a fit of \code{\link[=gpu_svm]{gpu_svm()}}.
 }
 \examples{
 fit <- gpu_svm(Species ~ Petal.Length + Petal.Width, iris)
 table(predict(fit), iris$Species)
 predict(fit, iris[c(1, 71), ], type = "decision")
 plot(fit)
+}
+\seealso{
+\code{\link[=gpu_svm]{gpu_svm()}}, \link{cudastat-models}
 }

@@ -29,3 +29,6 @@ show_image(volcano, col = hcl.colors(50), main = "Maunga Whau")
 top <- which(volcano == max(volcano), arr.ind = TRUE)
 points(top[, "col"], top[, "row"], pch = 3)
 }
+\seealso{
+\code{\link[=gpu_convolve]{gpu_convolve()}}, \code{vignette("images", package = "cudastat")}
+}

@@ -23,3 +23,6 @@ sets <- gpu_apriori(list(c("salt, fine", "oil"), "oil"), target = "itemsets")
 sets$items
 split_itemsets(sets$items)
 }
+\seealso{
+\code{\link[=gpu_apriori]{gpu_apriori()}}
+}

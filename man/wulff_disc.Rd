@@ -41,7 +41,7 @@ its axes costs the radius of that axis.
 in three dimensions. The step from a pixel to the next has the first pixel's \code{rise} and \code{fall}.
 }
 
-Dimension 1 goes down the rows, and dimension 2 along the columns. Any number may vary by pixel:
+Dimension 1 is the row index, and dimension 2 the column index. Any number may vary by pixel:
 give an array with the dimensions of \code{cost}. For a volume, a matrix serves for every slice.
 }
 \examples{
@@ -52,4 +52,7 @@ wulff_box(rise = c(25, 10), fall = c(100, 70))
 down <- gpu_shift(volcano, c(1, 0)) - volcano
 right <- gpu_shift(volcano, c(0, 1)) - volcano
 wulff_ellipse(c(1, 10), angle = atan2(right, down))
+}
+\seealso{
+\code{\link[=gpu_maxflow]{gpu_maxflow()}}
 }
