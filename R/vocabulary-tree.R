@@ -29,8 +29,8 @@
 #'   row for each node, level after level, so that the leaves come last; `branching`; `depth`;
 #'   `levels`, a data frame of each level's `nodes`, how many are `used`, its sum of squares
 #'   `withinss`, `iter` and `converged`; and the `index` of documents. The children of the `i`th
-#'   node of a level are `(i - 1) * branching + 1:branching` of the next. `coef()` gives the leaves'
-#'   centres, and `summary()` gives `levels`. `plot()` draws the sizes of the leaves and each
+#'   node of a level are `(i - 1) * branching + 1:branching` of the next. `coef()` gives the centres
+#'   of the leaves, and `summary()` gives `levels`. `plot()` draws the sizes of the leaves and each
 #'   level's sum of squares; `which = "leaves"` or `"objective"` picks one.
 #'
 #'   `predict()` returns each row's leaf, `NA` for an incomplete row; or a data frame of each

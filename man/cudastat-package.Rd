@@ -16,23 +16,21 @@ is one, and otherwise on the CPU. A script gives the same answers, to rounding, 
 }
 \details{
 Models take ordinary data frames, matrices and formulas. For arithmetic of your own, put the data
-in a \code{\link[=gpu_array]{gpu_array()}} and go on writing R. Memory is freed for you.
-}
-\section{Where to look}{
-\tabular{ll}{
+in a \code{\link[=gpu_array]{gpu_array()}} and go on writing R. Memory is freed for you.\tabular{ll}{
    For \tab See \cr
-   arrays and linear algebra \tab \code{\link[=gpu_array]{gpu_array()}}, \link{gpu_products}, \link{gpu_solve}, \code{\link[=gpu_sparse]{gpu_sparse()}} \cr
-   what all models share \tab \link{cudastat-models}, \link{cudastat-input} \cr
-   regression and curves \tab \code{\link[=gpu_lm]{gpu_lm()}}, \code{\link[=gpu_glm]{gpu_glm()}}, \code{\link[=gpu_nls]{gpu_nls()}} \cr
+   arrays, algebra \tab \code{\link[=gpu_array]{gpu_array()}}, \link{gpu_products}, \link{gpu_solve}, \code{\link[=gpu_sparse]{gpu_sparse()}} \cr
+   all models \tab \link{cudastat-models}, \link{cudastat-input} \cr
+   regression \tab \code{\link[=gpu_lm]{gpu_lm()}}, \code{\link[=gpu_glm]{gpu_glm()}}, \code{\link[=gpu_nls]{gpu_nls()}} \cr
    simulation \tab \link{gpu_random}, \code{\link[=gpu_integrate]{gpu_integrate()}}, \code{\link[=gpu_boot]{gpu_boot()}} \cr
-   kernel methods \tab \code{\link[=gpu_gp]{gpu_gp()}}, \code{\link[=gpu_kde]{gpu_kde()}}, \code{\link[=gpu_svm]{gpu_svm()}}, \code{\link[=gpu_kernel_matrix]{gpu_kernel_matrix()}} \cr
+   kernel methods \tab \code{\link[=gpu_gp]{gpu_gp()}}, \code{\link[=gpu_kde]{gpu_kde()}}, \code{\link[=gpu_svm]{gpu_svm()}}, \link{gpu_kernel} \cr
    clustering \tab \code{\link[=gpu_kmeans]{gpu_kmeans()}}, \code{\link[=gpu_gmm]{gpu_gmm()}}, \code{\link[=gpu_som]{gpu_som()}} \cr
-   networks and features \tab \code{\link[=gpu_mlp]{gpu_mlp()}}, \code{\link[=gpu_cnn]{gpu_cnn()}}, \code{\link[=gpu_rbm]{gpu_rbm()}}, \code{\link[=gpu_nmf]{gpu_nmf()}} \cr
+   networks, features \tab \code{\link[=gpu_mlp]{gpu_mlp()}}, \code{\link[=gpu_cnn]{gpu_cnn()}}, \code{\link[=gpu_rbm]{gpu_rbm()}}, \code{\link[=gpu_nmf]{gpu_nmf()}} \cr
    rules \tab \code{\link[=gpu_apriori]{gpu_apriori()}}, \code{\link[=gpu_evolve]{gpu_evolve()}} \cr
    microscopy \tab \code{\link[=gpu_localize]{gpu_localize()}}, \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}} \cr
    images \tab \code{\link[=gpu_convolve]{gpu_convolve()}}, \code{\link[=gpu_maxflow]{gpu_maxflow()}}, \code{\link[=gpu_keypoints]{gpu_keypoints()}} \cr
-   your own model \tab \code{\link[=gpu_compile]{gpu_compile()}}, \code{\link[=gpu_iterate]{gpu_iterate()}}, \code{\link[=gpu_grad]{gpu_grad()}}, \code{\link[=gpu_module]{gpu_module()}} \cr
-   data larger than memory \tab \code{\link[=gpu_chunks]{gpu_chunks()}} \cr
+   your own model \tab \code{\link[=gpu_compile]{gpu_compile()}}, \code{\link[=gpu_iterate]{gpu_iterate()}}, \code{\link[=gpu_grad]{gpu_grad()}} \cr
+   your own CUDA C \tab \code{\link[=gpu_module]{gpu_module()}}, \code{\link[=gpu_launch]{gpu_launch()}} \cr
+   very large data \tab \code{\link[=gpu_chunks]{gpu_chunks()}} \cr
 }
 
 
@@ -40,7 +38,6 @@ The tutorials begin with \code{vignette("getting-started", package = "cudastat")
 installed with its vignettes. Attaching the package \link[=cudastat-masks]{masks some functions of R},
 which behave as before on ordinary data.
 }
-
 \section{Words used in these pages}{
 
 \itemize{
@@ -95,8 +92,8 @@ The package's errors have the class \code{cudastat_error}, and also \verb{cudast
    \code{compile} \tab code for the GPU does not compile \cr
    \code{recording} \tab a function does something that \code{\link[=gpu_compile]{gpu_compile()}} cannot record \cr
    \code{gradient} \tab \code{\link[=gpu_grad]{gpu_grad()}} has met an operation with no gradient \cr
-   \code{fork} \tab CUDA was used after a fork: use \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, not \code{mclapply()} \cr
-   \code{lost} \tab a fault has killed the CUDA context: restart R to use the card again \cr
+   \code{fork} \tab CUDA was used after a fork, as by \code{mclapply()}: use a cluster \cr
+   \code{lost} \tab a fault has killed the CUDA context: restart R \cr
    \code{worker} \tab a worker of a cluster has failed \cr
    \code{internal} \tab a bug in cudastat \cr
 }

@@ -63,8 +63,8 @@ A list of class \code{gpu_vocabulary_tree}, with \code{leaf}, the leaf of each r
 row for each node, level after level, so that the leaves come last; \code{branching}; \code{depth};
 \code{levels}, a data frame of each level's \code{nodes}, how many are \code{used}, its sum of squares
 \code{withinss}, \code{iter} and \code{converged}; and the \code{index} of documents. The children of the \code{i}th
-node of a level are \code{(i - 1) * branching + 1:branching} of the next. \code{coef()} gives the leaves'
-centres, and \code{summary()} gives \code{levels}. \code{plot()} draws the sizes of the leaves and each
+node of a level are \code{(i - 1) * branching + 1:branching} of the next. \code{coef()} gives the centres
+of the leaves, and \code{summary()} gives \code{levels}. \code{plot()} draws the sizes of the leaves and each
 level's sum of squares; \code{which = "leaves"} or \code{"objective"} picks one.
 
 \code{predict()} returns each row's leaf, \code{NA} for an incomplete row; or a data frame of each
