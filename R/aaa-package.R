@@ -46,7 +46,7 @@
 #'   ask for that, with `as.vector()`, `as.matrix()` or the like. Use it to find why a script is
 #'   slow.
 #' * `cudastat.chunk_size`: the most rows or fits that batched work takes at once. The default suits
-#'   the free memory. Results do not depend on it, beyond rounding or a solver's tolerance.
+#'   the free memory. Results do not depend on it, beyond rounding.
 #'
 #' @section Environment variables:
 #' * `CUDASTAT_DEVICE`: the device to start with, as for [gpu_use()].

@@ -65,10 +65,14 @@ facts_of.gpu_apriori <- function(object, digits = 4) {
   )
   least <- unlist(record[c("support", if (is_rules) "confidence", if (record$lift > 0) "lift")])
   table <- plain_table(object)
+  delayedAssign("summary", mined_summary(table, is_rules))
+  rows <- count_of(nrow(object), noun)
+  # Rows that were taken from a table no longer have automatic names.
+  if (.row_names_info(object) > 0) rows <- paste0(sub(" .*", " of the ", rows), noun, "s")
   model_facts(
     heading = c(
       paste0(
-        count_of(nrow(object), noun), " from ", count_of(record$nobs, "basket"), "; ",
+        rows, " from ", count_of(record$nobs, "basket"), "; ",
         paste(names(least), "at least", vapply(least, format, "", digits = digits), collapse = ", ")
       ),
       if (record$stopped) paste("A callback stopped the search at", count_of(record$maxlen, "item"))
@@ -76,7 +80,8 @@ facts_of.gpu_apriori <- function(object, digits = 4) {
     nobs = record$nobs,
     preview = if (nrow(table) > 0) table,
     glance = c(record["target"], rows = nrow(table), as.list(least)),
-    summary = mined_summary(table, is_rules),
+    summary = summary,
+    shown = lapply(summary, as.array), # so that a lone count keeps its name
     tidy = function() table,
     keeps_rows = FALSE,
     augment = function(newdata) {

@@ -20,6 +20,8 @@
 #'     A number above 0 means that the basket holds the item;
 #'   * a data frame. A factor or text gives items such as `colour=red`, and a column that is
 #'     logical, or 0 and 1, gives its own name;
+#'   * a contingency table of three or more dimensions, with a basket for each case that it counts,
+#'     up to ten million. A table of two is read as a matrix, unless it is the `data` of a formula;
 #'   * `transactions`, of the package arules;
 #'   * [gpu_chunks()] of any of those, which are read about once for each level;
 #'   * [gpu_baskets()], to mine the same baskets several times.
@@ -43,8 +45,9 @@
 #'   result is what that level as `maxlen` would give, and says so when printed.
 #' @param na.action What to do with a basket that has `NA`: a function or its name. [na.fail()]
 #'   refuses it, [na.omit()] leaves it out, and [na.pass()] keeps its other items.
-#' @param formula,data,subset A formula, a data frame, and the rows to use. `~ a + b` picks columns,
-#'   and `y ~ .` finds the rules that have `y` on their right and the others on their left.
+#' @param formula,data,subset A formula, a data frame or a contingency table, and the rows to use.
+#'   `~ a + b` picks columns, and `y ~ .` finds the rules that have `y` on their right and the
+#'   others on their left.
 #' @param ... For the formula method, the arguments of the default method.
 #' @return A data frame of class `gpu_apriori`, which keeps its methods when you take or sort rows.
 #'   * Itemsets have `items`, `count` and `support`. They are sorted by size, and then by decreasing
@@ -63,9 +66,7 @@
 #' gpu_apriori(baskets, support = 0.4)
 #' gpu_apriori(baskets, support = 0.4, target = "maximal")
 #'
-#' counts <- as.data.frame(Titanic)
-#' people <- counts[rep(seq_len(nrow(counts)), counts$Freq), 1:4]
-#' gpu_apriori(Survived ~ ., people, support = 0.01, confidence = 0.9)
+#' gpu_apriori(Survived ~ ., Titanic, support = 0.01, confidence = 0.9)
 #' @export
 gpu_apriori <- function(x, ...) UseMethod("gpu_apriori", dispatch_object(x, ...))
 
@@ -109,6 +110,7 @@ gpu_apriori.default <- function(x, support = 0.1, confidence = 0.8, minlen = 1, 
 gpu_apriori.formula <- function(formula, data = NULL, ..., subset = NULL) {
   if (missing(formula)) abort("Give the formula first, or as `formula`.")
   if (!inherits(formula, "formula")) refuse(formula, "formula", "a formula")
+  if (is.table(data)) data <- counted_rows(data, "data")
   if (is.matrix(data)) data <- as_table(data)
   if (is_chunks(data) || !(is.null(data) || is.list(data))) refuse(data, "data", "a data frame")
   terms <- as_argument_errors(terms(formula, data = data, simplify = TRUE))

@@ -24,6 +24,9 @@ distinct_values <- function(x) {
     values <- sort(unique(x), na.last = TRUE)
     return(new_groups(gpu_array(match(x, values)), values))
   }
+  if (is_recorded(x)) {
+    refuse_read(list(x), "List the groups, as in `tapply(x, factor(z, 1:k), sum, default = 0)`.")
+  }
   x <- with_shape(x)
   limits <- summarise(x, "range", FALSE)
   if (!anyNA(limits)) {

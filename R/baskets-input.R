@@ -4,6 +4,7 @@
 
 read_baskets <- function(x, na.action, arg = "x") {
   if (is_gpu_array(x)) x <- as_plain(x)
+  if (is.table(x) && length(dim(x)) > 2) x <- counted_rows(x, arg)
   read <- if (isS4(x) && !is.null(attr(x, "itemInfo"))) {
     transaction_baskets(x)
   } else if (isS4(x) && is(x, "Matrix")) {
@@ -20,6 +21,15 @@ read_baskets <- function(x, na.action, arg = "x") {
   read$names <- enc2utf8(as.character(read$names))
   if (!all(validUTF8(read$names))) abort("`", arg, "` has an item whose name is not valid text.")
   without_incomplete_baskets(read, na.action, arg)
+}
+
+# A contingency table as a data frame, with a row for each case that it counts.
+counted_rows <- function(x, arg) {
+  if (!is.numeric(x) || !isTRUE(all(x >= 0 & x %% 1 == 0)) || sum(x + 0) > 1e7) {
+    abort("The counts of `", arg, "` must be whole numbers, at least 0 and at most 1e7 in all.")
+  }
+  cells <- expand.grid(dimnames(provideDimnames(x)))
+  list2DF(lapply(cells, rep, as.vector(x)))
 }
 
 starts_of <- function(sizes) {

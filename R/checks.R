@@ -98,7 +98,6 @@ check_precision <- function(precision, ..., default = "double") {
   common_precision(list(...), default)
 }
 
-# Refuses what a method's `...` would swallow, such as a misspelt argument.
 # What callers pass to any model's method, with the values that ask for what ours do anyway.
 usual_method_arguments <- list(
   coef = list(complete = c(TRUE, FALSE)), vcov = list(complete = c(TRUE, FALSE)),
@@ -112,23 +111,34 @@ check_method_dots <- function(generic, ...) {
     if (!isTRUE(given[[name]] %in% usual[[name]])) {
       refuse(given[[name]], name, paste(vapply(usual[[name]], deparse, ""), collapse = " or "))
     }
-    given[[name]] <- NULL
   }
-  do.call(check_dots_empty, given, quote = TRUE)
+  refuse_unused(substitute(list(...)), names(usual))
 }
 
 check_digits <- function(digits) check_count(digits, max = 22)
 
 # Printing a list hands print.default()'s arguments to each element, whatever it is.
 check_print_dots <- function(...) {
-  given <- list(...)
-  given[names(formals(print.default))] <- NULL
-  do.call(check_dots_empty, given, quote = TRUE)
+  refuse_unused(substitute(list(...)), names(formals(print.default)))
 }
 
+# Refuses what a method's `...` would swallow, such as a misspelt argument.
 check_dots_empty <- function(...) {
   if (...length() > 0) {
-    named <- setdiff(...names(), c("", NA))
-    abort("Unused argument", if (length(named)) paste0(": `", named[1], "`"), ".")
+    is_fitted <- identical(parent.frame()$.Generic, "fitted")
+    refuse_unused(substitute(list(...)), hint = if (is_fitted) " For new data, use `predict()`.")
   }
+}
+
+# Refuses an argument of the call `dots` that is not `known`: by its name, or else as it was typed.
+refuse_unused <- function(dots, known = NULL, hint = NULL) {
+  dots <- as.list(dots)[-1]
+  unused <- dots[!(names(dots) %||% character(length(dots))) %in% known]
+  if (length(unused) == 0) {
+    return(invisible())
+  }
+  code <- if (is.language(unused[[1]])) deparse(unused[[1]], nlines = 1)
+  typed <- c(setdiff(names(unused), ""), code)
+  shown <- if (length(typed)) paste0("`", typed[1], "`") else describe_value(unused[[1]])
+  abort("Unused argument: ", if (shown == "``") "an empty one" else shown, ".", hint)
 }

@@ -26,9 +26,13 @@ as_argument_errors <- function(code) {
 user_call <- function() {
   namespace <- topenv()
   for (frame in seq_len(sys.nframe())) {
-    by_mask <- "on_device" %in% all.names(sys.call(frame)[[1]])
-    if (by_mask || identical(environment(sys.function(frame)), namespace)) {
-      call <- sys.call(if (by_mask) sys.parents()[frame] else frame)
+    f <- sys.function(frame)
+    head <- sys.call(frame)[[1]]
+    # A mask calls the package by this name. A compiled or fused function holds the closure itself.
+    is_inner <- "on_device" %in% all.names(head) || is.function(head) &&
+      !identical(environment(f), namespace) && identical(topenv(environment(f)), namespace)
+    if (is_inner || identical(environment(f), namespace) || inherits(f, "gpu_function")) {
+      call <- sys.call(if (is_inner) sys.parents()[frame] else frame)
       if (!is.language(call[[1]]) || identical(call[[1]], quote(abort_engine))) {
         return(NULL)
       }

@@ -49,14 +49,14 @@ check_finite <- function(x, arg = deparse(substitute(x)), hint = "") {
   survey <- survey_columns(x)
   if (survey$bad_row > 0) {
     value <- .subset2(x, (survey$bad_col - 1) * NROW(x) + survey$bad_row)
-    place <- describe_place(x, survey$bad_row, survey$bad_col)
+    place <- describe_place(x, survey$bad_row, survey$bad_col, arg)
     abort("`", arg, "` has ", format(value), place, ".", if (is.na(value)) hint)
   }
   survey
 }
 
-describe_place <- function(x, row, column) {
-  name <- colnames(x)[column]
+describe_place <- function(x, row, column, arg = NULL) {
+  name <- if (!identical(colnames(x), arg)) colnames(x)[column]
   label <- if (isTRUE(nzchar(name))) paste0("`", name, "`") else sprintf("%.0f", column)
   paste0(sprintf(" in row %.0f", row), if (NCOL(x) > 1 || !is.null(name)) paste(", column", label))
 }
@@ -77,10 +77,10 @@ model_data <- function(x, ..., na.action = na.fail, arg = "x", units = column_un
   if (!is.null(omitted)) data[given] <- lapply(data[given], take_rows, -as.vector(omitted))
 
   hint <- " Use `na.action = na.omit` to leave out incomplete rows."
-  survey <- check_finite(data$x, arg, hint)
+  survey <- check_finite(data$x, as_typed(arg), hint)
   for (name in given[-1]) {
     part <- data[[name]]
-    check_finite(if (is_numbers(part)) part else ifelse(is.na(part), NA, 0), name, hint)
+    check_finite(if (is_numbers(part)) part else ifelse(is.na(part), NA, 0), as_typed(name), hint)
   }
   c(data, list(survey = survey, units = units, na.action = omitted))
 }

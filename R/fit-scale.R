@@ -39,7 +39,9 @@ take_runs <- function(x, items, count) {
 
 join_columns <- function(tables) do.call(Map, c(list(c), lapply(unname(tables), as.list)))
 
-device_table <- function(columns, precision) gpu_array(do.call(cbind, columns), precision)
+device_table <- function(columns, precision, labels = NULL) {
+  gpu_array(`rownames<-`(do.call(cbind, columns), labels), precision)
+}
 
 # The search of a movie that is a list of arrays, with a run of frames for each worker.
 run_localize <- function(arguments, pieces, frames, cl) {
@@ -76,8 +78,9 @@ fit_chunks <- function(chunks, cl, name, data_arg, arguments, counter, env = bas
   keys <- names(model$layout$keys)
   if (length(keys)) model$layout$keys <- check_distinct_keys(list2DF(columns[keys]))
   if (!collect) {
+    labels <- group_labels(columns[keys])
     columns[c(keys, "spot", "curve")] <- NULL
-    return(device_table(columns, model$precision))
+    return(device_table(columns, model$precision, labels))
   }
   if (is.null(model$shape)) model$layout$fits <- sum(counts) else model$shape[3] <- sum(counts)
   if (!is.null(model$plan)) model$plan <- join_plans(lapply(models, `[[`, "plan"), counts)

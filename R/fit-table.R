@@ -49,8 +49,9 @@ fit_model <- function(table, fields = character(), columns = character()) {
 #' @param ... For `plot()`, graphical parameters; for `print()`, arguments of [print.data.frame()].
 #' @return `coef()` gives a matrix with a row for each fit, and `confint()` one with Wald limits
 #'   `<parameter>_lower` and `<parameter>_upper`: from Student's t for curves by least squares, else
-#'   from the normal. `summary()` gives a list with the counts of each `status`, and `estimates`:
-#'   quartiles of each parameter and its median standard error, over the fits that converged.
+#'   from the normal. Their rows are named by the `by` groups, or as the table's are. `summary()`
+#'   gives a list with the counts of each `status`, and `estimates`: quartiles of each parameter and
+#'   its median standard error, over the fits that converged.
 #' @seealso [gpu_nls_inference], [cudastat-models]
 #' @examples
 #' fits <- gpu_nls(rate ~ SSmicmen(conc, Vm, K), Puromycin, by = "state")
@@ -92,15 +93,28 @@ as.data.frame.gpu_fits <- function(x, ...) {
 #' @export
 coef.gpu_fits <- function(object, ...) {
   check_dots_empty(...)
-  parameters <- fit_model(object, columns = "status")$parameters
-  do.call(cbind, as.list(object)[parameters])
+  labelled_fits(fit_estimates(object), object)
 }
+
+fit_estimates <- function(table) {
+  do.call(cbind, as.list(table)[fit_model(table, columns = "status")$parameters])
+}
+
+# The matrix `x`, whose rows are those of `table`, named by their groups or as the table names them.
+labelled_fits <- function(x, table) {
+  keys <- as.list(table)[intersect(names(fit_model(table)$layout$keys), names(table))]
+  labels <- attr(table, "row.names")
+  `rownames<-`(x, group_labels(keys) %||% if (is.character(labels)) labels)
+}
+
+group_labels <- function(keys) if (length(keys)) do.call(paste, c(unname(keys), sep = "."))
 
 #' @rdname gpu_fits
 #' @export
 confint.gpu_fits <- function(object, parm = NULL, level = 0.95, ...) {
   check_dots_empty(...)
-  wald_limits(object, check_parm(parm, fit_model(object)$parameters), level, Inf)
+  parm <- check_parm(parm, fit_model(object)$parameters)
+  labelled_fits(wald_limits(object, parm, level, Inf), object)
 }
 
 wald_limits <- function(table, parm, level, df) {

@@ -68,7 +68,8 @@ plot_regression <- function(fit, band_at, ...) {
     steps <- axis_steps(x, 400)
     band <- as.matrix((band_at %||% predict)(object, steps))
     limits <- list(ylim = range(band, object$y[shown]))
-    plot_with(cbind(x[shown], object$y[shown]), c(axis_labels(x), style, limits), ...)
+    labels <- axis_labels(x, response_name(fit[["design"]]))
+    plot_with(cbind(x[shown], object$y[shown]), c(labels, style, limits), ...)
     if (ncol(band) == 3) {
       outline <- c(band[, 2], rev(band[, 3]))
       graphics::polygon(c(steps, rev(steps)), outline, col = "#2297E640", border = NA)

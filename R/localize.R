@@ -113,6 +113,15 @@ gpu_localize <- function(movie, size = 7, threshold = NULL, gain = 1, baseline =
   localize_frames(movie, search, collect, cl)
 }
 
+#' @export
+print.gpu_localizations <- function(x, ...) {
+  if (nrow(x) > 0) {
+    return(NextMethod())
+  }
+  writeLines("No spots. With a lower `threshold`, gpu_localize() finds fainter ones.")
+  invisible(x)
+}
+
 # The first pieces of a movie in chunks, as far as the sample of learn_optics() can go. With a
 # cluster, only its workers need be able to read them.
 opening_pieces <- function(chunks, cl) {
@@ -242,11 +251,8 @@ check_camera <- function(gain, baseline, read_variance, shape) {
 localize_settings <- function(...) {
   settings <- as.list(formals(gpu_fit_gauss2d))
   settings <- lapply(settings[setdiff(names(settings), c("spots", "weights", "cl"))], eval)
+  refuse_unused(substitute(list(...)), names(settings))
   given <- list(...)
-  unknown <- setdiff(names(given) %||% character(length(given)), names(settings))
-  if (length(unknown)) {
-    abort("Unused argument", if (nzchar(unknown[1])) paste0(": `", unknown[1], "`"), ".")
-  }
   choices <- settings[c("model", "estimator", "se")]
   settings[names(given)] <- given
   for (name in names(choices)) {

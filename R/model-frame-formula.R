@@ -16,7 +16,19 @@ read_formula <- function(formula, data, by_row = NULL, response = TRUE, design =
   })
   # One value for all rows is for the model to take or refuse.
   is_shared <- vapply(extras, is_number, NA) & names(extras) != "subset"
-  c(formula_data(formula, data, extras[!is_shared], response, design), extras[is_shared])
+  model <- formula_data(formula, data, extras[!is_shared], response, design)
+  method$.typed <- c(x = if (is.null(data)) "formula" else "data", y = response_name(model$design))
+  c(model, extras[is_shared])
+}
+
+response_name <- function(design) {
+  if (length(design$terms) == 3) deparse1(design$terms[[2]]) else "y"
+}
+
+# What an error calls a model's argument `arg`. The user of a formula never typed `x` or `y`.
+as_typed <- function(arg) {
+  typed <- dynGet(".typed", NULL)
+  if (arg %in% names(typed)) typed[[arg]] else arg
 }
 
 # The `fit` of a default method to what read_formula() gave, as the fit of its formula.

@@ -55,7 +55,9 @@ network_data <- function(x, y, weights, na.action, like = NULL, prefix = "") {
   )
   data$y_units <- units$y_units
   data["weights"] <- list(as.vector(check_weights(data$weights, arg[3])))
-  if (is.factor(data$y) && nlevels(data$y) < 2) abort("`y` must have at least two classes.")
+  if (is.factor(data$y) && nlevels(data$y) < 2) {
+    abort("`", as_typed("y"), "` must have at least two classes.")
+  }
 
   counted <- identity
   if (any(data$weights == 0)) {

@@ -27,7 +27,7 @@ root_row <- function(i, count) i + count * (seq_len(count) - 1)
 
 # For each fit, a row that holds the matrix L, column by column, where L L' is the covariance.
 covariance_roots <- function(table, model) {
-  estimates <- coef(table)
+  estimates <- fit_estimates(table)
   program <- curve_program(model, slopes = TRUE)
   free <- free_parameters(model$plan, table$curve)
   converged <- table$status == "converged"

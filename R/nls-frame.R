@@ -59,7 +59,7 @@ fit_keys <- function(table) {
 #' @exportS3Method generics::tidy
 tidy.gpu_nls <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
   check_dots_empty(...)
-  estimates <- coef(x)
+  estimates <- fit_estimates(x)
   terms <- colnames(estimates)
   errors <- lapply(paste0("se_", terms), function(name) x[[name]] %||% rep(NA_real_, nrow(x)))
   table <- data.frame(

@@ -101,7 +101,7 @@ logLik.gpu_nls <- function(object, ...) {
   deviance <- fit_column(object, "deviance")
   sum_points <- function(f) {
     program <- curve_program(model)
-    estimates <- coef(object)
+    estimates <- fit_estimates(object)
     c(by_table_blocks(object, model, !is.na(deviance), 1, function(curves, rows) {
       points <- curve_points(curves, program, estimates[rows, , drop = FALSE])
       rowSums(f(points$y, points$mu, points$weight))

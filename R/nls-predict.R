@@ -152,7 +152,7 @@ predict_curves <- function(table, model, frame, roots) {
   }
   predictors <- lapply(unname(model$terms), evaluate_term, frame$variables, layout, model$env)
   program <- curve_program(model, slopes = !is.null(roots))
-  estimates <- coef(table)
+  estimates <- fit_estimates(table)
   rows <- fit_rows(table, frame)
   fit <- numeric(length(rows))
   se <- if (!is.null(roots)) numeric(length(rows))

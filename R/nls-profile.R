@@ -7,10 +7,12 @@
 confint.gpu_nls <- function(object, parm = NULL, level = 0.95, method = c("wald", "profile"), ...) {
   check_dots_empty(...)
   parm <- check_parm(parm, fit_model(object)$parameters)
-  if (check_choice(method) == "wald") {
-    return(wald_limits(object, parm, level, scale_freedom(object)))
+  limits <- if (check_choice(method) == "wald") {
+    wald_limits(object, parm, level, scale_freedom(object))
+  } else {
+    `colnames<-`(profile_limits(object, parm, level), limit_names(parm))
   }
-  `colnames<-`(profile_limits(object, parm, level), limit_names(parm))
+  labelled_fits(limits, object)
 }
 
 profile_limits <- function(table, parm, level) {
@@ -20,7 +22,7 @@ profile_limits <- function(table, parm, level) {
   cutoff <- t_factor(level, scale_freedom(table))
   rise <- (cutoff * noise_scale(table, model))^2
   deviance <- fit_column(table, "deviance")
-  estimates <- coef(table)
+  estimates <- fit_estimates(table)
   count <- ncol(estimates)
   roots <- covariance_roots(table, model)
   wanted <- is.finite(rowSums(roots))

@@ -67,6 +67,7 @@
 #'   parameters, `se_<parameter>`, `nobs`, `deviance`, `iterations`, `status`, and `curve`, the
 #'   number of its column or group. It keeps the data, for its [methods][gpu_fits] and for
 #'   [inference][gpu_nls_inference].
+#'   With `collect = FALSE`, the `by` groups name the rows of the matrix.
 #' @seealso [gpu_fits], [gpu_nls_inference], [gpu_nls_starts],
 #'   `vignette("nonlinear-least-squares", package = "cudastat")`
 #' @examples
@@ -140,7 +141,7 @@ gpu_nls <- function(formula, data = NULL, start = NULL, by = NULL, ...,
   }
   table <- review_unconverged(table, plan, model, curves)
   if (!collect) {
-    return(with_shape(table, dim(table), list(NULL, columns)))
+    return(with_shape(table, dim(table), list(group_labels(layout$keys), columns)))
   }
   names(table) <- columns
   new_fit_table(

@@ -24,7 +24,7 @@ features_of <- function(points, rows) {
 svm_limits <- function() {
   numbers <- min(gpu_memory()$limit / 4, 2.5 * 2^30) / 8
   stored <- floor(sqrt(numbers))
-  set <- max(16, min(most_svm_variables, stored %/% 4, getOption("cudastat.chunk_size", Inf)))
+  set <- max(16, min(most_svm_variables, stored %/% 4))
   list(stored = stored, set = set, numbers = numbers)
 }
 

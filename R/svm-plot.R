@@ -2,16 +2,16 @@
 #' @export
 plot.gpu_svm <- function(x, which = if (NROW(x$tuning) > 1) "tuning" else "fit", ...) {
   check_svm(x)
-  draw_fit <- if (is_svm_regression(x$type)) {
-    function(fit, ...) plot_regression(fit, NULL, ...)
-  } else if (ncol(x$x) == 2) {
-    plot_svm_regions
-  } else {
-    plot_svm_margins
+  draw_fit <- function() {
+    if (is_svm_regression(x$type)) {
+      plot_regression(x, NULL, ...)
+    } else if (ncol(x$x) == 2) {
+      plot_svm_regions(without_formula(x), ...)
+    } else {
+      plot_svm_margins(without_formula(x), ...)
+    }
   }
-  plot_panels(which, list(
-    fit = function() draw_fit(without_formula(x), ...), tuning = function() plot_svm_tuning(x, ...)
-  ))
+  plot_panels(which, list(fit = draw_fit, tuning = function() plot_svm_tuning(x, ...)))
   invisible(x)
 }
 
@@ -23,14 +23,21 @@ plot_svm_tuning <- function(fit, ...) {
   steps <- unique(tuning[[along]])
   errors <- matrix(tuning$error, length(steps))
   colours <- grDevices::hcl.colors(ncol(errors), "Dark 3")
+  # The legend gets this share of the height, above the lines.
+  lines <- if (ncol(errors) > 1) ceiling(ncol(errors) / 3) + 2 else 0
+  share <- min(0.6, lines * graphics::par("csi") / graphics::par("pin")[2])
   draw_with(graphics::matplot, list(...), list(
     x = steps, y = errors, type = "o", log = "x", pch = 20, lty = 1, col = colours, xlab = along,
-    ylab = paste("cross-validated", svm_error_name(fit))
+    ylab = paste("cross-validated", svm_error_name(fit)),
+    ylim = min(errors) + c(0, diff(range(errors)) / (1 - share))
   ))
   graphics::points(fit[[along]], min(errors), cex = 2.5)
   if (ncol(errors) > 1) {
     gammas <- signif(unique(tuning$gamma), 3)
-    graphics::legend("top", legend = gammas, col = colours, lty = 1, title = "gamma", bty = "n")
+    graphics::legend("top",
+      legend = gammas, col = colours, pch = 19, ncol = min(3, ncol(errors)), title = "gamma",
+      bty = "n"
+    )
   }
 }
 

@@ -63,7 +63,7 @@ variable \code{CUDASTAT_MEMORY_LIMIT}, else whatever is free.
 ask for that, with \code{as.vector()}, \code{as.matrix()} or the like. Use it to find why a script is
 slow.
 \item \code{cudastat.chunk_size}: the most rows or fits that batched work takes at once. The default suits
-the free memory. Results do not depend on it, beyond rounding or a solver's tolerance.
+the free memory. Results do not depend on it, beyond rounding.
 }
 }
 

@@ -34,6 +34,8 @@ gpu_apriori(x, ...)
 A number above 0 means that the basket holds the item;
 \item a data frame. A factor or text gives items such as \code{colour=red}, and a column that is
 logical, or 0 and 1, gives its own name;
+\item a contingency table of three or more dimensions, with a basket for each case that it counts,
+up to ten million. A table of two is read as a matrix, unless it is the \code{data} of a formula;
 \item \code{transactions}, of the package arules;
 \item \code{\link[=gpu_chunks]{gpu_chunks()}} of any of those, which are read about once for each level;
 \item \code{\link[=gpu_baskets]{gpu_baskets()}}, to mine the same baskets several times.
@@ -70,8 +72,9 @@ result is what that level as \code{maxlen} would give, and says so when printed.
 \item{na.action}{What to do with a basket that has \code{NA}: a function or its name. \code{\link[=na.fail]{na.fail()}}
 refuses it, \code{\link[=na.omit]{na.omit()}} leaves it out, and \code{\link[=na.pass]{na.pass()}} keeps its other items.}
 
-\item{formula, data, subset}{A formula, a data frame, and the rows to use. \code{~ a + b} picks columns,
-and \code{y ~ .} finds the rules that have \code{y} on their right and the others on their left.}
+\item{formula, data, subset}{A formula, a data frame or a contingency table, and the rows to use.
+\code{~ a + b} picks columns, and \code{y ~ .} finds the rules that have \code{y} on their right and the
+others on their left.}
 }
 \value{
 A data frame of class \code{gpu_apriori}, which keeps its methods when you take or sort rows.
@@ -108,9 +111,7 @@ baskets <- list(
 gpu_apriori(baskets, support = 0.4)
 gpu_apriori(baskets, support = 0.4, target = "maximal")
 
-counts <- as.data.frame(Titanic)
-people <- counts[rep(seq_len(nrow(counts)), counts$Freq), 1:4]
-gpu_apriori(Survived ~ ., people, support = 0.01, confidence = 0.9)
+gpu_apriori(Survived ~ ., Titanic, support = 0.01, confidence = 0.9)
 }
 \seealso{
 \code{\link[=predict.gpu_apriori]{predict.gpu_apriori()}} for predictions and plots, and

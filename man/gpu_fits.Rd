@@ -54,8 +54,9 @@
 \value{
 \code{coef()} gives a matrix with a row for each fit, and \code{confint()} one with Wald limits
 \verb{<parameter>_lower} and \verb{<parameter>_upper}: from Student's t for curves by least squares, else
-from the normal. \code{summary()} gives a list with the counts of each \code{status}, and \code{estimates}:
-quartiles of each parameter and its median standard error, over the fits that converged.
+from the normal. Their rows are named by the \code{by} groups, or as the table's are. \code{summary()}
+gives a list with the counts of each \code{status}, and \code{estimates}: quartiles of each parameter and
+its median standard error, over the fits that converged.
 }
 \description{
 \code{\link[=gpu_fit_gauss2d]{gpu_fit_gauss2d()}}, \code{\link[=gpu_localize]{gpu_localize()}} and \code{\link[=gpu_nls]{gpu_nls()}} return data frames that keep their class

@@ -80,6 +80,7 @@ A data frame of class \code{gpu_nls} with a row for each fit: the \code{by} colu
 parameters, \verb{se_<parameter>}, \code{nobs}, \code{deviance}, \code{iterations}, \code{status}, and \code{curve}, the
 number of its column or group. It keeps the data, for its \link[=gpu_fits]{methods} and for
 \link[=gpu_nls_inference]{inference}.
+With \code{collect = FALSE}, the \code{by} groups name the rows of the matrix.
 }
 \description{
 Nonlinear least squares, a robust form of it, or the Poisson or binomial likelihood, for any

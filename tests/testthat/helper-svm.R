@@ -33,7 +33,12 @@ svm_certificate <- function(fit, k, y, bound) {
 }
 
 # Runs `code` with working sets of at most `size`.
-with_working_sets <- function(size, code) withr::with_options(c(cudastat.chunk_size = size), code)
+with_working_sets <- function(size, code) {
+  before <- asNamespace("cudastat")$most_svm_variables
+  utils::assignInNamespace("most_svm_variables", size, "cudastat")
+  on.exit(utils::assignInNamespace("most_svm_variables", before, "cudastat"))
+  code
+}
 
 read_libsvm <- function(path, columns) {
   fields <- strsplit(readLines(path), "[ :]+")

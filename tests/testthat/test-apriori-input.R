@@ -108,3 +108,12 @@ test_on_devices("empty baskets count, and what is not baskets is refused", {
   }
   expect_refused(gpu_apriori(list(`Encoding<-`("\xff", "UTF-8"))), "not valid text")
 })
+
+test_on_devices("a contingency table stands for the rows that it counts", {
+  cells <- as.data.frame(Titanic)
+  people <- cells[rep(seq_len(nrow(cells)), cells$Freq), 1:4]
+  mined <- function(...) plain_table(gpu_apriori(..., support = 0.01, confidence = 0.6))
+  expect_equal(mined(Titanic), mined(people))
+  expect_equal(mined(Survived ~ ., table(people[c(2, 4)])), mined(Survived ~ Sex, people))
+  for (factor in c(0.5, -1, NA, 1e4)) expect_refused(gpu_apriori(Titanic * factor), "counts of `x`")
+})

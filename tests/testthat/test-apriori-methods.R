@@ -98,3 +98,11 @@ test_on_devices("a damaged result is refused", {
   attr(rules, "mining")$format_version <- 1e6
   expect_refused(predict(rules, people), "newer release")
 })
+
+test_on_devices("some rows do not print as the whole result, and one size keeps its name", {
+  rules <- gpu_apriori(list(1:2, 1:2))
+  expect_output(print(rules), "^2 rules from")
+  expect_output(print(head(rules, 1)), "^1 of the rules from")
+  expect_output(print(head(gpu_apriori(Titanic), 4)), "^4 of the rules from")
+  expect_output(print(summary(rules)), "number of items:\n2 \n2 ")
+})

@@ -61,3 +61,16 @@ test_that("curves are plotted against their one variable, or against the fitted 
   y <- cbind(1:5 + sin(1:5), NA)
   expect_no_error(plot(gpu_nls(y ~ a * x, list(x = 1:5), c(a = 1))))
 })
+
+test_that("groups name the rows of estimates, limits and uncollected fits", {
+  fit <- function(data, ...) gpu_nls(rate ~ SSmicmen(conc, Vm, K), data, by = "state", ...)
+  states <- levels(Puromycin$state)
+  fits <- fit(Puromycin)[2:1, ]
+  for (rows in list(coef(fits), confint(fits), confint(fits, "K", method = "profile"))) {
+    expect_identical(rownames(rows), rev(states))
+  }
+  pieces <- gpu_chunks(function(i) Puromycin[Puromycin$state == states[i], ], 2)
+  for (data in list(Puromycin, pieces)) {
+    expect_identical(rownames(fit(data, collect = FALSE)), states)
+  }
+})

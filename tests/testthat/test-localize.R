@@ -155,3 +155,7 @@ test_that("a table of localizations plots frames, renderings and single fits", {
   expect_refused(plot(fits, frame = 4), "`frame`")
   expect_refused(plot(fits, movie[, , 1], frame = 1), "45 x 70 x 3")
 })
+
+test_on_devices("a table of no spots says so", {
+  expect_output(print(gpu_localize(matrix(10, 30, 30))), "No spots.*`threshold`")
+})

@@ -55,7 +55,7 @@ test_on_devices("a network can learn that a gap means something", {
 
 test_on_devices("gaps go through a formula, validation and resuming", {
   d <- transform(airquality, Month = with_gaps(factor(Month), 0.2), Day = NA_real_)
-  expect_refused(select_fit(Ozone ~ ., d), "`y` has NA")
+  expect_refused(select_fit(Ozone ~ ., d), "`Ozone` has NA")
   fit <- select_fit(Ozone ~ ., d, hidden = 4, na.action = na.exclude, validation = d[1:30, ])
   expect_identical(unname(is.na(fitted(fit))), is.na(d$Ozone))
   known <- !is.na(d$Ozone)

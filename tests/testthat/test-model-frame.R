@@ -72,7 +72,11 @@ for (name in tried_routines(frame_models)) {
     d <- frame_data()
     holed <- d
     holed$u[3] <- holed$group[7] <- NA
-    expect_refused(fit_model(model, rich, holed), "na.omit")
+    expect_refused(fit_model(model, rich, holed), "^`data` has NA in row 3.*na.omit", fixed = FALSE)
+    if (!is.null(response)) {
+      gap <- transform(d, outcome = replace(d[[response]], 5, NA))
+      expect_refused(fit_model(model, outcome ~ u, gap), "`outcome` has NA in row 5.")
+    }
     expected <- predicted(fit_model(model, rich, d[-c(3, 7), ]), holed)
     expect_identical(which(is.na(expected[, 1])), c(3L, 7L))
     for (action in c("na.omit", "na.exclude")) {
@@ -195,4 +199,22 @@ test_on_devices("a lost formula is noticed, and tidy() repeats no name", {
   expect_named(generics::tidy(fit), c("size", "u", "size.1", "withinss", "cluster"))
   fit$design <- NULL
   expect_refused(predict(fit, data.frame(size = 1, u = 2)), "damaged")
+})
+
+test_on_devices("a curve's axis has the name of the response", {
+  path <- withr::local_tempfile()
+  for (name in c("gpu_gp", "gpu_ksmooth", "gpu_svm")) {
+    fit <- fit_model(c(frame_models[[name]], fit = name), dist ~ speed, cars)
+    withr::with_pdf(path, plot(fit), compress = FALSE, useKerning = FALSE)
+    expect_true(any(grepl("(dist)", readLines(path), fixed = TRUE, useBytes = TRUE)))
+  }
+})
+
+test_on_devices("an unused argument is shown as it was typed", {
+  fit <- gpu_ksmooth(dist ~ speed, cars, 2)
+  expect_refused(fitted(fit, cars), "Unused argument: `cars`. For new data, use `predict()`.")
+  expect_refused(residuals(fit, type = "response", cars[1:2, ]), "argument: `cars[1:2, ]`.")
+  expect_refused(print(fit, 4, cars), "argument: `cars`.")
+  expect_refused(summary(fit, 2, level = 3), "argument: `level`.")
+  expect_refused(do.call(summary, list(fit, 1:9)), "argument: a numeric vector of length 9.")
 })

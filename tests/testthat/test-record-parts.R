@@ -29,3 +29,12 @@ test_on_devices("fixed groups are recorded, and recorded codes are counted", {
     expect_same_results(sums(gpu_array(1:3 / 2), by), rowsum(gpu_array(1:3 / 2), by))
   }
 })
+
+test_on_devices("a refusal says how to record groups, and names the user's call", {
+  sums <- gpu_compile(function(x, z) rowsum(x, z))
+  x <- gpu_array(c(1, 1, 2))
+  error <- expect_error(sums(x, x), "tapply(x, factor(z, 1:k)", fixed = TRUE)
+  expect_identical(conditionCall(error), quote(sums(x, x)))
+  add <- gpu_fuse(function(a, b) a + b)
+  expect_identical(conditionCall(expect_error(add(x, "a"))), quote(add(x, "a")))
+})

@@ -35,3 +35,16 @@ test_on_devices("the summary of a damaged machine is refused", {
   }
   expect_refused(summary(replace(fit, "x", list(fit$x[-1, ]))), "damaged")
 })
+
+test_on_devices("the option for chunks leaves the working sets alone", {
+  expect_equal(withr::with_options(c(cudastat.chunk_size = 20), svm_limits()$set), svm_limits()$set)
+  expect_equal(with_working_sets(32, svm_limits()$set), 32)
+})
+
+test_on_devices("the tuning plot leaves room for its legend", {
+  fit <- gpu_svm(Species ~ ., iris, cost = c(1, 4), gamma = c(0.05, 5), cross = 2)
+  withr::local_pdf(NULL, width = 3.5, height = 3.8)
+  plot(fit)
+  key <- legend("top", legend = 1:2, ncol = 2, title = "gamma", plot = FALSE)$rect
+  expect_gt(key$top - key$h, max(fit$tuning$error))
+})
