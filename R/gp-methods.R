@@ -29,6 +29,7 @@
 #'   the mean and its interval in one dimension, and the data against the fit in more than two. In
 #'   two it shows the mean, greyer where it is less certain, with dashed contours of the interval's
 #'   half-width.
+#' @seealso [gpu_gp()], [cudastat-models]
 #' @examples
 #' fit <- gpu_gp(pressure$temperature, log(pressure$pressure), kernel_matern(2.5))
 #' ahead <- seq(300, 600, by = 10)

@@ -60,11 +60,31 @@ guess_judge <- function(problem, table, open, thorough) {
     )
   }
   shares <- if (thorough) c(1, 0.03, 1e-3, 3e-5) else 0.005
+  # One guess is much like the one before, so its search starts at the noise that suited that.
+  last <- table$value[noise]
   function(guess) {
-    noises <- c(guess[noise], if (open[noise]) shares * problem$variance)
-    tried <- lapply(noises, function(value) try_guess(replace(guess, noise, value)))
-    tried[[which.max(vapply(tried, `[[`, 0, "value"))]]
+    noises <- sort(unique(c(guess[noise], if (open[noise]) shares * problem$variance)))
+    first <- match(if (last %in% noises) last else guess[noise], noises)
+    best <- climb_ladder(noises, first, function(value) try_guess(replace(guess, noise, value)))
+    last <<- best$rung
+    best
   }
+}
+
+# The result of `evaluate` at the `rung` of the sorted `ladder` where its `value` peaks, by steps
+# uphill from the place `first`.
+climb_ladder <- function(ladder, first, evaluate) {
+  try_place <- function(place) c(evaluate(ladder[place]), rung = ladder[place])
+  best <- try_place(first)
+  for (places in list(seq_along(ladder)[-seq_len(first)], rev(seq_len(first - 1)))) {
+    for (place in places) {
+      trial <- try_place(place)
+      if (trial$value < best$value) break
+      best <- trial
+    }
+    if (best$rung != ladder[first] && best$value > -Inf) break
+  }
+  best
 }
 
 is_scaling_variance <- function(problem, table) {

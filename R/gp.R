@@ -12,8 +12,9 @@
 #' Up to 6,000 rows the gradients are exact. Beyond that their traces are estimated from random
 #' probes, by preconditioned conjugate gradients and in memory linear in the rows, so use
 #' [set.seed()] to repeat a fit; that search ends with the first step that is expected to gain under
-#' 0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too. In single on
-#' a card whose doubles are slow, as most desktop cards' are, both limits are about a third of that.
+#' 0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too. In single
+#' precision, on a card that is slow in double (as most desktop cards are), both limits are about a
+#' third of that.
 #'
 #' @inheritParams gpu_kde
 #' @param x Points, a row each: a numeric matrix, vector, data frame or [gpu_array()].
@@ -42,14 +43,17 @@
 #' @param precision `"double"` or `"single"`, for the products of the fit's iterative solves.
 #'   Factors, residuals and predictions are always in double, and gradients that are estimated take
 #'   single products wherever those are accurate enough.
+#' @param ... With a formula, the other arguments.
 #' @return A list of class `gpu_gp`, with `kernel`, `noise_var`, `mean`, `log_likelihood` and its
-#'   standard error `log_likelihood_se` (0 if exact), `converged`, the data `x` and `y`, and
-#'   `alpha`, the weight of each row in the predictive mean. A linear trend has `slopes`, and the
-#'   value `mean` at the column means `x_center`. Where rows differ in their noise, each has
+#'   standard error `log_likelihood_se` (0 if exact), `converged`, `iterations`, the data `x` and
+#'   `y`, and `alpha`, the weight of each row in the predictive mean. A linear trend has `slopes`,
+#'   and the value `mean` at the column means `x_center`. Where rows differ in their noise, each has
 #'   `noise_var` times its `relative_noise`; for known variances, `noise_var` is their mean.
 #'   `coef()` gives the parameters, and `vcov()` the approximate covariance of those that were
-#'   learnt.
-#' @seealso [predict.gpu_gp()], [gpu_kernel]
+#'   learnt. `confint()` gives Wald intervals, on the log scale except for the trend. `logLik()`,
+#'   `fitted()` and `residuals()` work as usual.
+#' @seealso [predict.gpu_gp()], [gpu_kernel], [gpu_ksmooth()],
+#'   `vignette("smoothing", package = "cudastat")`
 #' @examples
 #' fit <- gpu_gp(cars["speed"], cars$dist)
 #' summary(fit)
@@ -59,7 +63,7 @@
 #' # Means whose standard errors are known.
 #' means <- aggregate(Temp ~ Month, airquality, function(t) c(mean(t), var(t) / length(t)))
 #' fit <- gpu_gp(Temp[, 1] ~ Month, means, noise_var = Temp[, 2], trend = "linear")
-#' predict(fit, data.frame(Month = 6.5), se.fit = TRUE)
+#' predict(fit, data.frame(Month = 6.5))
 #' @export
 gpu_gp <- function(x, ...) UseMethod("gpu_gp", dispatch_object(x, ...))
 

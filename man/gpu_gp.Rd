@@ -39,7 +39,7 @@ gpu_gp(x, ...)
 \arguments{
 \item{x}{Points, a row each: a numeric matrix, vector, data frame or \code{\link[=gpu_array]{gpu_array()}}.}
 
-\item{...}{With a formula, the other arguments. For \code{plot()}, graphical parameters.}
+\item{...}{With a formula, the other arguments.}
 
 \item{y}{A number for each row of \code{x}.}
 
@@ -86,12 +86,13 @@ see \link{cudastat-models}. The formula is one-sided unless the model takes a \c
 }
 \value{
 A list of class \code{gpu_gp}, with \code{kernel}, \code{noise_var}, \code{mean}, \code{log_likelihood} and its
-standard error \code{log_likelihood_se} (0 if exact), \code{converged}, the data \code{x} and \code{y}, and
-\code{alpha}, the weight of each row in the predictive mean. A linear trend has \code{slopes}, and the
-value \code{mean} at the column means \code{x_center}. Where rows differ in their noise, each has
+standard error \code{log_likelihood_se} (0 if exact), \code{converged}, \code{iterations}, the data \code{x} and
+\code{y}, and \code{alpha}, the weight of each row in the predictive mean. A linear trend has \code{slopes},
+and the value \code{mean} at the column means \code{x_center}. Where rows differ in their noise, each has
 \code{noise_var} times its \code{relative_noise}; for known variances, \code{noise_var} is their mean.
 \code{coef()} gives the parameters, and \code{vcov()} the approximate covariance of those that were
-learnt.
+learnt. \code{confint()} gives Wald intervals, on the log scale except for the trend. \code{logLik()},
+\code{fitted()} and \code{residuals()} work as usual.
 }
 \description{
 Fits \code{y = trend + f(x) + noise}, where \code{f} is a Gaussian process, with no inducing points or
@@ -107,8 +108,9 @@ Rows that are copies of others, as in a bootstrap resample, count once in the se
 Up to 6,000 rows the gradients are exact. Beyond that their traces are estimated from random
 probes, by preconditioned conjugate gradients and in memory linear in the rows, so use
 \code{\link[=set.seed]{set.seed()}} to repeat a fit; that search ends with the first step that is expected to gain under
-0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too. In single on
-a card whose doubles are slow, as most desktop cards' are, both limits are about a third of that.
+0.001 for each row. Beyond 20,000 rows the log-likelihood is such an estimate too. In single
+precision, on a card that is slow in double (as most desktop cards are), both limits are about a
+third of that.
 }
 \examples{
 fit <- gpu_gp(cars["speed"], cars$dist)
@@ -119,8 +121,9 @@ plot(fit)
 # Means whose standard errors are known.
 means <- aggregate(Temp ~ Month, airquality, function(t) c(mean(t), var(t) / length(t)))
 fit <- gpu_gp(Temp[, 1] ~ Month, means, noise_var = Temp[, 2], trend = "linear")
-predict(fit, data.frame(Month = 6.5), se.fit = TRUE)
+predict(fit, data.frame(Month = 6.5))
 }
 \seealso{
-\code{\link[=predict.gpu_gp]{predict.gpu_gp()}}, \link{gpu_kernel}
+\code{\link[=predict.gpu_gp]{predict.gpu_gp()}}, \link{gpu_kernel}, \code{\link[=gpu_ksmooth]{gpu_ksmooth()}},
+\code{vignette("smoothing", package = "cudastat")}
 }

@@ -77,3 +77,6 @@ ahead <- seq(300, 600, by = 10)
 predict(fit, ahead[1:3], se.fit = TRUE)
 matplot(ahead, simulate(fit, 5, newdata = ahead, type = "latent"), type = "l")
 }
+\seealso{
+\code{\link[=gpu_gp]{gpu_gp()}}, \link{cudastat-models}
+}

@@ -55,9 +55,9 @@ static cs_status solve(cs_device *device, cs_array r, cs_array b) {
 
 // The inverse's columns from `first` on are nil above row `first` after the forward solve, and are
 // wanted only from that row down, so a block of them needs only the trailing part of `r`. That is
-// a third of the work of two full solves.
+// a third of the work of two full solves. A card needs wide blocks to be kept busy.
 cs_status cs_cholesky_inverse(cs_device *device, cs_array inverse, cs_array r) {
-  int64_t n = r.rows, step = cs_max(512, cs_round_up(n / 8, 128));
+  int64_t n = r.rows, step = cs_max(cs_is_cpu(device) ? 64 : 512, cs_round_up(n / 8, 128));
   CS_TRY(cs_set_identity(device, inverse));
   for (int64_t first = 0; first < n; first += step) {
     int64_t rest = n - first;
