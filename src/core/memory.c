@@ -16,14 +16,16 @@ cs_status cs_check_size(int64_t rows, int64_t cols) {
 
 static int64_t held_by_r(const cs_device *device) { return device->used - device->scratch; }
 
-// The clock's time before which no full collection is asked for, short of a failure.
-static double next_full_collection;
+// The clock's times before which no full collection is asked for, short of a failure, and no early
+// one: see collect_if_worthwhile().
+static double next_full_collection, next_early_collection;
 
 static cs_status collect(cs_device *device, bool full) {
   double started = cs_seconds();
   CS_TRY(cs_host.collect(full));
   CS_TRY(cs_free_parents(device));
   device->settled = held_by_r(device);
+  if (!full) next_early_collection = started + 20 * (cs_seconds() - started);
   if (full) {
     device->live = device->settled;
     next_full_collection = started + 20 * (cs_seconds() - started);
@@ -33,11 +35,14 @@ static cs_status collect(cs_device *device, bool full) {
 
 // Whatever R has gained since the latest collection may be garbage. An array that was in use at a
 // minor collection outlasts the next twenty, so large ones call for a full collection too, which
-// gets at most a twentieth of the time.
+// gets at most a twentieth of the time. The host collects early, for another twentieth, since the
+// first touch of new pages costs more than most arithmetic on them.
 static cs_status collect_if_worthwhile(cs_device *device, int64_t bytes) {
   int64_t slack = cs_min(cs_max(1024 * MIB, 4 * bytes), device->capacity / 16);
   slack = cs_min(slack, cs_host.memory_limit / 4);
-  if (held_by_r(device) - device->settled <= slack) return CS_OK;
+  int64_t gained = held_by_r(device) - device->settled;
+  bool is_early = cs_is_cpu(device) && gained > 32 * MIB && cs_seconds() > next_early_collection;
+  if (gained <= slack && !is_early) return CS_OK;
   CS_TRY(collect(device, false));
   if (device->settled <= 2 * (device->live + slack) || cs_seconds() < next_full_collection)
     return CS_OK;
