@@ -44,3 +44,15 @@ test_on_devices("intervals allow for many lengthscales that were learnt", {
   }, 0)
   expect_gte(mean(shares), 0.88)
 })
+
+test_that("a climb finds a ladder's peak from any rung, past rungs that cannot be evaluated", {
+  set.seed(1)
+  for (trial in 1:100) {
+    size <- sample(6, 1)
+    peak <- sample(size, 1)
+    heights <- -abs(seq_len(size) - peak)
+    heights[seq_len(size) < sample(peak, 1)] <- -Inf
+    best <- climb_ladder(seq_len(size), sample(size, 1), function(i) list(value = heights[i]))
+    expect_identical(best$rung, peak)
+  }
+})
