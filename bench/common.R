@@ -33,8 +33,7 @@ run_peer <- function(script, ...) {
   setNames(as.numeric(vapply(pairs, `[`, "", 2)), vapply(pairs, `[`, "", 1))
 }
 
-# Prints one result, and keeps it for bench/all if it has a peer. `target` is the least speed-up
-# over the peer that the project aims for.
+# Prints one result. `target` is the least speed-up over the peer that the project aims for.
 report <- function(case, seconds, peer = "", peer_seconds = NA, target = NA, note = "") {
   ratio <- unname(peer_seconds / seconds)
   verdict <- if (isTRUE(ratio >= target)) "met" else "MISSED"
@@ -44,11 +43,6 @@ report <- function(case, seconds, peer = "", peer_seconds = NA, target = NA, not
     if (!is.na(ratio) && !is.na(target)) sprintf("(target %gx: %s)", target, verdict),
     note, "\n"
   )
-  results <- Sys.getenv("CUDASTAT_BENCH_RESULTS")
-  if (nzchar(results) && !is.na(ratio)) {
-    row <- data.frame(case = trimws(case), seconds, peer, ratio, target)
-    write.table(row, results, append = TRUE, sep = "\t", row.names = FALSE, col.names = FALSE)
-  }
 }
 
 # The same for a target that is a time, which only the GPU has to meet.
@@ -89,10 +83,4 @@ describe_machine <- function(info) {
   )
 }
 
-print(gpu_info())
-if (nzchar(Sys.getenv("CUDASTAT_BENCH_RESULTS"))) {
-  writeLines(
-    c(if (on_gpu) "gpu" else "cpu", describe_machine(gpu_info())),
-    file.path(dirname(Sys.getenv("CUDASTAT_BENCH_RESULTS")), "machine")
-  )
-}
+cat(describe_machine(gpu_info()), "\n")
