@@ -127,9 +127,9 @@ rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
 #' @export
 rep_len.gpu_array <- function(x, length.out) rep(without_shape(x), length.out = length.out)
 
-#' @method rep.int gpu_array
-#' @export
-rep.int.gpu_array <- function(x, times) rep(without_shape(x), times)
+# Under the usual name, R CMD check would take it for a method of rep().
+#' @rawNamespace S3method(rep.int, gpu_array, repeat_times)
+repeat_times <- function(x, times) rep(without_shape(x), times)
 
 without_shape <- function(x) if (is_numbers(x)) with_shape(x) else as.vector(x)
 

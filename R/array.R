@@ -182,7 +182,7 @@ as.list.gpu_array <- function(x, ...) {
 as.matrix.gpu_array <- function(x, ...) {
   if (identical(sys.function(sys.parent()), base::max.col)) {
     caller <- parent.frame()
-    do.call(return, list(largest_columns(x, caller$ties.method)), envir = caller)
+    do.call("return", list(largest_columns(x, caller$ties.method)), envir = caller)
   }
   if (is_recorded(x) && is_numbers(x)) {
     return(as_plain_result(as_columns(x, "x")))

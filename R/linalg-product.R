@@ -14,6 +14,12 @@
 #' @name gpu_products
 #' @aliases %*%,gpu_array,ANY-method %*%,ANY,gpu_array-method %*%,gpu_array,gpu_array-method
 #' @aliases crossprod tcrossprod
+#' @evalRd local({
+#'   # From R 4.4, these two have S4 methods too.
+#'   classes <- c("ANY", "gpu_array", "gpu_kernel_matrix", "gpu_sparse")
+#'   pairs <- outer(classes, classes, paste, sep = ",")[-1]
+#'   paste0("\\alias{", rep(c("crossprod", "tcrossprod"), each = 15), ",", pairs, "-method}")
+#' })
 #' @exportMethod %*%
 #' @rawNamespace export(crossprod, tcrossprod)
 NULL

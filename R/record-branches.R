@@ -98,13 +98,13 @@ take_both_ways <- function(test, branches, frame) {
   merged[shared] <- Map(merge_ways, list(test), ways[[1]][shared], ways[[2]][shared])
   set_variables(frame, merged[names(merged) != ".value"], before)
   if (is_first) do.call(on.exit, list(as.call(list(merge_returns, frame)), TRUE), envir = frame)
-  if (!utils::hasName(merged, ".value")) do.call(return, list(merged$.returned), envir = frame)
+  if (!utils::hasName(merged, ".value")) do.call("return", list(merged$.returned), envir = frame)
   merged$.value
 }
 
 merge_returns <- function(frame, value = returnValue(unset())) {
   if (is_recorded(frame$.has_returned) && !inherits(value, "unset")) {
-    do.call(return, list(merge_ways(frame$.has_returned, frame$.returned, value)), envir = frame)
+    do.call("return", list(merge_ways(frame$.has_returned, frame$.returned, value)), envir = frame)
   }
 }
 
