@@ -44,6 +44,7 @@ int cs_threads_for(int64_t work, int64_t grain) {
 
 #ifdef __linux__
 // These are NULL unless R's BLAS is OpenBLAS.
+extern int openblas_get_parallel(void) __attribute__((weak));
 extern int openblas_get_num_threads(void) __attribute__((weak));
 extern void openblas_set_num_threads(int count) __attribute__((weak));
 
@@ -53,6 +54,26 @@ int cs_set_blas_threads(int count) {
   if (count != before) openblas_set_num_threads(count);
   return before;
 }
+
+// Other builds share OpenMP's threads, or have none.
+static bool blas_has_own_threads(void) {
+  enum { PTHREADS_BUILD = 1 };
+  return openblas_get_parallel && openblas_get_parallel() == PTHREADS_BUILD &&
+         openblas_get_num_threads() > 1;
+}
 #else
 int cs_set_blas_threads(int count) { return count; }
+static bool blas_has_own_threads(void) { return false; }
 #endif
+
+static int64_t serial_nanoseconds; // what is left of them
+
+void cs_note_blas_call(double operations) {
+  if (operations > 1e5 && blas_has_own_threads()) serial_nanoseconds = 4000000;
+}
+
+int cs_threads_beside_blas(int threads, int64_t nanoseconds) {
+  if (threads == 1) return 1;
+  serial_nanoseconds = cs_max(0, serial_nanoseconds - nanoseconds);
+  return serial_nanoseconds > 0 ? 1 : threads;
+}

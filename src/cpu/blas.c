@@ -53,6 +53,7 @@ static cs_status gemm(cs_device *device, const cs_product *p) {
   CS_TRY(operand(device, p->a, &a));
   CS_TRY(operand(device, p->b, &b));
   CS_TRY(operand(device, p->c, &c));
+  cs_note_blas_call(2.0 * (double)cs_length(c) * (double)cs_inner_size(p));
   if (c.cols == 1) {
     // Some builds of gemv scale c by a zero beta, which keeps a NaN.
     if (p->beta == 0) CS_TRY(device->ops->zero(device, c));
@@ -80,7 +81,9 @@ static cs_status tall_gram(cs_device *device, cs_array a, cs_array c) {
   cs_array parts;
   CS_TRY(cs_host_scratch(CS_F64, SQUARE, cs_ceil_div(a.rows, run), &parts));
   double *sums = parts.data.f64;
-  CS_OMP(parallel for num_threads(cs_threads_for(cs_length(a), 1 << 16)) schedule(dynamic))
+  CS_OMP_ONLY int threads =
+      cs_threads_beside_blas(cs_threads_for(cs_length(a), 1 << 16), cs_length(a) * a.cols / 16);
+  CS_OMP(parallel for num_threads(threads) schedule(dynamic))
   for (int64_t part = 0; part < parts.cols; part++) {
     memset(sums + part * SQUARE, 0, SQUARE * sizeof *sums);
     loops->add_gram(cs_rows(a, part * run, cs_min(run, a.rows - part * run)), sums + part * SQUARE);
@@ -102,6 +105,7 @@ static cs_status syrk(cs_device *device, const cs_rank_update *u) {
   cs_array a, c;
   CS_TRY(operand(device, u->a, &a));
   CS_TRY(operand(device, u->c, &c));
+  cs_note_blas_call((double)cs_length(a) * (double)c.rows);
   BLAS(c, syrk, "U", op(!u->outer), INT(c.rows), INT(u->outer ? a.cols : a.rows),
        SCALAR(c, u->alpha), MATRIX(a), SCALAR(c, u->beta), MATRIX(c) FCONE FCONE);
   return cs_write_back_and_close(device, scope, u->c, c);
@@ -112,6 +116,7 @@ static cs_status trsm(cs_device *device, const cs_triangular_system *s) {
   cs_array a, b;
   CS_TRY(operand(device, s->a, &a));
   CS_TRY(operand(device, s->b, &b));
+  cs_note_blas_call((double)cs_length(b) * (double)a.rows);
   // The reference BLAS has no threads of its own.
   int64_t sides = s->right ? b.rows : b.cols;
   int parts = cs_has_tuned_blas ? 1 : cs_threads_for(cs_length(b) * a.rows, 1 << 16);
@@ -140,7 +145,9 @@ static cs_status triangle(cs_device *device, cs_array to, cs_array from, cs_tria
   (void)device;
   int64_t down = form == CS_LOWER_TO_UPPER ? from.stride : 1;
   int64_t across = form == CS_LOWER_TO_UPPER ? 1 : from.stride;
-  CS_OMP(parallel for num_threads(cs_threads_for(cs_length(to), 1 << 17)) schedule(dynamic))
+  CS_OMP_ONLY int threads =
+      cs_threads_beside_blas(cs_threads_for(cs_length(to), 1 << 17), cs_length(to));
+  CS_OMP(parallel for num_threads(threads) schedule(dynamic))
   for (int64_t col = 0; col < to.cols; col += TILE)
     for (int64_t row = 0; row <= col; row += TILE) {
       if (to.type == CS_F64) {

@@ -44,6 +44,7 @@ static cs_status run_tasks(const cs_pairs *pairs, cs_array out) {
   int64_t n = pairs->x.rows, m = pairs->y.rows, parts = part_count(pairs);
   int64_t tasks = cs_ceil_div(n, TASK_ROWS) * parts;
   int threads = (int)cs_min(tasks, cs_threads_for(n * m, GRAIN));
+  threads = cs_threads_beside_blas(threads, n * m * (8 + pairs->x.cols) / 4);
   cs_scope scope = cs_scope_open();
   cs_array work;
   CS_TRY(cs_host_scratch(pairs->x.type, loops->work_elements(pairs), threads, &work));

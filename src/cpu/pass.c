@@ -8,7 +8,8 @@ enum { SPAN = 16384, COST_PER_THREAD = 1 << 18 };
 
 static int CS_OMP_ONLY threads_for(const cs_pass *pass, int64_t count) {
   int64_t cost = count * (cs_expression_cost(&pass->expression) + 4);
-  return (int)cs_min(cs_threads_for(cost, COST_PER_THREAD), cs_ceil_div(count, SPAN));
+  int threads = (int)cs_min(cs_threads_for(cost, COST_PER_THREAD), cs_ceil_div(count, SPAN));
+  return cs_threads_beside_blas(threads, cost / CS_COST_PER_NANOSECOND);
 }
 
 static cs_status store(cs_device *device, const cs_pass *pass, int64_t first, int64_t end,

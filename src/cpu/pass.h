@@ -5,6 +5,8 @@
 #include "core/pass.h"
 #include "cpu/simd.h"
 
+enum { CS_COST_PER_NANOSECOND = 12 }; // of cs_expression_cost(), roughly, on one thread
+
 typedef struct {
   void (*store)(const cs_pass *pass, int64_t first, int64_t end, const cs_array *to);
   cs_total (*reduce)(const cs_pass *pass, int64_t first, int64_t end, cs_reduction kind);

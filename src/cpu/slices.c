@@ -161,7 +161,9 @@ static cs_status reduce(cs_device *device, const cs_pass *pass, cs_slices slices
     CS_TRY(cs_host_scratch(CS_U8, sizeof(cs_total), cs_slice_count(slices) * it.parts, &memory));
     it.partial = memory.data.raw;
   }
-  int threads = cs_threads_for(pass->length * (cs_expression_cost(&pass->expression) + 1), GRAIN);
+  int64_t cost = pass->length * (cs_expression_cost(&pass->expression) + 1);
+  int threads = cs_threads_beside_blas(cs_threads_for(cost, GRAIN),
+                                       pass->length + cost / CS_COST_PER_NANOSECOND);
   int64_t at_once = cs_max(threads, tasks / (1 + pass->length / cs_pass_slice(device, pass)));
   for (int64_t first = 0; first < tasks; first += at_once) {
     if (first > 0) CS_TRY(cs_poll());

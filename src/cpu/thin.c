@@ -94,6 +94,7 @@ cs_status cs_thin_product(const cs_product *p) {
   while (size <= small && parts < MOST_PARTS && cs_inner_size(p) >= 2 * parts * LEAST_PART)
     parts *= 2;
   int threads = cs_threads_for(work_of(p), is_by_dots(p) ? GRAIN / 8 : GRAIN);
+  threads = cs_threads_beside_blas(threads, work_of(p) / 12);
   int64_t pieces = cs_ceil_div(threads, parts);
 
   cs_scope scope = cs_scope_open();
