@@ -47,7 +47,10 @@ crossover(
 )
 crossover(
   "network of 10 units on n x 10", 128, function(n) normal(n, 10),
-  function(x) gpu_mlp(x, x[, 1] * x[, 2], hidden = 10, epochs = 100, optimizer = "rprop"),
+  # Like nnet(), it then has no weight decay to choose.
+  function(x) {
+    gpu_mlp(x, x[, 1] * x[, 2], hidden = 10, epochs = 100, optimizer = "rprop", weight_decay = 0)
+  },
   function(x) nnet::nnet(x, x[, 1] * x[, 2], size = 10, linout = TRUE, trace = FALSE)
 )
 pixels <- expand.grid(row = 1:7, column = 1:7)
