@@ -25,7 +25,10 @@ static cs_status collect(cs_device *device, bool full) {
   CS_TRY(cs_host.collect(full));
   CS_TRY(cs_free_parents(device));
   device->settled = held_by_r(device);
-  if (!full) next_early_collection = started + 20 * (cs_seconds() - started);
+  // A second's credit lets through the odd one that R makes a full collection.
+  if (!full)
+    next_early_collection =
+        fmax(next_early_collection, started - 1) + 10 * (cs_seconds() - started);
   if (full) {
     device->live = device->settled;
     next_full_collection = started + 20 * (cs_seconds() - started);
@@ -35,7 +38,7 @@ static cs_status collect(cs_device *device, bool full) {
 
 // Whatever R has gained since the latest collection may be garbage. An array that was in use at a
 // minor collection outlasts the next twenty, so large ones call for a full collection too, which
-// gets at most a twentieth of the time. The host collects early, for another twentieth, since the
+// gets at most a twentieth of the time. The host collects early, for at most a tenth, since the
 // first touch of new pages costs more than most arithmetic on them.
 static cs_status collect_if_worthwhile(cs_device *device, int64_t bytes) {
   int64_t slack = cs_min(cs_max(1024 * MIB, 4 * bytes), device->capacity / 16);

@@ -9,19 +9,51 @@ static cs_status ready(cs_device *device) {
   return CS_OK;
 }
 
+// The latest blocks of middling size to be released are kept for arrays of the same size. The C
+// library would often hand them back to the system, and new pages are slow to touch.
+enum { LEAST_KEPT = 128 << 10, LARGEST_KEPT = 32 << 20, MOST_KEPT = 128 << 20, KEPT_BLOCKS = 128 };
+typedef struct {
+  cs_pointer data;
+  int64_t bytes;
+} block;
+static block kept[KEPT_BLOCKS]; // the oldest first
+static int kept_count;
+static int64_t kept_bytes;
+
+static cs_pointer take_kept(int index) {
+  block taken = kept[index];
+  memmove(kept + index, kept + index + 1, (size_t)(--kept_count - index) * sizeof *kept);
+  kept_bytes -= taken.bytes;
+  return taken.data;
+}
+
+static void trim(cs_device *device) {
+  (void)device;
+  while (kept_count > 0) cs_host_release(take_kept(kept_count - 1));
+}
+
 static cs_status allocate(cs_device *device, int64_t bytes, cs_pointer *data) {
   (void)device;
+  for (int i = kept_count; bytes >= LEAST_KEPT && i-- > 0;)
+    if (kept[i].bytes == bytes) {
+      *data = take_kept(i);
+      return CS_OK;
+    }
   return cs_host_allocate(bytes, data);
 }
 
 static void release(cs_device *device, cs_pointer data, int64_t bytes) {
-  (void)device, (void)bytes;
-  cs_host_release(data);
+  (void)device;
+  if (bytes < LEAST_KEPT || bytes > LARGEST_KEPT) {
+    cs_host_release(data);
+    return;
+  }
+  while (kept_count == KEPT_BLOCKS || kept_bytes + bytes > MOST_KEPT) cs_host_release(take_kept(0));
+  kept[kept_count++] = (block){data, bytes};
+  kept_bytes += bytes;
 }
 
 static int64_t free_bytes(cs_device *device) { return device->capacity - device->used; }
-
-static void trim(cs_device *device) { (void)device; }
 
 static cs_status zero(cs_device *device, cs_array x) {
   (void)device;
