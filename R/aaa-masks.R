@@ -161,23 +161,27 @@ widen_attached_masks <- function() {
 # Gives an S4 generic of a mask's name the same work on the device.
 set_mask_methods <- function(name, generic, where) {
   spec <- masks[[name]]
-  formal <- formals(generic)
-  arguments <- names(formal)
-  code <- if (all(names(formals(args(masked_function(name)))) %in% arguments)) {
-    device_call(bquote(masks[[.(name)]]$on_device), spec, arguments)
-  } else {
-    passing_on(as.name(name), arguments) # the mask sorts out what the generic leaves in its dots
-  }
-  if ("..." %in% setdiff(arguments, all.names(code))) {
-    code <- call("{", quote(check_dots_empty(...)), code)
-  }
-  method <- as.function(c(formal, code), topenv())
+  method <- mask_method(name, generic)
   operands <- intersect(spec$operands, generic@signature)
   kinds <- c("ANY", spec$classes)
   choices <- expand.grid(rep(list(kinds), length(operands)), stringsAsFactors = FALSE)
   for (i in seq_len(nrow(choices))[-1]) {
     setMethod(generic, setNames(unlist(choices[i, ]), operands), method, where = where)
   }
+}
+
+mask_method <- function(name, generic) {
+  formal <- formals(generic)
+  arguments <- names(formal)
+  code <- if (all(names(formals(args(masked_function(name)))) %in% arguments)) {
+    device_call(bquote(masks[[.(name)]]$on_device), masks[[name]], arguments)
+  } else {
+    passing_on(as.name(name), arguments) # the mask sorts out what the generic leaves in its dots
+  }
+  if ("..." %in% setdiff(arguments, all.names(code))) {
+    code <- call("{", quote(check_dots_empty(...)), code)
+  }
+  as.function(c(formal, code), topenv())
 }
 
 # The formals of a mask must be those of the R that runs it.

@@ -129,7 +129,7 @@ variable_items <- function(values, name, arg) {
   if (is.character(values) && is.null(dim(values))) values <- factor(values, unique(values))
   if (is.factor(values)) {
     names <- ifelse(is.na(levels(values)), NA, paste0(name, "=", levels(values)))
-  } else if (is_numbers(values) && is.null(dim(values)) && all(values %in% c(0, 1, NA))) {
+  } else if (is_numbers(values) && is.null(dim(values)) && all(unclass(values) %in% c(0, 1, NA))) {
     names <- name
   } else {
     abort(

@@ -79,7 +79,9 @@ decode_tiff <- function(bytes, layout, file, frame) {
   # Its `as.is` crashes on tiles, and overflows at 32 bits. Without that, integers come scaled.
   as_is <- bits < 32 && !layout$tiled
   fail <- function(cause) {
-    abort_tiff(file, "cannot be decoded at frame ", frame, " (", conditionMessage(cause), ")")
+    # Its messages can have stray bytes.
+    reason <- iconv(conditionMessage(cause), "latin1", "ASCII", sub = "")
+    abort_tiff(file, "cannot be decoded at frame ", frame, " (", reason, ")")
   }
   pixels <- withCallingHandlers(
     tiff::readTIFF(c(lone_tiff_header(layout, file$endian), bytes), as.is = as_is),

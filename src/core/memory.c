@@ -44,7 +44,8 @@ static cs_status collect_if_worthwhile(cs_device *device, int64_t bytes) {
   int64_t slack = cs_min(cs_max(1024 * MIB, 4 * bytes), device->capacity / 16);
   slack = cs_min(slack, cs_host.memory_limit / 4);
   int64_t gained = held_by_r(device) - device->settled;
-  bool is_early = cs_is_cpu(device) && gained > 32 * MIB && cs_seconds() > next_early_collection;
+  bool is_early = cs_is_cpu(device) && gained > 32 * MIB && cs_seconds() > next_early_collection &&
+                  cs_host.failing_allocation == 0; // so that a test's count of allocations repeats
   if (gained <= slack && !is_early) return CS_OK;
   CS_TRY(collect(device, false));
   if (device->settled <= 2 * (device->live + slack) || cs_seconds() < next_full_collection)

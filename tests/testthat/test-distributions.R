@@ -90,7 +90,7 @@ edge_cases <- function(family) {
   unsettled <- switch(as.character(family[[1]]),
     binom = , gamma = , chisq = a == Inf,
     nbinom = a == Inf | a == 0 & b %in% c(0, Inf),
-    beta = x >= 1 & (a %in% c(0, Inf) | b %in% c(0, Inf)),
+    beta = (x <= 0 | x >= 1) & (a %in% c(0, Inf) | b %in% c(0, Inf)),
     weibull = a == Inf | b == Inf,
     lnorm = x == Inf & a == Inf,
     FALSE

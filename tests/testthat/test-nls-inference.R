@@ -129,7 +129,7 @@ test_on_devices("Poisson fits have the inference of glm", {
   expect_close(c(AIC(full), BIC(full)), c(AIC(line), BIC(line)), 1e-6)
   expect_equal(
     unlist(anova(fit(c(a = 0), fixed = c(b = 0)), full)[3:6]),
-    unlist(anova(update(line, ~1), line)[2, ]),
+    unlist(anova(update(line, ~1), line)[2, 1:4]),
     tolerance = 1e-4
   )
   expect_close(c(confint(full, method = "profile")), c(t(suppressMessages(confint(line)))), 1e-3)
