@@ -25,6 +25,8 @@ test_that("every name of base R that is exported is a mask, with R's formals", {
 })
 
 test_that("random calls on plain data give R's own values, warnings and errors", {
+  # CRAN's check would end R 4.2 where one of R's own functions is given a vector for a flag.
+  withr::local_envvar(c(`_R_CHECK_LENGTH_1_LOGIC2_` = NA))
   set.seed(1)
   square <- crossprod(matrix(rnorm(9), 3))
   values <- list(
