@@ -45,6 +45,11 @@ mask <- function(name, operands, on_device, classes = "gpu_array") {
 
 masked_function <- function(name) get(name, asNamespace("stats"))
 
+# Is `f` the function of R's that the mask `name` stands in for? A primitive has no stand-in.
+is_masked <- function(name, f) {
+  !is.null(masks[[name]]) && !is.primitive(f) && identical(f, masked_function(name))
+}
+
 # Code that finds an object of this package from anywhere. `:::` would double a mask's cost.
 own_object <- function(name) call("$", topenv(), as.name(name))
 

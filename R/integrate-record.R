@@ -115,8 +115,7 @@ integrand_version <- function(name, f) {
         Reduce(stage_folds[[name]]$step, lapply(parts, f, na.rm = na.rm))
       }
     } else {
-      is_masked <- name %in% names(masks) && !is.primitive(f) && identical(f, masked_function(name))
-      recording_versions[[name]] %||% if (is_masked) get(name, topenv())
+      recording_versions[[name]] %||% if (is_masked(name, f)) get(name, topenv())
     }
   )
 }

@@ -49,7 +49,7 @@ version_of <- function(name, f) {
 # Code that does not see this package's masks, as in another package or on a cluster's worker, gets
 # them here. R's own function would read the host copy, so the result is plain.
 mask_version <- function(name, f) {
-  if (is.null(masks[[name]]) || is.primitive(f) || !identical(f, masked_function(name))) {
+  if (!is_masked(name, f)) {
     return(NULL)
   }
   function(...) {
