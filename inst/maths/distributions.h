@@ -146,9 +146,9 @@ CS_INLINE real cs_pgamma_odds(real x, real shape) {
 
 CS_INLINE real cs_pbeta_odds(real x, real a, real b) {
   if (a < 0 || b < 0) return RL(NAN);
-  if (x <= 0 || x >= 1) return cs_infinity(x > 0);
+  if (x < 0 || x >= 1) return cs_infinity(x > 0);
   if (cs_is_degenerate_beta(a, b)) return a + b == 0 ? 0 : cs_infinity(x >= cs_beta_atom(a, b));
-  return cs_beta_odds(cs_trials_of(a, b, x));
+  return x == 0 ? -RL(INFINITY) : cs_beta_odds(cs_trials_of(a, b, x));
 }
 
 // Both tails together are the beta ratio of df / (df + t^2), with shapes df / 2 and 1 / 2.

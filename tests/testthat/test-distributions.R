@@ -110,6 +110,14 @@ for (family in families) {
   })
 }
 
+test_on_devices("pbeta() counts a mass at 0 from there on", {
+  x <- gpu_array(c(-1, 0, 0.5, 1))
+  expect_identical(as.vector(pbeta(x, 0, 2)), c(0, 1, 1, 1))
+  expect_identical(as.vector(pbeta(x, 2, Inf)), c(0, 1, 1, 1))
+  expect_equal(as.vector(pbeta(x, 0, 0)), c(0, 0.5, 0.5, 1))
+  expect_identical(as.vector(pbeta(x, 2, 0)), c(0, 0, 0, 1))
+})
+
 test_on_devices("huge and tiny parameters keep their digits", {
   z <- rnorm(300) * c(0.1, 1, 3, 10)
   a <- round(10^runif(300, 3, 15))
