@@ -1,7 +1,9 @@
-// compile-with: -Dfrom_t=float -Dto_t=float -DKIND=0
-// compile-with: -Dfrom_t=int32_t -Dto_t=double -DKIND=1
-// compile-with: -Dfrom_t=int32_t -Dto_t=int32_t -DKIND=2
-#include "prelude.cuh"
+// compile-with: -Dfrom_t=float -Dto_t=float -DKIND=0 -DCS_BITS=32
+// compile-with: -Dfrom_t=float -Dto_t=float -DKIND=0 -DCS_BITS=64
+// compile-with: -Dfrom_t=int32_t -Dto_t=double -DKIND=1 -DCS_BITS=64
+// compile-with: -Dfrom_t=int32_t -Dto_t=int32_t -DKIND=2 -DCS_BITS=64
+// compile-with: -Dfrom_t=float -Dto_t=float -DKIND=3 -DCS_BITS=32
+#include "scan_totals.cuh"
 
 #define THREADS 256
 #define EACH 16
@@ -9,57 +11,27 @@
 #define BLOCKS 5              // on a multiprocessor
 #define MOST_LEVELS 7         // of the board: 32^7 tiles are more than a launch can have
 
-// KIND is a cs_scan_kind. A sum carries its rounding error, or running sums of positive numbers,
-// added in different orders, could fall. A product carries its power of two, or that of a later
-// stretch could overflow where the running product does not.
-struct total {
-  double value, carried;
+union total_words {
+  uint32_t narrow[4];
+  uint64_t wide[2];
+  total whole;
 };
 
-// The values are added as they would be alone, so each step waits for one addition. What is carried
-// means nothing once the value is not finite.
-CS_INLINE total add(total a, total b) {
-  double sum = a.value + b.value, of_b = sum - a.value;
-  return {sum, (a.carried + b.carried) + ((a.value - (sum - of_b)) + (b.value - of_b))};
+CS_INLINE total_words words_of(total t) {
+  total_words words = {};
+  memcpy(&words, &t, sizeof t);
+  return words;
 }
 
-// Moves what it can of a sum's error into its value, which keeps that error small.
-CS_INLINE total settled(total t) {
-  if (KIND != 0 || !isfinite(t.value)) return t;
-  double rounded = t.value + t.carried;
-  return {rounded, t.carried - (rounded - t.value)};
+CS_INLINE total from_lane(total t, int lane) {
+  total_words words = words_of(t);
+  CS_UNROLL
+  for (int i = 0; i < sizeof t / 4; i++)
+    words.narrow[i] = __shfl_sync(FULL_WARP, words.narrow[i], lane);
+  return words.whole;
 }
 
-CS_INLINE total total_of(double x) {
-  int exponent = 0;
-  if (KIND == 1 && isfinite(x)) x = frexp(x, &exponent);
-  return {x, KIND == 0 ? -0.0 : (double)exponent};
-}
-
-CS_INLINE double value_of(total t) {
-  if (KIND > 1 || !isfinite(t.value)) return t.value;
-  if (KIND == 0) return t.value + t.carried;
-  return ldexp(t.value, (int)fmax(-4000.0, fmin(t.carried, 4000.0)));
-}
-
-CS_INLINE total nothing() {
-  return total_of(KIND == 0 ? 0.0 : KIND == 1 ? 1.0 : KIND == 2 ? -INFINITY : INFINITY);
-}
-
-CS_INLINE total combine(total a, total b) {
-  if (a.value != a.value) return a;
-  if (KIND == 0) return add(a, b);
-  if (KIND == 2) return a.value > b.value ? a : b;
-  if (KIND == 3) return a.value < b.value ? a : b;
-  total product = total_of(a.value * b.value);
-  product.carried += a.carried + b.carried;
-  return product;
-}
-
-CS_INLINE total from_lane_below(total t, int step) {
-  return {__shfl_up_sync(FULL_WARP, t.value, step),
-          KIND <= 1 ? __shfl_up_sync(FULL_WARP, t.carried, step) : 0};
-}
+CS_INLINE total from_lane_below(total t, int step) { return from_lane(t, threadIdx.x - step); }
 
 // What this lane and those below hold, combined in order.
 CS_INLINE total scan_warp(total mine) {
@@ -71,31 +43,26 @@ CS_INLINE total scan_warp(total mine) {
   return settled(mine);
 }
 
-CS_INLINE total from_last_lane(total t) {
-  return {__shfl_sync(FULL_WARP, t.value, 31), __shfl_sync(FULL_WARP, t.carried, 31)};
-}
-
 // A total that one block leaves for others. Memory starts as zeros, and neither word is zero once
 // it is written, so a reader needs no flag and no fence.
 struct posted {
-  volatile uint64_t value, carried;
+  volatile uint64_t words[2];
 };
 
 // The bits that turn into zero are those of a NaN, for which another will do.
-CS_INLINE uint64_t word_of(double x) { return ~cs_bits_of_double(x) ? ~cs_bits_of_double(x) : 1; }
-
 CS_INLINE void post(posted *place, total t) {
-  place->value = word_of(t.value);
-  place->carried = word_of(t.carried);
+  total_words words = words_of(t);
+  CS_UNROLL
+  for (int i = 0; i < 2; i++) place->words[i] = ~words.wide[i] ? ~words.wide[i] : 1;
 }
 
 CS_INLINE total await(const posted *place) {
-  uint64_t value, carried;
+  total_words words;
   do {
-    value = place->value;
-    carried = place->carried;
-  } while (value == 0 || carried == 0);
-  return {cs_double_of_bits(~value), cs_double_of_bits(~carried)};
+    words.wide[0] = ~place->words[0];
+    words.wide[1] = ~place->words[1];
+  } while (~words.wide[0] == 0 || ~words.wide[1] == 0);
+  return words.whole;
 }
 
 // The board is a decoupled look-back in a fixed tree, so that results repeat. Level l holds the
@@ -111,7 +78,7 @@ CS_INLINE rung above(rung at) { return {at.level + at.count, (at.count + 31) / 3
 CS_INLINE total earlier_total(rung at) {
   int lane = threadIdx.x % 32, earlier = at.count > 1 ? at.index % 32 : 0;
   total run = lane < earlier ? await(at.level + at.index - earlier + lane) : nothing();
-  return from_last_lane(scan_warp(run));
+  return from_lane(scan_warp(run), 31);
 }
 
 // A warp posts a tile's `own` total, and that of each run which ends with it.
@@ -127,14 +94,19 @@ CS_INLINE void post_runs(rung at, total own) {
 // Padding keeps threads that walk neighbouring stretches in different banks.
 CS_INLINE int padded(int i) { return i + i / EACH; }
 
-template <typename T> CS_INLINE void store(T *to, double x) { *to = (T)x; }
-CS_INLINE void store(int32_t *to, double x) { *to = cs_integer_of_double(x); }
+template <typename T> CS_INLINE real load(T x) { return x; }
+CS_INLINE real load(int32_t x) { return widen(x); }
+
+template <typename T> CS_INLINE void store(T *to, real x) { *to = (T)x; }
+CS_INLINE void store(int32_t *to, real x) { *to = cs_integer_of_double(x); }
 
 // A block scans one tile, a thread EACH neighbours; memory bandwidth bounds it. Blocks draw their
 // tiles in turn from the first word of `board`, so none waits for one that has not started.
+// Sums in single set `*redo` where they are not finite. Given it, sums in double run only then.
 KERNEL __launch_bounds__(THREADS, BLOCKS)
-    scan(to_t *to, const from_t *x, int64_t length, unsigned long long *board) {
-  __shared__ double tile[TILE + THREADS];
+    scan(to_t *to, const from_t *x, int64_t length, unsigned long long *board, int64_t *redo) {
+  if (CS_BITS == 64 && redo && !*redo) return;
+  __shared__ real tile[TILE + THREADS];
   __shared__ total of_warp[THREADS / 32], of_level[MOST_LEVELS];
   __shared__ int64_t index;
   if (threadIdx.x == 0) index = board ? (int64_t)atomicAdd(board, 1ULL) : 0;
@@ -146,14 +118,14 @@ KERNEL __launch_bounds__(THREADS, BLOCKS)
   CS_UNROLL
   for (int i = 0; i < EACH; i++) loaded[i] = x[min(i * THREADS + (int)threadIdx.x, size - 1)];
   CS_UNROLL
-  for (int i = 0; i < EACH; i++) tile[padded(i * THREADS + threadIdx.x)] = widen(loaded[i]);
+  for (int i = 0; i < EACH; i++) tile[padded(i * THREADS + threadIdx.x)] = load(loaded[i]);
   __syncthreads();
 
   // What lies past the end reaches only totals that nothing uses.
-  double *stretch = tile + padded(threadIdx.x * EACH);
+  real *stretch = tile + padded(threadIdx.x * EACH);
   total mine = total_of(stretch[0]);
   CS_UNROLL
-  for (int i = 1; i < EACH; i++) mine = combine(mine, total_of(stretch[i]));
+  for (int i = 1; i < EACH; i++) mine = combine(mine, stretch[i]);
   mine = scan_warp(mine);
   if (lane == 31) of_warp[threadIdx.x / 32] = mine;
   total in_warp = from_lane_below(mine, 1);
@@ -166,7 +138,7 @@ KERNEL __launch_bounds__(THREADS, BLOCKS)
     total through = scan_warp(lane < THREADS / 32 ? of_warp[lane] : nothing());
     total in_tile = from_lane_below(through, 1);
     if (lane < THREADS / 32) of_warp[lane] = lane > 0 ? in_tile : nothing();
-    post_runs(at, from_last_lane(through));
+    post_runs(at, from_lane(through, 31));
   } else {
     for (int level = 0; level < warp; level++) at = above(at);
     total earlier = at.count > 1 ? earlier_total(at) : nothing();
@@ -180,13 +152,15 @@ KERNEL __launch_bounds__(THREADS, BLOCKS)
   running = settled(lane > 0 ? combine(running, in_warp) : running);
   CS_UNROLL
   for (int i = 0; i < EACH; i++) {
-    running = combine(running, total_of(stretch[i]));
+    running = combine(running, stretch[i]);
     stretch[i] = value_of(running);
   }
   __syncthreads();
   CS_UNROLL
   for (int i = 0; i < EACH; i++) {
     int at = i * THREADS + threadIdx.x;
-    if (at < size) store(to + at, tile[padded(at)]);
+    if (at >= size) continue;
+    store(to + at, tile[padded(at)]);
+    if (CS_BITS == 32 && KIND == 0 && !isfinite(tile[padded(at)])) *redo = 1;
   }
 }
