@@ -83,11 +83,12 @@ curve_batch <- function(model, curves) {
   predictors <- curves$predictors
   own <- vapply(predictors, NCOL, 0L) != 1
   inputs <- c(model$parameters, names(predictors)[!own], names(predictors)[own])
+  shared <- lapply(unname(predictors[!own]), as.double)
   list(
     program = compile_expression(model$expr, inputs, wrt = model$parameters, env = model$env),
     guess = model$guess, responses = curves$response,
     weights = weights_by_point(curves$weights, NROW(curves$response)),
-    shared = if (!all(own)) do.call(cbind, lapply(unname(predictors[!own]), as.double)),
+    shared = if (length(shared) == 1) shared[[1]] else do.call(cbind, shared),
     own = if (sum(own) == 1) predictors[own][[1]] else do.call(rbind, unname(predictors[own]))
   )
 }

@@ -1,5 +1,6 @@
 # A million dose-response curves of 12 points, from a plain matrix to a data frame; then starts,
-# inference and estimators. The cases are fits, starts, inference, robust, nstart and coverage.
+# inference and estimators. The cases are fits, long, starts, inference, robust, nstart and
+# coverage.
 source("bench/common.R")
 set.seed(1)
 
@@ -25,6 +26,21 @@ if (wanted("fits")) {
   if (on_gpu) report_limit("the same", seconds, 0.1)
   seconds <- median_time(gpu_nls(y ~ SSfpl(log(dose), high, low, middle, scale)), 3)
   report("curves, SSfpl", seconds, "nlsLM", loop_seconds)
+}
+
+if (wanted("long")) {
+  decay <- z ~ a * exp(-k * x) + b
+  first <- c(a = 1, k = 1, b = 0)
+  shapes <- list(c(1e5, 1), c(2^18, 1), c(3e5, 1), c(1e7, 1), c(2^18, 100), c(3e5, 100), c(1e6, 30))
+  for (shape in shapes) {
+    x <- seq(0, 5, length.out = shape[1])
+    z <- matrix(rnorm(prod(shape), 3 * exp(-0.7 * x) + 1, 0.1), shape[1])
+    fit <- function() gpu_nls(decay, list(x = x, z = z), first)
+    stopifnot(abs(fit()$k - 0.7) < 0.01)
+    seconds <- median_time(fit(), 3)
+    peer <- gpu_with("cpu", median_time(fit(), 1))
+    report(sprintf("%.0f curves of %.0f points", shape[2], shape[1]), seconds, "the CPU", peer)
+  }
 }
 
 # Seconds for `f(i)` on all of `count` curves, from the first 50. A failure costs what it took.

@@ -7,6 +7,7 @@
 //   fit_robust.h      the search for outliers
 //   fit_errors.h      standard errors
 //   fit_run.h         a whole fit, from its start to its row of the table
+//   fit_sweep.h       how the host has a card sweep a long curve
 //   fit_gauss.h       a model: Gaussian spots (fit_formula.h is the other)
 //   a team            the threads or lanes that share a fit: fit_team.cuh, cpu/fit_team.h
 #ifndef CUDASTAT_FIT_H
@@ -85,6 +86,17 @@ typedef struct {
   int points, shared, own;
   cs_curve_guess guess;
 } cs_curve_form;
+
+// What a sweep of long curves is for. Its numbers are in fit_sweep.h.
+typedef struct {
+  int task, fold;
+  bool surveys_input;
+  bool is_plain; // by least squares, whatever the fit's estimator
+} cs_sweep_kind;
+
+#define CS_QUESTION_SIZE(count) (6 + (count) * ((count) + 2))
+#define CS_ANSWER_SIZE(count) (15 + (count) * ((count) + 3) / 2)
+enum { CS_ANSWER_EXTREMES = 4, CS_SWEEP_POINTS = 8192 /* for each block */ };
 
 // A table has a row for each fit. Its columns are the parameters, their standard errors if any, and
 // then these. The size is a spot's photons, or the number of a curve's observations.

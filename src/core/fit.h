@@ -43,9 +43,26 @@ typedef struct {
 typedef struct {
   cs_status (*fit)(cs_device *device, const cs_fit_options *options, const cs_formula *formula,
                    const cs_curves *curves, cs_array table);
+  // The same, but the host iterates, and each sweep over the points has the whole device.
+  cs_status (*fit_in_sweeps)(cs_device *device, const cs_fit_options *options,
+                             const cs_formula *formula, const cs_curves *curves, cs_array table);
 } cs_curve_ops;
 
 extern const cs_curve_ops cs_cpu_curve, cs_cuda_curve;
+
+enum { CS_MOST_SWEPT = 16 }; // curves in one sweep
+
+// A card that sweeps for the host. `questions` has a row for each curve from `first`, and `answers`
+// a column of doubles: see maths/fit_sweep.h.
+typedef struct cs_sweeper cs_sweeper;
+struct cs_sweeper {
+  cs_status (*sweep)(const cs_sweeper *sweeper, cs_sweep_kind kind, int64_t first,
+                     cs_array questions, cs_array answers);
+};
+
+// `starts` and `table` are on the host.
+cs_status cs_iterate_curves(const cs_fit_options *options, cs_curve_form form,
+                            const cs_sweeper *sweeper, cs_array starts, cs_array table);
 
 // A back end polls during the fit of a curve that is longer than this.
 enum { CS_LONG_CURVE = 8192 };

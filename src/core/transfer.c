@@ -51,3 +51,10 @@ cs_status cs_clone(cs_device *device, cs_array x, cs_type type, cs_array *out) {
   CS_TRY(cs_scratch(device, type, x.rows, x.cols, out));
   return cs_copy(device, *out, x);
 }
+
+cs_status cs_bring_to_host(cs_device *device, cs_array *x) {
+  cs_array from = *x;
+  if (!from.data.raw) return CS_OK;
+  CS_TRY(cs_host_scratch(from.type, from.rows, from.cols, x));
+  return cs_copy(device, *x, from);
+}

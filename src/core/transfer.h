@@ -28,4 +28,7 @@ cs_status cs_fetch(cs_device *device, cs_array x, cs_type type, const double *ce
 // A scratch copy that may be written to.
 cs_status cs_clone(cs_device *device, cs_array x, cs_type type, cs_array *out);
 
+// Replaces `x` by a scratch copy on the host, unless its data are NULL.
+cs_status cs_bring_to_host(cs_device *device, cs_array *x);
+
 #endif

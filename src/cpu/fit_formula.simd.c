@@ -8,13 +8,17 @@
 #define FIT_MOST 20
 #include "maths/fit_formula.h"
 #include "maths/fit_run.h"
+#include "maths/fit_sweep.h"
 
 // A long curve is summed in this many parts, whatever the number of threads.
 enum { BLOCK_ROWS = 16, PARTS = 32 };
 
 struct curve_program {
   const cs_expression *expression;
-  fit_totals *parts; // NULL unless the curve is long
+  fit_totals *parts;         // NULL unless the curve is long
+  const cs_sweeper *sweeper; // if there is one, the rest is for it
+  int64_t first;
+  cs_fit_estimator estimator;
 };
 
 typedef struct {
@@ -100,8 +104,38 @@ static void merge(int count, fit_task task, const fit_totals *part, fit_totals *
   FIT_EACH(i, 0, fit_entries(count)) totals->sums.information.at[i] += part->sums.information.at[i];
 }
 
+// After a failure the answers are zeros, and the iteration ends at its next poll.
+static __attribute__((noinline)) void ask_sweeper(const fit_problem *problem, fit_task task,
+                                                  const lanes *parameters, const fit_noise *noise,
+                                                  fit_totals *totals) {
+  const curve_program *program = problem->model->program;
+  const int count = problem->method.count, fits = problem->team.fits, size = CS_ANSWER_SIZE(count);
+  lanes flat[CS_QUESTION_SIZE(FIT_MOST)], at[FIT_MOST], cut = problem->trim.cut;
+  fit_noise told = noise ? *noise : (fit_noise){0};
+  FIT_EACH(j, 0, count) at[j] = parameters[j];
+  fit_carry_question(count, true, flat, at, &cut, &told);
+  cs_array questions =
+      cs_host_array(flat, CS_BITS == 32 ? CS_F32 : CS_F64, LANES, CS_QUESTION_SIZE(count));
+  cs_sweep_kind kind = {task, problem->trim.fold, problem->model->surveys_input,
+                        problem->method.estimator != program->estimator};
+  double answers[CS_ANSWER_SIZE(FIT_MOST) * LANES];
+  cs_status *status = problem->team.polled;
+  if (*status == CS_OK)
+    *status =
+        program->sweeper->sweep(program->sweeper, kind, program->first, cs_rows(questions, 0, fits),
+                                cs_host_array(answers, CS_F64, size, fits));
+  for (int i = 0; i < size; i++)
+    for (int lane = 0; lane < LANES; lane++)
+      flat[i][lane] = *status == CS_OK ? (real)answers[cs_min(lane, fits - 1) * size + i] : 0;
+  fit_carry_answer(count, false, flat, totals);
+}
+
 FIT_SWEEP void model_sweep(const fit_problem *problem, fit_task task, const lanes *parameters,
                            const fit_noise *noise, fit_totals *totals) {
+  if (problem->model->program->sweeper) {
+    ask_sweeper(problem, task, parameters, noise, totals);
+    return;
+  }
   const int count = problem->method.count, points = problem->model->form.points;
   int rows = problem->team.shared ? (int)cs_ceil_div(points, LANES) : points;
   fit_totals *parts = problem->model->program->parts;
@@ -124,6 +158,18 @@ static curve_column column_at(cs_array x, int64_t first) {
   return (curve_column){data ? data + first * cs_fit_stride(x) : NULL, cs_fit_stride(x)};
 }
 
+static __attribute__((noinline)) void run(const cs_fit_options *options, fit_team team,
+                                          const fit_model *curve, cs_array starts, cs_array table,
+                                          int64_t first) {
+  fit_problem problem = {.team = team,
+                         .method = options->method,
+                         .control = &options->control,
+                         .model = curve,
+                         .starts = starts.data.raw ? (real *)starts.data.raw + first : NULL,
+                         .start_stride = starts.stride};
+  fit_run(&problem, (real *)table.data.raw + first, table.stride);
+}
+
 static cs_status fit(const cs_fit_options *options, const cs_formula *formula,
                      const cs_curves *curves, cs_array table, int64_t first) {
   cs_status polled = CS_OK;
@@ -143,16 +189,20 @@ static cs_status fit(const cs_fit_options *options, const cs_formula *formula,
                      .weights = column_at(curves->weights, first),
                      .shared = {curves->shared.data.raw, 0},
                      .own = column_at(curves->own, first)};
-  const real *starts = curves->starts.data.raw;
-  fit_problem problem = {.team = team,
-                         .method = options->method,
-                         .control = &options->control,
-                         .model = &curve,
-                         .starts = starts ? starts + first : NULL,
-                         .start_stride = curves->starts.stride};
-  fit_run(&problem, (real *)table.data.raw + first, table.stride);
+  run(options, team, &curve, curves->starts, table, first);
   if (program.parts) cs_scope_close(scope);
   return polled;
 }
 
-const cs_curve_loops CS_VARIANT(cs_curve) = {.width = LANES, .fit = fit};
+static cs_status iterate(const cs_fit_options *options, cs_curve_form form,
+                         const cs_sweeper *sweeper, cs_array starts, cs_array table,
+                         int64_t first) {
+  cs_status polled = CS_OK;
+  fit_team team = {.fits = (int)cs_min(LANES, table.rows - first), .polled = &polled};
+  curve_program program = {
+      .sweeper = sweeper, .first = first, .estimator = options->method.estimator};
+  run(options, team, &(fit_model){.form = form, .program = &program}, starts, table, first);
+  return polled;
+}
+
+const cs_curve_loops CS_VARIANT(cs_curve) = {LANES, fit, iterate};

@@ -11,4 +11,12 @@
       (int)(options)->method.errors, (int)(options)->method.extra, (options)->method.restarts,     \
       (options)->method.own_bounds
 
+// The same for fit_formula.cuh.
+#define CS_CURVE_FORMAT CS_FIT_FORMAT " -DSHARED=%d -DGUESS=%d -DTEAM=%d"
+#define CS_CURVE_ARGUMENTS(options, form, team)                                                    \
+  CS_FIT_ARGUMENTS(options), (form).shared, (int)(form).guess, team
+
+cs_status cs_cuda_fit_in_sweeps(cs_device *device, const cs_fit_options *options,
+                                const cs_formula *formula, const cs_curves *curves, cs_array table);
+
 #endif

@@ -17,7 +17,7 @@ static int team_for(int points) {
                                    : BLOCK_TEAM;
 }
 
-// One long fit cannot be cut into launches, so an interrupt reaches it through `cancelled`.
+// A whole fit is one launch, so an interrupt reaches it through `cancelled`.
 static cs_status wait_or_cancel(cs_device *device, cs_array cancelled) {
   static const int32_t yes = 1;
   cudaError_t state;
@@ -42,9 +42,8 @@ static cs_status fit(cs_device *device, const cs_fit_options *options, const cs_
   cs_function function;
   CS_TRY(cs_expression_source(&formula->expression, "formula", &source));
   CS_TRY(cs_cuda_generated_function(device, &function, "fit_formula.cu", "fit_formula", source,
-                                    CS_FIT_FORMAT " -DSHARED=%d -DGUESS=%d -DTEAM=%d -DTHREADS=%d",
-                                    CS_FIT_ARGUMENTS(options), form.shared, (int)form.guess, team,
-                                    threads));
+                                    CS_CURVE_FORMAT " -DTHREADS=%d",
+                                    CS_CURVE_ARGUMENTS(options, form, team), threads));
   cs_array cancelled = {0};
   if (team == BLOCK_TEAM) {
     CS_TRY(cs_scratch_zeros(device, CS_I32, 1, 1, &cancelled));
@@ -60,4 +59,4 @@ static cs_status fit(cs_device *device, const cs_fit_options *options, const cs_
   return team == BLOCK_TEAM ? wait_or_cancel(device, cancelled) : CS_OK;
 }
 
-const cs_curve_ops cs_cuda_curve = {.fit = fit};
+const cs_curve_ops cs_cuda_curve = {fit, cs_cuda_fit_in_sweeps};

@@ -7,27 +7,29 @@
 
 enum { RESPONSES, WEIGHTS, OWN, STARTS };
 
+// On a card, one block would take longer over a curve than the host's visits for each sweep.
+enum { MOST_POINTS_IN_BLOCK = 1 << 18 };
+
+typedef enum {
+  IN_TEAMS, // each of which makes a whole fit
+  IN_SWEEPS,
+  ON_CPU // although the device is a card
+} curve_route;
+
 typedef struct {
   const cs_fit_options *options;
   const cs_formula *formula;
   cs_array shared, shared_weights;
-  bool is_on_cpu; // although the device is a card
+  curve_route route;
 } curve_job;
-
-static cs_status bring_to_host(cs_device *device, cs_array *x) {
-  cs_array from = *x;
-  if (!from.data.raw) return CS_OK;
-  CS_TRY(cs_host_scratch(from.type, from.rows, from.cols, x));
-  return cs_copy(device, *x, from);
-}
 
 static cs_status fit_on_cpu(cs_device *device, const curve_job *job, cs_curves curves,
                             cs_array table) {
-  CS_TRY(bring_to_host(device, &curves.responses));
-  CS_TRY(bring_to_host(device, &curves.weights));
-  CS_TRY(bring_to_host(device, &curves.shared));
-  CS_TRY(bring_to_host(device, &curves.own));
-  CS_TRY(bring_to_host(device, &curves.starts));
+  CS_TRY(cs_bring_to_host(device, &curves.responses));
+  CS_TRY(cs_bring_to_host(device, &curves.weights));
+  CS_TRY(cs_bring_to_host(device, &curves.shared));
+  CS_TRY(cs_bring_to_host(device, &curves.own));
+  CS_TRY(cs_bring_to_host(device, &curves.starts));
   cs_array rows;
   CS_TRY(cs_host_scratch(table.type, table.rows, table.cols, &rows));
   CS_TRY(cs_cpu_curve.fit(cs_cpu_device(), job->options, job->formula, &curves, rows));
@@ -39,8 +41,10 @@ static cs_status fit_chunk(cs_device *device, const cs_chunk *chunk, void *state
   cs_curves curves = {chunk->in[RESPONSES], chunk->in[WEIGHTS], job->shared, chunk->in[OWN],
                       chunk->in[STARTS]};
   if (job->shared_weights.data.raw) curves.weights = job->shared_weights;
-  if (job->is_on_cpu) return fit_on_cpu(device, job, curves, chunk->out[0]);
-  return CS_OPS(device, curve)->fit(device, job->options, job->formula, &curves, chunk->out[0]);
+  if (job->route == ON_CPU) return fit_on_cpu(device, job, curves, chunk->out[0]);
+  const cs_curve_ops *ops = CS_OPS(device, curve);
+  return (job->route == IN_SWEEPS ? ops->fit_in_sweeps : ops->fit)(
+      device, job->options, job->formula, &curves, chunk->out[0]);
 }
 
 static double curve_work(const cs_formula *formula, int count) {
@@ -56,8 +60,8 @@ static double runs_of_iteration(const cs_fit_options *options) {
   return (options->control.nstart + options->method.restarts) * each;
 }
 
-// A fit is one launch, whose team has at most one multiprocessor, and less for a short curve. Where
-// that could take a second, the CPU makes the fit: it is about as fast as one multiprocessor.
+// A team's fit is one launch, on at most one multiprocessor, and on less for a short curve. Could
+// that take a second?
 static bool may_outlast_watchdog(cs_device *device, const cs_fit_options *options,
                                  const cs_formula *formula, double work) {
   enum { SLICES_IN_SECOND = 16 };
@@ -69,13 +73,24 @@ static bool may_outlast_watchdog(cs_device *device, const cs_fit_options *option
   return watchdog.is_on && cs_slices_of_fit(device, options, work) * teams > SLICES_IN_SECOND;
 }
 
+// A short curve can be slow only by its many steps, each of which is quicker on the CPU than a
+// launch.
+static curve_route route_for(cs_device *device, const cs_fit_options *options,
+                             const cs_formula *formula, double work) {
+  int points = formula->form.points;
+  if (points > (cs_is_cpu(device) ? CS_LONG_CURVE : MOST_POINTS_IN_BLOCK)) return IN_SWEEPS;
+  if (!may_outlast_watchdog(device, options, formula, work)) return IN_TEAMS;
+  return points > CS_LONG_CURVE ? IN_SWEEPS : ON_CPU;
+}
+
 cs_status cs_fit_curves(cs_device *device, const cs_fit_options *options, const cs_formula *formula,
                         const cs_curves *curves, const cs_fit_table *table) {
   curve_job state = {.options = options, .formula = formula};
   double work = curve_work(formula, options->method.count) * runs_of_iteration(options);
-  state.is_on_cpu = may_outlast_watchdog(device, options, formula, work);
-  int64_t most = cs_fits_at_once(state.is_on_cpu ? cs_cpu_device() : device, options, work);
+  state.route = route_for(device, options, formula, work);
+  int64_t most = cs_fits_at_once(state.route == ON_CPU ? cs_cpu_device() : device, options, work);
   cs_chunk_job job = {.most_items = most, .work = fit_chunk, .state = &state};
+  job.waits = state.route == IN_SWEEPS;
   job.in[RESPONSES] = cs_fit_port(options, curves->responses);
   job.in[OWN] = cs_fit_port(options, curves->own);
   job.in[STARTS] = (cs_port){.array = curves->starts, .type = options->type};

@@ -127,20 +127,67 @@ test_that("with slow doubles, k-means++ in single chooses the rows that it does 
   for (case in found) expect_identical(case[[1]], case[[2]])
 })
 
-test_that("a curve that could outlast the watchdog is fitted as well as a shorter one", {
+test_that("with slow doubles, running sums in single are rounded once, and never fall", {
   found <- on_card("sm_75", {
-    lapply(c(9000, 3e5), function(n) {
-      x <- seq(0, 5, length.out = n)
-      y <- outer(exp(-0.7 * x), 1:3) + rnorm(3 * n, sd = 0.01)
-      weights <- runif(n)
-      fit <- function(y) {
-        coef(gpu_nls(y ~ a * exp(-b * x), list(y = y, x = x), c(a = 1, b = 1), weights = weights))
-      }
-      list(fit(y), fit(gpu_array(y)), gpu_with("cpu", fit(y)))
+    n <- 33 * 4096 + 5
+    inputs <- list(
+      rnorm(n), rep(0.1, n), exp(rnorm(5e6, sd = 9)) * rbinom(5e6, 1, 0.01), runif(n) * 1e-42,
+      c(1e10, runif(n), -1e10, 1), c(runif(n), NaN, 1), c(runif(n), Inf, 1, -Inf),
+      c(runif(n), 3e38, 3e38, -3e38), c(-3e38, numeric(4095), 3e38, 3e38)
+    )
+    lapply(inputs, function(x) {
+      x <- gpu_array(x, "single")
+      exact <- cumsum(as.vector(x))
+      list(sums = as.vector(cumsum(x)), rounded = as.vector(gpu_array(exact, "single")))
     })
   })
   for (case in found) {
-    expect_close(unname(case[[1]]), cbind(1:3, 0.7), 2e-3)
-    for (other in case[-1]) expect_close(other, case[[1]], 1e-7)
+    expect_identical(is.finite(case$sums), is.finite(case$rounded))
+    expect_lt(sum(case$sums != case$rounded, na.rm = TRUE), 3)
   }
+  expect_false(is.unsorted(found[[3]]$sums))
+})
+
+# Posing, 30,000 points in double could outlast the watchdog, and so could 3,000 with fewer threads.
+long_curves <- alist(
+  `many, weighted` = fit(3e4, 17, weights = runif(3e4)),
+  `short` = fit(3000, 3),
+  `on the device, in single` = fit(3e5, 2, gpu_array, precision = "single", upper = c(a = 49)),
+  `with sandwich errors` = fit(3e4, 2, se = "sandwich"),
+  `of counts, from several starts` = fit(3e4, 1, round, estimator = "poisson", nstart = 3),
+  `robust and self-starting` = {
+    x <- runif(3e4, 0, 5)
+    y <- replace(9 / (1 + exp(2 - x)) + rnorm(3e4, sd = 0.1), 7, 900)
+    gpu_nls(y ~ SSlogis(x, top, middle, scale), estimator = "robust", maxit = 1e4)
+  }
+)
+
+for (name in names(long_curves)) {
+  test_that(paste("curves too long for one launch are fitted as on the CPU:", name), {
+    found <- eval(bquote(on_card("sm_75", {
+      fit <- function(n, count, prepare = identity, ...) {
+        x <- matrix(runif(n * count, 0, 5), n)
+        y <- replace(50 * exp(-0.7 * x) + runif(n * count), 5, NA)
+        start <- list(a = 10 + seq_len(count), b = 1)
+        gpu_nls(y ~ a * exp(-b * x), list(x = x, y = prepare(y)), start, ..., maxit = 1e4)
+      }
+      lapply(c("cuda", "cpu"), function(device) {
+        set.seed(2)
+        fits <- gpu_with(device, .(long_curves[[name]]))
+        stopifnot(fits$status == "converged")
+        as.matrix(fits[setdiff(names(fits), c("status", "iterations"))])
+      })
+    })))
+    expect_lt(max(abs(found[[1]] / found[[2]] - 1)), if (grepl("single", name)) 1e-3 else 1e-6)
+  })
+}
+
+test_that("a long curve's fit does not depend on those that are swept with it", {
+  found <- on_card("", {
+    x <- seq(0, 5, length.out = 3e5)
+    y <- outer(exp(-0.7 * x), 1:9) + runif(9 * length(x))
+    fit <- function(y) coef(gpu_nls(y ~ a * exp(-b * x), list(x = x, y = y), c(a = 1, b = 1)))
+    list(fit(y)[c(2, 9), ], fit(y[, c(2, 9)]))
+  })
+  expect_identical(unname(found[[1]]), unname(found[[2]]))
 })

@@ -81,5 +81,7 @@ test_that("the device code of a formula compiles for each architecture", {
   )
   for (options in paste(variants, "-DCOUNT=3 -DEXTRA=1 -DSHARED=1 -DGUESS=1")) {
     expect_compiles("fit_formula.cu", options, expression_source(program, "formula"))
+    options <- sub("-DTEAM=.* -DTHREADS=[0-9]+", "-DTEAM=256", options)
+    expect_compiles("fit_sweep.cu", options, expression_source(program, "formula"))
   }
 })
