@@ -57,6 +57,7 @@
 #' * `CUDASTAT_PORTABLE`: if set, the code that is particular to Hopper cards is not used.
 #'
 #' Code for the GPU is compiled on first use, and kept in `tools::R_user_dir("cudastat", "cache")`.
+#' With four threads or more, some of it is compiled by other R processes, which end in seconds.
 #'
 #' @section Errors and warnings:
 #' The package's errors have the class `cudastat_error`, and also `cudastat_error_<kind>`:
@@ -115,7 +116,7 @@ the <- new.env(parent = emptyenv())
 
 use_cache_folder <- function(folder) {
   the$cache <- path.expand(folder)
-  .Call(ffi_set_folders, list(
-    package = dirname(system.file("cuda", package = "cudastat")), cache = the$cache
-  ))
+  .Call(ffi_set_folders, list(package = engine_folder(), cache = the$cache))
 }
+
+engine_folder <- function() dirname(system.file("cuda", package = "cudastat"))

@@ -56,11 +56,14 @@ load_toolkit <- function(toolkit) {
 }
 
 # NVRTC opens its built-in headers by a bare name, which finds them only if they are loaded already.
-load_nvrtc <- function(toolkit) {
+nvrtc_files <- function(toolkit) {
   nvrtc <- toolkit$files[["NVRTC"]]
   pattern <- paste0("^libnvrtc-builtins[.]so[.]", toolkit$major, "[.][0-9]+$")
-  builtins <- list.files(dirname(normalizePath(nvrtc)), pattern, full.names = TRUE)
-  problem <- load_files(c(builtins, nvrtc), compiler = TRUE)
+  c(list.files(dirname(normalizePath(nvrtc)), pattern, full.names = TRUE), nvrtc)
+}
+
+load_nvrtc <- function(toolkit) {
+  problem <- load_files(nvrtc_files(toolkit), compiler = TRUE)
   if (is.null(problem)) the$toolkit <- the$toolkit %||% toolkit
   problem
 }

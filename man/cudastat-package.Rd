@@ -79,6 +79,7 @@ code. It is read when the package loads.
 }
 
 Code for the GPU is compiled on first use, and kept in \code{tools::R_user_dir("cudastat", "cache")}.
+With four threads or more, some of it is compiled by other R processes, which end in seconds.
 }
 
 \section{Errors and warnings}{

@@ -14,26 +14,20 @@
 
 #include "mlp_tile.cuh"
 
-// Each product has its own best tile, so a build may leave out the others with -DONLY.
-#if !defined(ONLY) || ONLY == 0
 KERNEL __launch_bounds__(THREADS, 2) forward(mlp_layer layer, mlp_step step) {
   product_tile<false, true>(blockIdx.x, layer.weights, layer.input, layer.units, step.rows,
                             layer.inputs + 1, [&](int unit, int row, const mlp_run *sums) {
                               mlp_finish_forward(&layer, &step, unit, row, sums);
                             });
 }
-#endif
 
-#if !defined(ONLY) || ONLY == 1
 KERNEL __launch_bounds__(THREADS, 2) backward(mlp_layer layer, mlp_layer above, mlp_step step) {
   product_tile<true, true>(blockIdx.x, above.weights, above.delta, layer.units, step.rows,
                            above.units, [&](int unit, int row, const mlp_run *sums) {
                              mlp_finish_backward(&layer, unit, row, sums);
                            });
 }
-#endif
 
-#if !defined(ONLY) || ONLY == 2
 // The gradient goes straight into the optimiser, for several layers in one launch.
 KERNEL __launch_bounds__(THREADS, 2)
     update(const __grid_constant__ mlp_group group, mlp_step step) {
@@ -47,4 +41,3 @@ KERNEL __launch_bounds__(THREADS, 2)
                                mlp_finish_update(&layer, &rule, unit, input, sums);
                              });
 }
-#endif

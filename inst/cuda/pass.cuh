@@ -61,38 +61,38 @@ CS_INLINE real load_folded(const cs_pass_source &input, const cs_layout &layout,
   CS_UNROLL
   for (int k = 0; k < CS_MAX_VIEW_AXES; k++) {
     if (k >= at.rank) break;
-    offset_t place = cs_fold<offset_t>(at.steps[k] + (offset_t)input.shifts[k],
+    offset_t place = cs_fold<offset_t>(at.steps[k] + (offset_t)input.shifted.shifts[k],
                                        (offset_t)layout.axes[k].count, (cs_boundary)boundary);
     is_outside |= boundary == CS_BOUNDARY_FILL && place < 0;
     offset += place * (offset_t)layout.axes[k].stride;
   }
-  return is_outside ? (real)input.fill : as_real(((const T *)input.data)[offset]);
+  return is_outside ? (real)input.shifted.fill : as_real(((const T *)input.data)[offset]);
 }
 
 // No index is below 1, but for NA.
 template <typename T, typename Index> CS_INLINE real look_up(const cs_pass_source &input, Index i) {
-  int64_t place = i >= 1 ? (int64_t)i - 1 : input.length; // the conversion saturates
-  return place < input.length ? as_real(((const T *)input.data)[place]) : cs_missing();
+  int64_t place = i >= 1 ? (int64_t)i - 1 : input.plain.length; // the conversion saturates
+  return place < input.plain.length ? as_real(((const T *)input.data)[place]) : cs_missing();
 }
 
 template <typename T, int access, typename Index>
 CS_INLINE real load(const cs_pass_source &input, const location &place, index_t at, int offset,
                     int step) {
-  const T *data = (const T *)(access == CS_ACCESS_SHIFTED ? input.shifted_data : input.data);
+  const T *data = (const T *)(access == CS_ACCESS_SHIFTED ? input.shifted.data : input.data);
 #ifdef HAS_DRAWS
   if (access >= CS_ACCESS_DRAWN)
     return standard_draw<real>((cs_family)(access - CS_ACCESS_DRAWN),
-                               (uint64_t)data[step * input.length], at + offset);
+                               (uint64_t)data[step * input.plain.length], at + offset);
 #endif
   if (access == CS_ACCESS_DIRECT) return as_real((data + at)[offset]);
   if (access == CS_ACCESS_SINGLE) return as_real(data[0]);
   if (access == CS_ACCESS_STRIDED || access == CS_ACCESS_SHIFTED)
     return as_real(data[place.offset]);
   if (access == CS_ACCESS_LOOKUP)
-    return look_up<T>(input, ((const Index *)input.index + at)[offset]);
+    return look_up<T>(input, ((const Index *)input.plain.index + at)[offset]);
   index_t i = at + offset;
-  if (access == CS_ACCESS_REPEATED) i /= (index_t)input.each;
-  return as_real(data[i % (index_t)input.length]);
+  if (access == CS_ACCESS_REPEATED) i /= (index_t)input.plain.each;
+  return as_real(data[i % (index_t)input.plain.length]);
 }
 
 // Finds element i in each layout. It gives false if a shift takes that past a boundary.

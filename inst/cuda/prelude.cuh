@@ -4,6 +4,8 @@
 #include "cudastat/portable.h"
 
 #define KERNEL extern "C" __global__ void
+// The compiler writes this over KERNEL where a kernel is not wanted, and so makes no code for it.
+#define UNUSED template <int> __global__ void
 #define FULL_WARP 0xffffffffu
 
 // Hopper's own instructions (wgmma, setmaxnreg) exist only for the sm_90a target.

@@ -38,19 +38,24 @@ typedef struct {
   cs_layout_axis axes[CS_MAX_VIEW_AXES];
 } cs_layout;
 
-// The pointers are of the types that the generated code names.
+typedef struct {
+  int64_t length, each;
+  const void *index;
+} cs_plain_source;
+
+typedef struct {
+  const void *data; // moved by the shifts
+  double fill;
+  int64_t shifts[CS_MAX_VIEW_AXES];
+} cs_shifted_source;
+
+// The pointers are of the types that the generated code names. Early releases of NVRTC 12 allow no
+// types to be declared in the union.
 typedef struct {
   const void *data;
   union {
-    struct {
-      int64_t length, each;
-      const void *index;
-    };
-    struct {
-      const void *shifted_data; // `data`, moved by the shifts
-      double fill;
-      int64_t shifts[CS_MAX_VIEW_AXES];
-    };
+    cs_plain_source plain;
+    cs_shifted_source shifted;
   };
 } cs_pass_source;
 

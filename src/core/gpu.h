@@ -11,12 +11,6 @@ typedef struct {
 } cs_card;
 
 typedef struct {
-  const char *file;      // in inst/cuda
-  const char *options;   // split at spaces
-  const char *generated; // the text of "generated.cuh", or NULL
-} cs_program;
-
-typedef struct {
   char name[16];
 } cs_architecture;
 
@@ -87,7 +81,10 @@ typedef struct {
   cs_architecture (*architecture)(cs_device *device);
   // Compiling needs no card. A program goes through the cache on disk; its cubin, or PTX, is host
   // scratch.
-  cs_status (*compile_program)(cs_program program, const char *architecture, cs_array *cubin);
+  cs_status (*compile_program)(cs_device_code program, const char *architecture, cs_array *cubin);
+  // Fills that cache on all threads. Code that does not compile is passed over.
+  cs_status (*compile_together)(const cs_device_code *programs, int count,
+                                const char *architecture);
   cs_status (*compile_module)(const cs_module_source *source, const char *architecture,
                               cs_compiled_module *out);
   // Waits for the function to end, so that a fault is reported by the call that caused it.

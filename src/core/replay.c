@@ -24,13 +24,18 @@ typedef struct {
   uint64_t addresses;
 } runner;
 
-static cs_status run_command(cs_program *p, int i, int64_t parity, int64_t step, int64_t row) {
+static const cs_command *aimed_command(cs_program *p, int i, int64_t parity, int64_t step,
+                                       int64_t row) {
   for (const cs_use *use = p->uses + p->first_use[i]; use < p->uses + p->first_use[i + 1]; use++) {
     const cs_buffer *buffer = &p->buffers[use->buffer];
     int64_t column = buffer->role == CS_BUFFER_KEPT ? row : step;
     use->array->data.u8 = buffer->address[parity] + column * buffer->stride + use->offset;
   }
-  const cs_command *command = &p->commands[i];
+  return &p->commands[i];
+}
+
+static cs_status run_command(cs_program *p, int i, int64_t parity, int64_t step, int64_t row) {
+  const cs_command *command = aimed_command(p, i, parity, step, row);
   cs_workspace workspace = {.wanted = 0};
   if (p->workspace) workspace.memory = p->workspace->array;
   cs_workspace *outer = p->device->workspace;
@@ -71,6 +76,16 @@ static cs_status walk(const void *state) {
   return CS_OK;
 }
 
+// Passes are most of the code that a step compiles.
+static cs_status walk_passes(cs_device *stand_in, const void *state) {
+  cs_program *p = ((const cs_batch *)state)->program;
+  for (int i = p->loops; i < p->command_count; i++) {
+    const cs_command *command = aimed_command(p, i, 0, 0, 0);
+    if (command->pass && !command->waits) CS_TRY(command->run(stand_in, command));
+  }
+  return CS_OK;
+}
+
 static cs_status grow_workspace(cs_program *p) {
   if (p->workspace_wanted <= (p->workspace ? p->workspace->array.rows : 0)) return CS_OK;
   for (int i = 0; i < CS_ROUTINES; i++) cs_routine_release(p->device, &p->routines[i]);
@@ -103,6 +118,8 @@ static cs_status launch(runner *r, cs_batch batch) {
   bool keeps = batch.first_kept < batch.steps;
   int64_t launches = p->loops && !keeps ? 1 : batch.steps * p->command_count;
   CS_TRY(grow_workspace(p));
+  if (p->timed_steps == 0)
+    CS_TRY(CS_OPS(p->device, routine)->rehearse(p->device, walk_passes, &batch));
   if (p->timed_steps < 2) {
     CS_TRY(cs_synchronize(p->device));
     double started = cs_seconds();

@@ -13,9 +13,14 @@ typedef struct {
   struct CUgraphExec_st *graph;
 } cs_routine;
 
+// Work that only launches the engine's own kernels on `stand_in`, and never waits for a result.
+typedef cs_status (*cs_rehearsed)(cs_device *stand_in, const void *state);
+
 typedef struct {
   cs_status (*replay)(cs_device *device, cs_routine *const *routines, int count);
   void (*release)(cs_device *device, cs_routine *routine);
+  // Compiles all that `work` would need, side by side, without doing any of it.
+  cs_status (*rehearse)(cs_device *device, cs_rehearsed work, const void *state);
 } cs_routine_ops;
 
 extern const cs_routine_ops cs_cpu_routine, cs_cuda_routine;

@@ -11,4 +11,9 @@ static cs_status replay(cs_device *device, cs_routine *const *routines, int coun
 
 static void release(cs_device *device, cs_routine *routine) { (void)device, (void)routine; }
 
-const cs_routine_ops cs_cpu_routine = {replay, release};
+static cs_status rehearse(cs_device *device, cs_rehearsed work, const void *state) {
+  (void)device, (void)work, (void)state;
+  return CS_OK;
+}
+
+const cs_routine_ops cs_cpu_routine = {replay, release, rehearse};

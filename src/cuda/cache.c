@@ -1,5 +1,6 @@
-// A key maps to one of SLOTS files and replaces what is there, which bounds the cache with no
-// bookkeeping between processes. A file holds the bytes and then their hash, seeded by the key.
+// A key maps to two of SLOTS files and replaces the older, which bounds the cache with no
+// bookkeeping between processes. With one, two kernels in use would often evict each other. A file
+// holds the bytes and then their hash, seeded by the key.
 #include "cuda/cache.h"
 
 #include "core/host.h"
@@ -35,25 +36,38 @@ bool cs_read_file(const char *path, cs_array *bytes) {
   return true;
 }
 
-static void slot_path(char *path, uint64_t key, const char *suffix) {
-  snprintf(path, MAX_PATH_TEXT, "%s/%04d.cubin%s", cs_host.cache_dir, (int)(key % SLOTS), suffix);
+static void slot_path(char *path, uint64_t key, int choice, const char *suffix) {
+  int slot = (int)((key >> 32 * choice) % SLOTS);
+  snprintf(path, MAX_PATH_TEXT, "%s/%04d.cubin%s", cs_host.cache_dir, slot, suffix);
 }
 
-bool cs_cache_read(uint64_t key, cs_array *bytes) {
+static time_t written_at(uint64_t key, int choice) {
+  char path[MAX_PATH_TEXT];
+  struct stat about;
+  slot_path(path, key, choice, "");
+  return stat(path, &about) == 0 ? about.st_mtime : 0;
+}
+
+static bool read_slot(uint64_t key, int choice, cs_array *bytes) {
   char path[MAX_PATH_TEXT];
   uint64_t stored;
-  slot_path(path, key, "");
+  slot_path(path, key, choice, "");
   if (!cs_read_file(path, bytes) || bytes->rows <= (int64_t)sizeof stored) return false;
   *bytes = cs_reshape(*bytes, bytes->rows - (int64_t)sizeof stored, 1);
   memcpy(&stored, bytes->data.u8 + bytes->rows, sizeof stored);
   return stored == cs_hash(key, *bytes);
 }
 
+bool cs_cache_read(uint64_t key, cs_array *bytes) {
+  return read_slot(key, 0, bytes) || read_slot(key, 1, bytes);
+}
+
 void cs_cache_write(uint64_t key, cs_array bytes) {
   if (bytes.rows > MAX_ENTRY_BYTES) return;
   char path[MAX_PATH_TEXT], draft[MAX_PATH_TEXT];
-  slot_path(path, key, "");
-  slot_path(draft, key, ".XXXXXX");
+  int choice = written_at(key, 1) < written_at(key, 0);
+  slot_path(path, key, choice, "");
+  slot_path(draft, key, choice, ".XXXXXX");
   int file = mkstemp(draft);
   if (file < 0) return;
   uint64_t hash = cs_hash(key, bytes);

@@ -195,5 +195,6 @@ const cs_gpu_ops cs_cuda_gpu = {.is_loaded = cs_cuda_is_loaded,
                                 .choose_architecture = cs_choose_architecture,
                                 .architecture = architecture_of,
                                 .compile_program = cs_compile_cached,
+                                .compile_together = cs_compile_together,
                                 .compile_module = cs_compile_module,
                                 .launch_module = cs_launch_module};

@@ -41,6 +41,8 @@ typedef struct {
 
   cs_loaded_module *modules;
   size_t module_count;
+  struct cs_rehearsal
+      *rehearsal; // set only in the copy of a context that rehearses: see rehearsal.h
 
   // Each library's handle is made on first use.
   struct cublasContext *cublas;

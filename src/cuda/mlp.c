@@ -5,7 +5,7 @@
 
 enum { THREADS = 256, WARPS = THREADS / 32 };
 
-typedef enum { FORWARD, BACKWARD, UPDATE } product_kind; // as ONLY in mlp.cu
+typedef enum { FORWARD, BACKWARD, UPDATE } product_kind;
 
 // See mlp_tile.cuh.
 typedef struct {
@@ -65,9 +65,9 @@ static cs_status find_product(cs_mlp_engine engine, product_kind kind, tile_shap
                               cs_function *function) {
   static const char *const names[] = {"forward", "backward", "update"};
   return cs_cuda_function(engine.device, function, "mlp.cu", names[kind],
-                          "-DONLY=%d -DCS_BITS=%d -DTERMS=%d -DWARPS_M=%d -DWARPS_N=%d -DWARP_N=%d "
+                          "-DCS_BITS=%d -DTERMS=%d -DWARPS_M=%d -DWARPS_N=%d -DWARP_N=%d "
                           "-DDEPTH=%d -DSTAGES=%d",
-                          (int)kind, cs_type_bits(engine.type), tensor_terms(engine), tile.warps_m,
+                          cs_type_bits(engine.type), tensor_terms(engine), tile.warps_m,
                           tile.warps_n, tile.warp_n, tile.depth, tile.stages);
 }
 

@@ -141,21 +141,21 @@ static cs_pass_source source_of(const cs_pass_input *x, int64_t length, cs_layou
   const cs_view *view = &x->view;
   cs_pass_source source = {.data = cs_rows(x->array, view->origin, 1).data.raw};
   if (!view->is_shifted) {
-    source.index = x->index.data.raw;
-    source.length = source.index ? x->array.rows : cs_min(x->array.rows, length);
-    source.each = cs_min(x->each, length);
+    source.plain.index = x->index.data.raw;
+    source.plain.length = source.plain.index ? x->array.rows : cs_min(x->array.rows, length);
+    source.plain.each = cs_min(x->each, length);
     return source;
   }
   int64_t moved = view->origin;
   for (int k = 0; k < view->rank; k++) {
     cs_layout_axis *axis = &layout->axes[k];
-    int64_t shift = source.shifts[k] = view->axes[k].shift;
+    int64_t shift = source.shifted.shifts[k] = view->axes[k].shift;
     axis->inner_first = cs_max(axis->inner_first, -shift);
     axis->inner_end = cs_min(axis->inner_end, axis->count - shift);
     moved += shift * axis->stride;
   }
-  source.shifted_data = cs_rows(x->array, moved, 1).data.raw;
-  source.fill = view->fill;
+  source.shifted.data = cs_rows(x->array, moved, 1).data.raw;
+  source.shifted.fill = view->fill;
   return source;
 }
 
@@ -189,6 +189,7 @@ static cs_status find_function(cs_device *device, const cs_pass *pass, const lay
                                     "-DCS_MAX_NUMBERS=%d -DCS_MAX_PASS_INPUTS=%d",
                                     bits, unroll, is_narrow ? "uint32_t" : "int64_t", option,
                                     numbers, (int)cs_max(1, pass->expression.input_count)));
+  if (cs_cuda(device)->rehearsal) return CS_OK;
   known[slot].key = key;
   known[slot].device = device;
   known[slot].function = *out;
@@ -208,7 +209,7 @@ cs_status cs_prepare_pass(cs_device *device, const cs_pass *pass, int64_t count,
   for (int i = 0; i < pass->expression.input_count; i++) {
     sources->inputs[i] =
         source_of(&pass->inputs[i], pass->length, &sources->layouts[found.of_input[i]]);
-    if (pass->inputs[i].is_drawn) sources->inputs[i].length = pass->key_stride;
+    if (pass->inputs[i].is_drawn) sources->inputs[i].plain.length = pass->key_stride;
   }
   return CS_OK;
 }

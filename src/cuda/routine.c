@@ -1,6 +1,7 @@
 #include "core/routine.h"
 
 #include "cuda/context.h"
+#include "cuda/rehearsal.h"
 
 static cs_status capture(cs_device *device, cs_routine *routine) {
   CS_CUDA(device, cudaStreamBeginCapture(cs_stream(device), cudaStreamCaptureModeThreadLocal));
@@ -44,4 +45,4 @@ static void release(cs_device *device, cs_routine *routine) {
   routine->graph = NULL;
 }
 
-const cs_routine_ops cs_cuda_routine = {replay, release};
+const cs_routine_ops cs_cuda_routine = {replay, release, cs_cuda_rehearse};

@@ -4,6 +4,7 @@
 #include "core/recorder.h"
 #include "core/scope.h"
 #include "core/threads.h"
+#include "glue/device_code.h"
 #include "glue/recording.h"
 
 #include <R_ext/Random.h>
@@ -201,5 +202,7 @@ void cs_glue_init(void) {
   R_PreserveObject(unwind_token);
   cs_host.poll = poll;
   cs_host.collect = collect;
+  cs_host.foresee = cs_foresee;
+  cs_host.find_help = cs_find_help;
   cs_threads_init();
 }

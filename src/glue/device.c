@@ -182,7 +182,8 @@ CS_ENTRY(choose_architecture) {
 
 // For tests: compiles a file of inst/cuda, and returns the cubin.
 CS_ENTRY(compile) {
-  cs_program program = {cs_arg_string(args, "file"), cs_arg_string(args, "options"), NULL};
+  cs_device_code program = {cs_arg_string(args, "file"), cs_arg_string(args, "options"), NULL,
+                            NULL};
   if (cs_arg(args, "generated") != R_NilValue) program.generated = cs_arg_string(args, "generated");
   cs_array cubin;
   cs_check(

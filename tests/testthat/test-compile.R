@@ -36,7 +36,7 @@ test_that("the cache is reused, and a damaged or missing one is only a miss", {
 
   whole <- readBin(entry, raw(), 1e7)
   for (damaged in list(raw(), whole[1:100], replace(whole, 200, !whole[200]))) {
-    writeBin(damaged, entry)
+    for (entry in list.files(folder, full.names = TRUE)) writeBin(damaged, entry)
     expect_identical(compile_survey(), cubin)
   }
   cudastat:::use_cache_folder(file.path(folder, "absent"))
