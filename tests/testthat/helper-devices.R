@@ -88,6 +88,31 @@ skip_if_sanitized <- function() {
 
 has_toolkit <- function() .Call(cudastat:::ffi_build_info, list())$runtime > 0
 
+# What another R process needs to find this package, and to start under R CMD check.
+child_variables <- function() {
+  c(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "")
+}
+
+# CUDASTAT_TEST_OLD_NVRTC is a folder with another release, which compiles each file once.
+compiled_by_old <- new.env()
+
+expect_compiles_by_old <- function(file, options, generated) {
+  folder <- Sys.getenv("CUDASTAT_TEST_OLD_NVRTC")
+  if (!nzchar(folder) || exists(file, compiled_by_old, inherits = FALSE)) {
+    return(invisible())
+  }
+  compiled_by_old[[file]] <- TRUE
+  libraries <- file.path(folder, c("libnvrtc-builtins.so.12.0", "libnvrtc.so.12"))
+  call <- list(file = file, options = options, generated = generated, architecture = "sm_90a")
+  withr::local_envvar(child_variables())
+  arguments <- cudastat:::compiler_arguments(libraries, list(compile = call))
+  output <- suppressWarnings(system2(
+    file.path(R.home("bin"), "Rscript"), arguments,
+    stdout = TRUE, stderr = TRUE
+  ))
+  testthat::expect_identical(output, character(), label = paste("What NVRTC 12.0 says of", file))
+}
+
 # Compiles a file of inst/cuda for Turing, Ampere and Hopper, which needs no GPU.
 expect_compiles <- function(file, options = "", generated = NULL,
                             architectures = c("sm_75", "sm_80", "sm_90a")) {
@@ -98,6 +123,7 @@ expect_compiles <- function(file, options = "", generated = NULL,
     ))
     testthat::expect_gt(length(cubin), 100, label = paste(file, options, architecture))
   }
+  expect_compiles_by_old(file, options, generated)
 }
 
 # A file of outside data; the test is skipped without it.
@@ -112,8 +138,7 @@ in_new_process <- function(code, env = character()) {
   files <- tempfile(fileext = c(".R", ".rds"))
   on.exit(unlink(files))
   writeLines(deparse(bquote(saveRDS(.(code), .(files[2])))), files[1])
-  libraries <- paste(.libPaths(), collapse = .Platform$path.sep)
-  withr::local_envvar(c(R_LIBS = libraries, R_TESTS = "", env))
+  withr::local_envvar(c(child_variables(), env))
   output <- system2(file.path(R.home("bin"), "Rscript"), files[1], stdout = TRUE, stderr = TRUE)
   if (!file.exists(files[2])) stop(paste(output, collapse = "\n"))
   readRDS(files[2])

@@ -4,7 +4,7 @@ cluster_kinds <- c("parallel", if (nzchar(system.file(package = "mirai"))) "mira
 # Local workers on `device`, which stop when the calling test ends.
 local_cluster <- function(kind, device, workers = 2, frame = parent.frame()) {
   withr::local_envvar(
-    R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep), R_TESTS = "",
+    child_variables(),
     CUDASTAT_DEVICE = device, OMP_NUM_THREADS = 1
   )
   cl <- if (kind == "mirai") mirai::make_cluster(workers) else parallel::makeCluster(workers)
