@@ -14,16 +14,35 @@ quietly <- function(code) suppressWarnings(code, classes = "cudastat_warning_con
 
 # Median seconds of `expr`, after one run that compiles and warms up. As in system.time(), each run
 # starts with the garbage of earlier ones collected. That empties the processor's caches, which a
-# peer's runs find full, so a short call is run once more before it is timed.
-median_time <- function(expr, times = 5) {
+# peer's runs find full, so a short call is run once more before it is timed, unless `again` is
+# FALSE, as where the garbage of two runs would bring a collection.
+median_time <- function(expr, times = 5, again = TRUE) {
   expr <- substitute(expr)
   frame <- parent.frame()
   gpu_time(eval(expr, frame))
   median(vapply(seq_len(times), function(i) {
     gc(full = FALSE)
     seconds <- gpu_time(eval(expr, frame))
-    if (seconds < 0.005) gpu_time(eval(expr, frame)) else seconds
+    if (again && seconds < 0.005) gpu_time(eval(expr, frame)) else seconds
   }, 0))
+}
+
+# Seconds of `call` in a new R process that keeps its compiled code in `cache`. `prepare` runs
+# before it, and `is_right` checks its value, `fit`. All three are quoted.
+time_in_new_process <- function(call, cache, prepare = NULL, is_right = TRUE, env = NULL) {
+  script <- tempfile(fileext = ".R")
+  writeLines(con = script, deparse(bquote({
+    suppressMessages(library(cudastat))
+    set.seed(1)
+    .(prepare)
+    seconds <- system.time(fit <- suppressMessages(.(call)), gcFirst = FALSE)[["elapsed"]]
+    stopifnot(.(is_right))
+    cat(seconds)
+  })))
+  env <- c(paste0("R_USER_CACHE_DIR=", cache), env)
+  seconds <- system2(file.path(R.home("bin"), "Rscript"), script, stdout = TRUE, env = env)
+  stopifnot(length(seconds) == 1)
+  as.numeric(seconds)
 }
 
 # Runs a script of bench/peers, which prints lines of "name value", and returns the named values.

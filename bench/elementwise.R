@@ -30,7 +30,7 @@ for (precision in if (wanted("bandwidth") || wanted("gaussian")) c("double", "si
     # The loop also fills the memory pool, as PyTorch's copy has its target ready.
     seconds <- time_each(if (on_gpu) 50 else 10, function() gpu_time(x * 0.5 + 1), times = 3)
     report(paste("x * 0.5 + 1 with R's collections,", precision), seconds, "copy", copy)
-    seconds <- median_time(list(x * 0.5 + 1, x * 0.5 + 1, x * 0.5 + 1), times = 11) / 3
+    seconds <- median_time(list(x * 0.5 + 1, x * 0.5 + 1, x * 0.5 + 1), 11, again = FALSE) / 3
     report(paste("x * 0.5 + 1,", precision), seconds, "copy", copy, 0.8, rate(2 * bytes, seconds))
     seconds <- time_each(10, function() sum(x))
     report(paste("sum(x),", precision), seconds, "half a copy", copy / 2, 0.8, rate(bytes, seconds))

@@ -3,20 +3,10 @@
 source("bench/common.R")
 
 first_call <- function(case, prepare, call, is_right) {
-  script <- tempfile(fileext = ".R")
-  writeLines(deparse(substitute({
-    suppressMessages(library(cudastat))
-    set.seed(1)
-    prepare
-    seconds <- system.time(fit <- suppressMessages(call), gcFirst = FALSE)[["elapsed"]]
-    stopifnot(is_right)
-    cat(seconds)
-  })), script)
-  seconds <- replicate(5, as.numeric(system2(
-    file.path(R.home("bin"), "Rscript"), script,
-    stdout = TRUE, env = paste0("R_USER_CACHE_DIR=", tempfile())
-  )))
-  stopifnot(is.numeric(seconds))
+  call <- substitute(call)
+  prepare <- substitute(prepare)
+  is_right <- substitute(is_right)
+  seconds <- replicate(5, time_in_new_process(call, tempfile(), prepare, is_right))
   report(case, median(seconds), "time limit", 0.5, 1)
 }
 
