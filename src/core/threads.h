@@ -14,6 +14,23 @@ static inline int cs_thread_index(void) { return omp_get_thread_num(); }
 static inline int cs_thread_index(void) { return 0; }
 #endif
 
+// Runs the statement `...` for each `index` below `count`, on `threads` by the schedule `kind`. It
+// is for loops that are often tiny. One thread starts no parallel region, which would call the
+// system, so cs_thread_index() may then be that of an outer region.
+// NOLINTBEGIN(bugprone-macro-parentheses): the index is declared
+#define CS_SHARE(index, count, threads, kind, ...)                                                 \
+  do {                                                                                             \
+    const int64_t shared_count = (count);                                                          \
+    const int sharers = (threads);                                                                 \
+    if (sharers > 1) {                                                                             \
+      CS_OMP(parallel for num_threads(sharers) schedule(kind))                                     \
+      for (int64_t index = 0; index < shared_count; index++) __VA_ARGS__;                          \
+      break;                                                                                       \
+    }                                                                                              \
+    for (int64_t index = 0; index < shared_count; index++) __VA_ARGS__;                            \
+  } while (0)
+// NOLINTEND(bugprone-macro-parentheses)
+
 // Marks a variable that only a CS_OMP() line reads.
 #define CS_OMP_ONLY __attribute__((unused))
 

@@ -80,19 +80,36 @@ static void multiply_tile(const product *p, int first_row, int first_col, int co
   }
 }
 
+// The usual case of mlp_finish_forward(), whose other cases keep its numbers out of the registers.
+CS_INLINE void finish_plain_forward(const mlp_layer *layer, int unit, int row,
+                                    const panel_column *sums) {
+  MLP_EACH(v, VECTORS) {
+    lanes slope, value = mlp_activate(layer->activation, sums->vector[v], &slope);
+    lanes_store(mlp_at(layer->value, unit + v * LANES, row), value);
+    lanes_store(mlp_at(layer->delta, unit + v * LANES, row), slope);
+  }
+}
+
 static void run_tile(const product *p, int first_row, int first_col, int cols) {
   panel_column sums[TILE_COLS];
   multiply_tile(p, first_row, first_col, cols, sums);
-  mlp_rule rule = p->kind == UPDATE ? mlp_rule_of(p->step) : (mlp_rule){0};
-  int rows = (int)cs_min(PANEL, p->layer->units - first_row);
-  for (int j = 0; j < cols; j++) {
-    for (int i = 0; i < rows; i += MLP_RUN) {
-      const mlp_run *run = &sums[j].run[i / MLP_RUN];
-      int unit = first_row + i, col = first_col + j;
-      if (p->kind == FORWARD) mlp_finish_forward(p->layer, p->step, unit, col, run);
-      if (p->kind == BACKWARD) mlp_finish_backward(p->layer, unit, col, run);
-      if (p->kind == UPDATE) mlp_finish_update(p->layer, &rule, unit, col, run);
-    }
+  // Copies, which need not be read again after each store.
+  const mlp_layer layer = *p->layer;
+  const mlp_step step = *p->step;
+  const int rows = (int)cs_min(PANEL, layer.units - first_row);
+#define EACH_RUN(finish, ...)                                                                      \
+  for (int j = 0; j < cols; j++)                                                                   \
+    for (int i = 0; i < rows; i += MLP_RUN)                                                        \
+  finish(__VA_ARGS__, first_row + i, first_col + j, &sums[j].run[i / MLP_RUN])
+  if (p->kind == UPDATE) {
+    const mlp_rule rule = mlp_rule_of(&step);
+    EACH_RUN(mlp_finish_update, &layer, &rule);
+  } else if (p->kind == BACKWARD) {
+    EACH_RUN(mlp_finish_backward, &layer);
+  } else if (rows == PANEL && step.microbatch && layer.dropout == 0 && !layer.gate_value.data.f32) {
+    for (int j = 0; j < cols; j++) finish_plain_forward(&layer, first_row, first_col + j, &sums[j]);
+  } else {
+    EACH_RUN(mlp_finish_forward, &layer, &step);
   }
 }
 
@@ -102,12 +119,9 @@ static void run_product(product p) {
   int64_t across = cs_max(cs_ceil_div(p.cols, TILE_COLS), cs_ceil_div(threads, panels));
   int64_t width = cs_round_up(cs_ceil_div(p.cols, across), STRIP);
   across = cs_ceil_div(p.cols, width);
-  CS_OMP(parallel for num_threads(threads) schedule(static))
-  for (int64_t tile = 0; tile < panels * across; tile++) {
-    int64_t first_col = tile % across * width;
-    run_tile(&p, (int)(tile / across * PANEL), (int)first_col,
-             (int)cs_min(width, p.cols - first_col));
-  }
+  CS_SHARE(tile, panels * across, threads, static,
+           run_tile(&p, (int)(tile / across * PANEL), (int)(tile % across * width),
+                    (int)cs_min(width, p.cols - tile % across * width)));
 }
 
 static void forward(const mlp_layer *layer, const mlp_step *step) {
@@ -149,8 +163,8 @@ static void gather(const mlp_gather *job) {
 }
 
 static void score(const mlp_score *job) {
-  CS_OMP(parallel for num_threads(cs_threads_for((int64_t)job->rows * job->units, 1 << 12)))
-  for (int row = 0; row < job->rows; row++) mlp_score_row(job, row, 0);
+  int threads = cs_threads_for((int64_t)job->rows * job->units, 1 << 12);
+  CS_SHARE(row, job->rows, threads, static, mlp_score_row(job, (int)row, 0));
 }
 
 const cs_mlp_loops CS_VARIANT(cs_mlp) = {pack, gather, forward, score, backward, update};

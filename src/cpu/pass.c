@@ -6,7 +6,7 @@
 
 enum { SPAN = 16384, COST_PER_THREAD = 1 << 18 };
 
-static int CS_OMP_ONLY threads_for(const cs_pass *pass, int64_t count) {
+static int threads_for(const cs_pass *pass, int64_t count) {
   int64_t cost = count * (cs_expression_cost(&pass->expression) + 4);
   int threads = (int)cs_min(cs_threads_for(cost, COST_PER_THREAD), cs_ceil_div(count, SPAN));
   return cs_threads_beside_blas(threads, cost / CS_COST_PER_NANOSECOND);
@@ -16,8 +16,8 @@ static cs_status store(cs_device *device, const cs_pass *pass, int64_t first, in
                        const cs_array *to) {
   (void)device;
   const cs_pass_loops *loops = CS_PICK(cs_pass_span, pass->type);
-  CS_OMP(parallel for num_threads(threads_for(pass, end - first)) schedule(static))
-  for (int64_t at = first; at < end; at += SPAN) loops->store(pass, at, cs_min(end, at + SPAN), to);
+  CS_SHARE(i, cs_ceil_div(end - first, SPAN), threads_for(pass, end - first), static,
+           loops->store(pass, first + i * SPAN, cs_min(end, first + (i + 1) * SPAN), to));
   return CS_OK;
 }
 
@@ -30,9 +30,9 @@ static cs_status reduce(cs_device *device, const cs_pass *pass, int64_t first, i
   int64_t spans = cs_ceil_div(end - first, SPAN);
   CS_TRY(cs_host_scratch(CS_U8, sizeof(cs_total), spans, &memory));
   cs_total *totals = memory.data.raw;
-  CS_OMP(parallel for num_threads(threads_for(pass, end - first)) schedule(static))
-  for (int64_t i = 0; i < spans; i++)
-    totals[i] = loops->reduce(pass, first + i * SPAN, cs_min(end, first + (i + 1) * SPAN), kind);
+  CS_SHARE(i, spans, threads_for(pass, end - first), static,
+           totals[i] =
+               loops->reduce(pass, first + i * SPAN, cs_min(end, first + (i + 1) * SPAN), kind));
   for (int64_t i = 0; i < spans; i++) *total = cs_total_merge(kind, *total, totals[i]);
   cs_scope_close(scope);
   return CS_OK;

@@ -167,10 +167,8 @@ static cs_status reduce(cs_device *device, const cs_pass *pass, cs_slices slices
   int64_t at_once = cs_max(threads, tasks / (1 + pass->length / cs_pass_slice(device, pass)));
   for (int64_t first = 0; first < tasks; first += at_once) {
     if (first > 0) CS_TRY(cs_poll());
-    int64_t end = cs_min(tasks, first + at_once);
-    CS_OMP(parallel for num_threads(threads) if (threads > 1) schedule(static))
-    for (int64_t task = first; task < end; task++)
-      (it.blocks > 1 ? take_short_blocks : take_tile)(&it, task);
+    CS_SHARE(i, cs_min(at_once, tasks - first), threads, static,
+             (it.blocks > 1 ? take_short_blocks : take_tile)(&it, first + i));
   }
   if (it.parts > 1) merge_parts(&it);
   return CS_OK;

@@ -87,8 +87,26 @@ static void add_parts(cs_array c, cs_array partial) {
   }
 }
 
-cs_status cs_thin_product(const cs_product *p) {
+// One of the `pieces` of one inner part. Parts after the first go to the columns of `partial`.
+static void run_task(const cs_product *p, int64_t task, int64_t pieces, cs_array partial,
+                     cs_pointer room) {
   const cs_thin_loops *loops = CS_PICK(cs_thin, p->c.type);
+  int64_t part = task / pieces;
+  cs_product own = inner_part(*p, part, 1 + partial.cols);
+  if (part > 0) {
+    own.c = cs_reshape(cs_cols(partial, part - 1, 1), p->c.rows, p->c.cols);
+    own.beta = 0;
+  }
+  own = outer_piece(own, task % pieces, pieces);
+  room.u8 += -(uintptr_t)room.raw % ALIGNMENT;
+  if (cs_length(own.c) == 0) return;
+  if (is_by_dots(p))
+    loops->multiply_columns(&own);
+  else
+    loops->multiply(&own, room);
+}
+
+cs_status cs_thin_product(const cs_product *p) {
   int64_t parts = 1, size = cs_length(p->c);
   int64_t small = is_by_dots(p) ? MOST_PARTS : SMALL_RESULT;
   while (size <= small && parts < MOST_PARTS && cs_inner_size(p) >= 2 * parts * LEAST_PART)
@@ -101,23 +119,9 @@ cs_status cs_thin_product(const cs_product *p) {
   cs_array rooms, partial = {0};
   CS_TRY(cs_host_scratch(p->c.type, CS_THIN_ROWS * CS_THIN_DEPTH + ALIGNMENT, threads, &rooms));
   if (parts > 1) CS_TRY(cs_host_scratch(p->c.type, size, parts - 1, &partial));
-  CS_OMP(parallel for num_threads(threads) schedule(dynamic))
-  for (int64_t task = 0; task < parts * pieces; task++) {
-    int64_t part = task / pieces;
-    cs_product own = inner_part(*p, part, parts);
-    if (part > 0) {
-      own.c = cs_reshape(cs_cols(partial, part - 1, 1), p->c.rows, p->c.cols);
-      own.beta = 0;
-    }
-    own = outer_piece(own, task % pieces, pieces);
-    cs_pointer room = cs_cols(rooms, cs_thread_index(), 1).data;
-    room.u8 += -(uintptr_t)room.raw % ALIGNMENT;
-    if (cs_length(own.c) == 0) continue;
-    if (is_by_dots(p))
-      loops->multiply_columns(&own);
-    else
-      loops->multiply(&own, room);
-  }
+  CS_SHARE(task, parts * pieces, threads, dynamic,
+           run_task(p, task, pieces, partial,
+                    cs_cols(rooms, threads > 1 ? cs_thread_index() : 0, 1).data));
   if (parts > 1) add_parts(p->c, partial);
   cs_scope_close(scope);
   return CS_OK;
