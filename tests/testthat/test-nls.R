@@ -130,20 +130,23 @@ test_on_devices("a fit that cannot be made says why", {
   expect_false(flat$status == "converged")
 })
 
-test_on_devices("NIST's certified values are reached from both starts", {
-  problems <- read.csv(outside_data("nist-nls", "problems.csv"))
-  expect_length(unique(problems$name), 19)
-  for (problem in split(problems, problems$name)) {
-    data <- read.csv(outside_data("nist-nls", paste0(problem$name[1], ".csv")))
-    data[[1]] <- cbind(data[[1]], data[[1]])
-    start <- rbind(setNames(problem$start1, problem$parameter), problem$start2)
-    fits <- gpu_nls(as.formula(problem$formula[1]), data, start)
-    expect_converged(fits)
-    expect_lt(max(abs(t(coef(fits)) / problem$certified - 1)), 1e-4, label = problem$name[1])
-    errors <- unlist(fits[2, paste0("se_", problem$parameter)])
-    expect_close(errors / problem$certified_sd, rep(1, nrow(problem)), 2e-3)
-  }
-})
+# A GPU compiles each formula for seconds, so they are in shares that can run side by side.
+for (share in 1:5) {
+  test_on_devices(paste("NIST's certified values are reached from both starts, share", share), {
+    problems <- read.csv(outside_data("nist-nls", "problems.csv"))
+    expect_length(unique(problems$name), 19)
+    for (problem in split(problems, problems$name)[seq(share, 19, by = 5)]) {
+      data <- read.csv(outside_data("nist-nls", paste0(problem$name[1], ".csv")))
+      data[[1]] <- cbind(data[[1]], data[[1]])
+      start <- rbind(setNames(problem$start1, problem$parameter), problem$start2)
+      fits <- gpu_nls(as.formula(problem$formula[1]), data, start)
+      expect_converged(fits)
+      expect_lt(max(abs(t(coef(fits)) / problem$certified - 1)), 1e-4, label = problem$name[1])
+      errors <- unlist(fits[2, paste0("se_", problem$parameter)])
+      expect_close(errors / problem$certified_sd, rep(1, nrow(problem)), 2e-3)
+    }
+  })
+}
 
 test_on_devices("a failed allocation is a clean error for curves", {
   y <- dose_curves(3)
