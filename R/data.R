@@ -44,21 +44,35 @@ data_frame_matrix <- function(x, arg, units) {
 survey_columns <- function(x) .Call(ffi_survey, list(x = x))
 
 # The survey of `x`, or an error that names its first value that is not finite.
-check_finite <- function(x, arg = deparse(substitute(x)), hint = "") {
+check_finite <- function(x, arg = deparse(substitute(x)), hint = "", rows = row_labels(x)) {
   if (length(x) == 0) abort("`", arg, "` has no ", if (NROW(x) == 0) "rows" else "columns", ".")
   survey <- survey_columns(x)
   if (survey$bad_row > 0) {
     value <- .subset2(x, (survey$bad_col - 1) * NROW(x) + survey$bad_row)
-    place <- describe_place(x, survey$bad_row, survey$bad_col, arg)
+    place <- describe_place(x, survey$bad_row, survey$bad_col, arg, rows)
     abort("`", arg, "` has ", format(value), place, ".", if (is.na(value)) hint)
   }
   survey
 }
 
-describe_place <- function(x, row, column, arg = NULL) {
+# What the user knows the rows of `x` by: their names, which outlast `subset` and `na.action`, or
+# else their numbers from before the `omitted` were left out.
+row_labels <- function(x, omitted = NULL) {
+  names <- if (is.null(dim(x))) names(x) else rownames(x)
+  is_usable <- !is.null(names) && !anyDuplicated(names) && !any(names %in% c("", NA))
+  if (is_usable) {
+    return(names)
+  }
+  numbers <- seq_len(NROW(x) + length(omitted))
+  if (length(omitted)) numbers[-omitted] else numbers
+}
+
+describe_place <- function(x, row, column, arg, rows) {
+  known <- format(rows[row], scientific = FALSE)
+  if (is.character(rows) && known != sprintf("%.0f", row)) known <- dQuote(rows[row], FALSE)
   name <- if (!identical(colnames(x), arg)) colnames(x)[column]
   label <- if (isTRUE(nzchar(name))) paste0("`", name, "`") else sprintf("%.0f", column)
-  paste0(sprintf(" in row %.0f", row), if (NCOL(x) > 1 || !is.null(name)) paste(", column", label))
+  paste0(" in row ", known, if (NCOL(x) > 1 || !is.null(name)) paste(", column", label))
 }
 
 # The data of a model. `...` are named companions with a row for each row of `x`, such as `y` and
@@ -77,11 +91,12 @@ model_data <- function(x, ..., na.action = na.fail, arg = "x", units = column_un
   if (!is.null(omitted)) data[given] <- lapply(data[given], take_rows, -as.vector(omitted))
 
   hint <- " Use `na.action = na.omit` to leave out incomplete rows."
-  survey <- check_finite(data$x, as_typed(arg), hint)
-  for (name in given[-1]) {
-    part <- data[[name]]
-    check_finite(if (is_numbers(part)) part else ifelse(is.na(part), NA, 0), as_typed(name), hint)
+  check <- function(part, name) {
+    if (!is_numbers(part)) part <- ifelse(is.na(part), NA, 0)
+    check_finite(part, as_typed(name), hint, row_labels(data$x, omitted))
   }
+  survey <- check(data$x, arg)
+  for (name in given[-1]) check(data[[name]], name)
   c(data, list(survey = survey, units = units, na.action = omitted))
 }
 
@@ -106,14 +121,14 @@ name_rows <- function(x, names) {
   x
 }
 
-check_weights <- function(weights, arg = deparse(substitute(weights))) {
+check_weights <- function(weights, arg = deparse(substitute(weights)), rows = row_labels(weights)) {
   if (is.null(weights)) {
     return(NULL)
   }
   force(arg)
   weights <- decoded(weights)
   if (!is_numbers(weights) || NCOL(weights) != 1) refuse(weights, arg, "a numeric vector")
-  survey <- check_finite(weights, arg)
+  survey <- check_finite(weights, arg, rows = rows)
   if (survey$min < 0) abort("`", arg, "` must not be negative.")
   if (survey$max == 0) abort("`", arg, "` must not all be zero.")
   weights

@@ -115,12 +115,13 @@ reweighted_least_squares <- function(x, y, weights = NULL, start = NULL, etastar
 glm_data <- function(y, weights, offset, start, etastart, mustart, family) {
   nobs <- NROW(y)
   if (is_numbers(y)) check_finite(y, "response")
-  if (!is.null(offset)) check_finite(offset)
+  if (!is.null(offset)) check_finite(offset, rows = row_labels(y))
+  weights <- check_weights(weights, rows = row_labels(y))
   # Row numbers become strings only if they are read, or copied along with `y`.
   row_names <- if (is.matrix(y)) rownames(y) else names(y)
   if (!is.matrix(y)) names(y) <- NULL
   data <- list2env(parent = asNamespace("stats"), list(
-    y = y, nobs = nobs, weights = check_weights(weights) %||% rep(1, nobs), family = family,
+    y = y, nobs = nobs, weights = weights %||% rep(1, nobs), family = family,
     offset = offset %||% numeric(nobs), start = start, etastart = etastart, mustart = mustart,
     row_names = row_names
   ))

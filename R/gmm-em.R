@@ -39,7 +39,7 @@ continue_em <- function(data, run, settings, steps = Inf, progress = function(do
 moments_under <- function(data, mixture) {
   sums <- .Call(ffi_mixture_moments, c(data, engine_mixture(mixture)))
   if (!is.finite(sums$loglik)) {
-    far <- describe_far_value(data$x, data$survey, "x")
+    far <- describe_far_value(data$x, data$survey, "x", omitted = data$na.action)
     abort(
       "The likelihood overflows ", data$precision, ", and ", far, ": rescale it.",
       kind = "numeric"

@@ -179,7 +179,8 @@ gp_problem <- function(data, y, kernel, ard, control) {
     }
     leaf
   })
-  check_feature_range(kernel_plan(kernel, centre), data$x, data$survey, data$precision, "x")
+  plan <- kernel_plan(kernel, centre)
+  check_feature_range(plan, data$x, data$survey, data$precision, "x", data$na.action)
   c(control, list(
     x = unname(data$x), y = y, kernel = kernel, centre = centre, sd = sd, spread = spread,
     variance = variance, precision = data$precision, programs = new.env(),

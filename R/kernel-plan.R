@@ -194,7 +194,7 @@ plan_for_points <- function(kernel, x, survey, names = colnames(x)) {
 }
 
 # Refuses points whose features, or their squared distances, would overflow. `survey` may be NULL.
-check_feature_range <- function(plan, x, survey, precision, arg) {
+check_feature_range <- function(plan, x, survey, precision, arg, omitted = NULL) {
   if (is.null(survey)) {
     return()
   }
@@ -203,9 +203,10 @@ check_feature_range <- function(plan, x, survey, precision, arg) {
   reach <- pmax(abs(survey$min[columns] - recipe[2, ]), abs(survey$max[columns] - recipe[2, ]))
   reach[recipe[4, ] != 0] <- 1
   if (!isTRUE(sum((reach * recipe[3, ])^2) < if (precision == "single") 1e37 else 1e307)) {
+    widest <- columns[which.max(reach * recipe[3, ])]
     abort(
       "`", arg, "` spreads too far, beside the kernel's scale, for ", precision, " precision: ",
-      describe_far_value(x, survey, arg, columns[which.max(reach * recipe[3, ])]), ".",
+      describe_far_value(x, survey, arg, widest, omitted), ".",
       kind = "numeric"
     )
   }

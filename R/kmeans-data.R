@@ -6,9 +6,8 @@ cluster_data <- function(x, weights, precision, na.action, document = NULL) {
   if (!is.null(weights) && !is_numbers(decoded(weights))) check_weights(weights)
   data <- model_data(x, weights = weights, document = document, na.action = na.action)
   check_spread(data$survey, precision)
-  if (check_dynamic_range(data$x, data$survey) > 1e3 && !identical(precision_of(x), "single")) {
-    precision <- "double"
-  }
+  ratio <- check_dynamic_range(data$x, data$survey, data$na.action)
+  if (ratio > 1e3 && !identical(precision_of(x), "single")) precision <- "double"
   c(scale_weights(data$weights), list(
     x = data$x, rows = nrow(data$x), survey = data$survey, precision = precision,
     document = data$document, units = data$units, na.action = data$na.action
@@ -46,7 +45,7 @@ check_spread <- function(survey, precision) {
 
 # The range of the widest column, over the spread of its ordinary values. Fixed-point sums keep the
 # digits of both only so far.
-check_dynamic_range <- function(x, survey) {
+check_dynamic_range <- function(x, survey, omitted) {
   ranges <- survey$max - survey$min
   widest <- which.max(ranges)
   values <- sort.int(unique(as.vector(x[scattered_rows(nrow(x), 101), widest])), method = "quick")
@@ -59,7 +58,7 @@ check_dynamic_range <- function(x, survey) {
   ratio <- if (spread > 0) ranges[widest] / spread else 1
   if (ratio > 2^44) {
     abort(
-      describe_far_value(x, survey, "x", widest),
+      describe_far_value(x, survey, "x", widest, omitted),
       ", too far from the other values to be clustered ",
       "with them. If it stands for a missing value, make it `NA`."
     )

@@ -63,7 +63,7 @@ survey_piece <- function(piece, na.action) {
   }
   data <- model_data(piece, na.action = na.action)
   survey <- data$survey
-  check_dynamic_range(data$x, survey)
+  check_dynamic_range(data$x, survey, data$na.action)
   figures <- do.call(rbind, survey[c("mean", "sd", "min", "max")])
   list(given = given, omitted = omitted, figures = `colnames<-`(figures, colnames(piece)))
 }

@@ -85,10 +85,10 @@ least_squares <- function(x, y, weights, offset, tol, precision, labels = c("x",
                           keep_q = TRUE) {
   precision <- check_precision(precision, x, y)
   if (nrow(x) == 0) abort("`", labels[1], "` has no complete rows.")
-  y <- regression_values(y, nrow(x), labels[2])
+  y <- regression_values(y, x, labels[2])
   if (!is.null(weights)) check_right_side(weights, nrow(x))
-  weights <- as.vector(check_weights(weights))
-  if (!is.null(offset)) offset <- regression_values(offset, nrow(x), "offset")
+  weights <- as.vector(check_weights(weights, rows = row_labels(x)))
+  if (!is.null(offset)) offset <- regression_values(offset, x, "offset")
   if (!length(offset) %in% c(0, nrow(x), length(y))) {
     abort("`offset` must have one column, or as many as the response.")
   }
@@ -109,10 +109,10 @@ least_squares <- function(x, y, weights, offset, tol, precision, labels = c("x",
   result
 }
 
-# A plain, finite vector, or a matrix of several columns.
-regression_values <- function(y, rows, arg) {
-  y <- as_plain(check_right_side(y, rows, arg))
-  check_finite(y, arg)
+# A plain, finite vector, or a matrix of several columns, with the rows of `x`.
+regression_values <- function(y, x, arg) {
+  y <- as_plain(check_right_side(y, nrow(x), arg))
+  check_finite(y, arg, rows = row_labels(x))
   if (NCOL(y) == 1 && is.matrix(y)) setNames(c(y), rownames(y)) else y
 }
 

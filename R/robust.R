@@ -126,8 +126,10 @@ original_rows <- function(x, y) {
 }
 
 # The row of `x` that lies farthest out in a column of its `survey`, for an error to name.
-describe_far_value <- function(x, survey, arg, column = which.max(survey$max - survey$min)) {
+describe_far_value <- function(x, survey, arg, column = which.max(survey$max - survey$min),
+                               omitted = NULL) {
   values <- as.vector(x[, column], "double")
   row <- which.max(abs(values - median(unique(values))))
-  paste0("`", arg, "` has ", format(values[row]), describe_place(x, row, column))
+  place <- describe_place(x, row, column, NULL, row_labels(x, omitted))
+  paste0("`", arg, "` has ", format(values[row]), place)
 }

@@ -21,6 +21,29 @@ test_on_devices("the first value that is not finite is named", {
   expect_error(cudastat:::model_data(1:3, y = 1:2), "`y` has 2 rows")
 })
 
+test_on_devices("an error names the row that the user has, whichever are left out before it", {
+  for (i in 1:5) {
+    d <- data.frame(y = rnorm(30), u = rnorm(30), v = runif(30))
+    d$u[sample(20, 3)] <- NA
+    row <- sample(21:30, 1)
+    far <- replace(as.matrix(d), cbind(row, 3), 1e30)
+    d$v[row] <- Inf
+    by_name <- paste0("Inf in row \"", row, "\"")
+    for (fit in list(gpu_lm, gpu_glm)) {
+      expect_refused(fit(y ~ u + v, data = d), by_name)
+      expect_refused(fit(v ~ u, data = d), by_name)
+      expect_refused(fit(y ~ u + offset(v), data = d), by_name)
+      expect_refused(fit(y ~ u, data = d, weights = v), by_name)
+    }
+    expect_refused(gpu_svm(y ~ v, d, subset = 11:30), by_name)
+    expect_refused(gpu_svm(v ~ y, d, subset = 11:30), by_name)
+    expect_refused(gpu_kmeans(d, 2, na.action = na.omit), paste0("Inf in row ", row, ","))
+    expect_refused(gpu_gp(d$u, d$v, na.action = na.omit), paste0("Inf in row ", row, "."))
+    expect_refused(gpu_kmeans(far, 2, na.action = na.omit), paste0("1e+30 in row ", row, ","))
+  }
+  expect_refused(gpu_kmeans(rbind(a = 1, b = 2, a = NA), 1), "NA in row 3.")
+})
+
 test_that("na.exclude drops rows from all the data, and pads results", {
   data <- cudastat:::model_data(c(1, NA, 3, 4), y = c(5, 6, NA, 8), na.action = na.exclude)
   expect_identical(data$y, c(5, 8))

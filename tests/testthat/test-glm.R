@@ -65,7 +65,7 @@ test_on_devices("hard fits warn or fail as glm's do", {
   expect_equal(coef(halved[[1]]), coef(halved[[2]]))
 
   expect_error(gpu_glm(mpg ~ wt, binomial, mtcars), "y <= 1", class = "cudastat_error_argument")
-  expect_error(gpu_glm(am ~ log(vs), binomial, mtcars), "-Inf in row 1")
+  expect_error(gpu_glm(am ~ log(vs), binomial, mtcars), "-Inf in row \"Mazda RX4\"")
   expect_error(gpu_glm(am ~ wt, binomial, mtcars, start = 1), "`start`")
   expect_error(gpu_glm(Species ~ ., gaussian, iris), class = "cudastat_error_argument")
   expect_survives_failed_allocations(gpu_glm(mpg ~ wt, gaussian, mtcars))

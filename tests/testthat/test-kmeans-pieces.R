@@ -30,7 +30,7 @@ test_on_devices("pieces may be data frames, in any order of columns and with gap
   expected <- gpu_kmeans(x, start, weights = 1:150, na.action = na.exclude)
   expect_identical(unname(fit$cluster), unname(expected$cluster))
   expect_equal(fit$centers, expected$centers)
-  expect_error(gpu_kmeans(pieces, 3), "piece 2.*NA in row 1", class = "cudastat_error_argument")
+  expect_error(gpu_kmeans(pieces, 3), "piece 2.*NA in row \"3\"", class = "cudastat_error_argument")
 })
 
 test_on_devices("empty clusters are reseeded across pieces, and callbacks can stop", {

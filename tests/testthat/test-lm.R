@@ -62,7 +62,7 @@ test_on_devices("bad regression data are refused by name", {
   expect_error(gpu_lm(cyl ~ wt, untidy_cars), "numeric response", class = argument)
   expect_error(gpu_lm(mpg ~ absent, mtcars), "absent", class = argument)
   expect_error(gpu_lm(mpg ~ hp, untidy_cars, na.action = na.fail), "missing", class = argument)
-  expect_error(gpu_lm(mpg ~ log(vs), mtcars), "-Inf in row 1, column `log\\(vs\\)`")
+  expect_error(gpu_lm(mpg ~ log(vs), mtcars), "-Inf in row \"Mazda RX4\", column `log\\(vs\\)`")
   expect_error(gpu_lm(mpg ~ wt, mtcars, weights = -wt), "negative")
   expect_error(gpu_lm(mpg ~ wt, mtcars[0, ]), "no complete rows")
   expect_error(gpu_lm_fit(diag(3), 1:2), "`y` must have 3 rows")
