@@ -55,12 +55,16 @@ check_finite <- function(x, arg = deparse(substitute(x)), hint = "", rows = row_
   survey
 }
 
+# Does each of these pick out one row or column?
+are_usable_names <- function(names) {
+  !is.null(names) && !anyDuplicated(names) && !any(names %in% c("", NA))
+}
+
 # What the user knows the rows of `x` by: their names, which outlast `subset` and `na.action`, or
 # else their numbers from before the `omitted` were left out.
 row_labels <- function(x, omitted = NULL) {
   names <- if (is.null(dim(x))) names(x) else rownames(x)
-  is_usable <- !is.null(names) && !anyDuplicated(names) && !any(names %in% c("", NA))
-  if (is_usable) {
+  if (are_usable_names(names)) {
     return(names)
   }
   numbers <- seq_len(NROW(x) + length(omitted))
@@ -142,12 +146,11 @@ match_columns <- function(newdata, names, count, arg = "newdata", units = NULL) 
     newdata <- matrix(as.vector(newdata), 1, dimnames = list(NULL, names(newdata)))
   }
   given <- colnames(newdata)
-  nameable <- !is.null(names) && !anyDuplicated(names) && !any(names %in% c("", NA))
   if (is.data.frame(newdata) && any(vapply(newdata, NCOL, 1) > 1)) {
     newdata <- as_data_matrix(newdata, arg, units)
     given <- colnames(newdata)
   }
-  if (nameable && !is.null(given) && !identical(given, names)) {
+  if (are_usable_names(names) && !is.null(given) && !identical(given, names)) {
     absent <- setdiff(names, given)
     if (length(absent)) abort("`", arg, "` has no column `", absent[1], "`.")
     twice <- intersect(names, given[duplicated(given)])

@@ -53,7 +53,7 @@ plain_number_code <- function(code, unit, is_classed) {
 # For the matrix `x` that was made of `given`.
 plain_columns <- function(x, given, units) {
   names <- column_labels(x)
-  if (anyDuplicated(names) || any(names %in% c("", NA))) names <- column_labels(unname(x))
+  if (!are_usable_names(names)) names <- column_labels(unname(x))
   lapply(seq_along(names), function(j) {
     values <- if (is.data.frame(given)) given[[names[j]]]
     code <- plain_number_code(as.name(names[j]), c(unname(units[j]), NA)[1], is_encoded(values))
