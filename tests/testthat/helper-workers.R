@@ -7,7 +7,12 @@ local_cluster <- function(kind, device, workers = 2, frame = parent.frame()) {
     child_variables(),
     CUDASTAT_DEVICE = device, OMP_NUM_THREADS = 1
   )
-  cl <- if (kind == "mirai") mirai::make_cluster(workers) else parallel::makeCluster(workers)
+  cl <- if (kind == "mirai") {
+    mirai::make_cluster(workers)
+  } else {
+    # R draws its port from the seed and the clock, which tests that run side by side share.
+    parallel::makeCluster(workers, port = 11000 + Sys.getpid() %% 20000)
+  }
   withr::defer(if (kind == "mirai") parallel::stopCluster(cl) else stop_each(cl), envir = frame)
   cl
 }
