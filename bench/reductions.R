@@ -1,5 +1,5 @@
 # Reductions by margin and by group, selection and sorting, beside PyTorch on the GPU and beside
-# base R on the CPU. Its parts are "targets", "margins" and "groups".
+# base R on the CPU. Its parts are "targets", "margins", "groups" and "singles".
 #   CUDASTAT_DEVICE=cuda Rscript bench/reductions.R [part ...]
 source("bench/common.R")
 
@@ -28,7 +28,7 @@ groups_of <- function(n, count, kind = "even") {
 
 parts <- c("targets", "margins", "groups")
 parts <- parts[wanted(parts)]
-peer <- if (with_peers) run_peer("reductions.py", parts) else NA
+peer <- if (with_peers && length(parts) > 0) run_peer("reductions.py", parts) else NA
 
 if ("targets" %in% parts) {
   x <- gpu_rnorm(dim = c(1e6 / shrink, 20))
@@ -83,5 +83,16 @@ if ("groups" %in% parts) {
         compare(key, label, cases[[case]], 0.5, x = x, g = g, count = count)
       }
     }
+  }
+}
+
+# These take other kernels where doubles are slow, as they are with CUDASTAT_TEST_CARD=sm_86.
+if (wanted("singles")) {
+  x <- exp(gpu_rnorm(1e8 / shrink, sd = 1e-4, precision = "single"))
+  plain <- as.vector(x)
+  for (name in c("cumsum", "cumprod")) {
+    running <- get(name)
+    stopifnot(max(abs(as.vector(running(x)) / running(plain) - 1)) < 2^-23)
+    report(paste0(name, "(x) in single"), median_time(running(x)))
   }
 }

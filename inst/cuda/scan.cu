@@ -1,5 +1,6 @@
 // compile-with: -Dfrom_t=float -Dto_t=float -DKIND=0 -DCS_BITS=32
 // compile-with: -Dfrom_t=float -Dto_t=float -DKIND=0 -DCS_BITS=64
+// compile-with: -Dfrom_t=float -Dto_t=float -DKIND=1 -DCS_BITS=32
 // compile-with: -Dfrom_t=int32_t -Dto_t=double -DKIND=1 -DCS_BITS=64
 // compile-with: -Dfrom_t=int32_t -Dto_t=int32_t -DKIND=2 -DCS_BITS=64
 // compile-with: -Dfrom_t=float -Dto_t=float -DKIND=3 -DCS_BITS=32
@@ -102,7 +103,7 @@ CS_INLINE void store(int32_t *to, real x) { *to = cs_integer_of_double(x); }
 
 // A block scans one tile, a thread EACH neighbours; memory bandwidth bounds it. Blocks draw their
 // tiles in turn from the first word of `board`, so none waits for one that has not started.
-// Sums in single set `*redo` where they are not finite. Given it, sums in double run only then.
+// Sums and products in single set `*redo` at a NaN. Given it, those in double run only then.
 KERNEL __launch_bounds__(THREADS, BLOCKS)
     scan(to_t *to, const from_t *x, int64_t length, unsigned long long *board, int64_t *redo) {
   if (CS_BITS == 64 && redo && !*redo) return;
@@ -161,6 +162,6 @@ KERNEL __launch_bounds__(THREADS, BLOCKS)
     int at = i * THREADS + threadIdx.x;
     if (at >= size) continue;
     store(to + at, tile[padded(at)]);
-    if (CS_BITS == 32 && KIND == 0 && !isfinite(tile[padded(at)])) *redo = 1;
+    if (CS_BITS == 32 && KIND <= 1 && isnan(tile[padded(at)])) *redo = 1;
   }
 }

@@ -45,6 +45,38 @@ CS_INLINE float value_of(total t) {
   return high.value + (__float_as_int(down) & 1 ? down : up);
 }
 
+#elif KIND == 1 && CS_BITS == 32
+
+// Two floats and a power of two, so that roundings do not add up over many factors, and no stretch
+// overflows. A total that meets an infinity is NaN.
+struct total {
+  float value, carried;
+  int64_t twice_power; // even, because a block cannot post a word of all ones
+};
+
+CS_INLINE total total_of(float x) {
+  int power;
+  float value = frexpf(x, &power);
+  return {value, 0, 2 * power};
+}
+
+CS_INLINE total settled(total t) { return t; }
+
+CS_INLINE total combine(total a, total b) {
+  float high = __fmul_rn(a.value, b.value);
+  float low = fmaf(a.value, b.carried, fmaf(a.carried, b.value, fmaf(a.value, b.value, -high)));
+  float rounded = copysignf(high + low, high); // which keeps the sign of a zero
+  int power;
+  float value = frexpf(rounded, &power);
+  return {value, ldexpf(low - (rounded - high), -power), a.twice_power + b.twice_power + 2 * power};
+}
+
+CS_INLINE total combine(total a, float x) { return combine(a, total_of(x)); }
+
+CS_INLINE float value_of(total t) {
+  return ldexpf(t.value, (int)cs_max(-600, cs_min(t.twice_power, 600)) / 2);
+}
+
 #elif KIND <= 1
 
 // A sum carries its rounding error, or running sums of positive numbers, added in different orders,

@@ -20,13 +20,12 @@ static cs_status scan_in(cs_device *device, cs_type type, cs_array to, cs_array 
                    &board.data, &redo.data);
 }
 
-// Doubles add singles in fewer steps, where they are fast. They are also the way through missing
-// values and infinities, and back from an overflow.
+// Doubles add or multiply singles in fewer steps, where they are fast. They are also the way
+// through missing values and infinities, and back from a sum's overflow.
 static cs_status scan(cs_device *device, cs_array to, cs_array x, cs_scan_kind kind) {
   cs_array redo = {0};
   if (x.type == CS_F32 && kind > CS_SCAN_PRODUCT) return scan_in(device, CS_F32, to, x, kind, redo);
-  if (x.type == CS_F32 && kind == CS_SCAN_SUM && cs_length(x) > TILE &&
-      !cs_has_fast_doubles(device)) {
+  if (x.type == CS_F32 && cs_length(x) > TILE && !cs_has_fast_doubles(device)) {
     CS_TRY(cs_scratch_zeros(device, CS_I64, 1, 1, &redo));
     CS_TRY(scan_in(device, CS_F32, to, x, kind, redo));
   }

@@ -148,6 +148,30 @@ test_that("with slow doubles, running sums in single are rounded once, and never
   expect_false(is.unsorted(found[[3]]$sums))
 })
 
+test_that("with slow doubles, running products in single keep their digits and their range", {
+  found <- on_card("sm_75", {
+    n <- 33 * 4096 + 5
+    near_one <- function(n) exp(rnorm(n, sd = 0.002)) * sample(c(-1, 1), n, replace = TRUE)
+    inputs <- list(
+      near_one(n), near_one(1025 * 4096 + 77), rep(1 + 2^-23, n), c(0.25, rep(1, n)),
+      c(rep(1e30, 9), near_one(n), rep(1e-30, 18), near_one(n), rep(1e30, 9)),
+      c(1e-42, near_one(n), 1e38), c(near_one(n), 0, -1, near_one(n)),
+      c(near_one(n), NaN, 1), c(near_one(n), Inf, -1, 0), c(Inf, near_one(n))
+    )
+    lapply(inputs, function(x) {
+      x <- gpu_array(x, "single")
+      exact <- cumprod(as.vector(x))
+      list(products = as.vector(cumprod(x)), rounded = as.vector(gpu_array(exact, "single")))
+    })
+  })
+  for (case in found) {
+    ordinary <- is.finite(1 / case$rounded) & is.finite(case$rounded)
+    expect_identical(1 / case$products[!ordinary], 1 / case$rounded[!ordinary])
+    last_place <- pmax(abs(case$rounded) * 2^-23, 2^-149)
+    expect_true(all((abs(case$products - case$rounded) <= last_place)[ordinary]))
+  }
+})
+
 # Posing, 30,000 points in double could outlast the watchdog, and so could 3,000 with fewer threads.
 long_curves <- alist(
   `many, weighted` = fit(3e4, 17, weights = runif(3e4)),
