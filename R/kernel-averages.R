@@ -1,11 +1,17 @@
 # Gaussian-weighted averages, on which densities, smoothers and mean shift are built.
 
-# Weighted points, ready for local_averages(). A weight enters the exponent as one more feature, so
-# that no ratio of weights underflows.
-gaussian_sources <- function(x, bandwidth, weights, precision) {
+# It refuses points that spread too far. `omitted` is what `na.action` left out of them.
+gaussian_plan <- function(x, bandwidth, precision, omitted) {
   survey <- survey_columns(x)
   plan <- plan_for_points(kernel_gaussian(bandwidth), x, survey, NULL)
-  check_feature_range(plan, x, survey, precision, "x")
+  check_feature_range(plan, x, survey, precision, "x", omitted)
+  plan
+}
+
+# Weighted points, ready for local_averages(). A weight enters the exponent as one more feature, so
+# that no ratio of weights underflows.
+gaussian_sources <- function(x, bandwidth, weights, precision, omitted = NULL) {
+  plan <- gaussian_plan(x, bandwidth, precision, omitted)
   sources <- list(plan = plan, precision = precision, total = nrow(x), kept = seq_len(nrow(x)))
   if (is.null(weights)) {
     return(c(sources, list(features = kernel_features(x, plan, precision))))
@@ -64,7 +70,7 @@ bandwidth_table <- function(object) {
 
 sources_of <- function(object, fields = character()) {
   check_sources(object, fields)
-  gaussian_sources(object$x, object$bandwidth, object$weights, object$precision)
+  gaussian_sources(object$x, object$bandwidth, object$weights, object$precision, object$na.action)
 }
 
 log_density <- function(object, at, sources = sources_of(object)) {

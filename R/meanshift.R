@@ -32,6 +32,7 @@ gpu_meanshift.default <- function(x, bandwidth = NULL, weights = NULL, tol = 1e-
   data <- smoother_data(x, weights = weights, precision = precision, na.action = na.action)
   bandwidth <- choose_bandwidth(bandwidth %||% normal_reference(data, derivative = 1), data)
   fit <- new_smoother(data, bandwidth, "gpu_meanshift", control = control)
+  gaussian_plan(fit$x, bandwidth, fit$precision, fit$na.action) # to refuse in the user's units
   climb <- climb_density(fit, fit$x)
   mode <- merge_modes(climb$ends, climb$height)[climb$end]
   size <- tabulate(mode, nrow(climb$ends))

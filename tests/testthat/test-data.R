@@ -40,6 +40,13 @@ test_on_devices("an error names the row that the user has, whichever are left ou
     expect_refused(gpu_kmeans(d, 2, na.action = na.omit), paste0("Inf in row ", row, ","))
     expect_refused(gpu_gp(d$u, d$v, na.action = na.omit), paste0("Inf in row ", row, "."))
     expect_refused(gpu_kmeans(far, 2, na.action = na.omit), paste0("1e+30 in row ", row, ","))
+    for (smoother in list(gpu_kde, gpu_meanshift)) {
+      expect_error(
+        predict(smoother(far, bandwidth = 0.5, precision = "single", na.action = na.omit)),
+        paste0("1e+30 in row ", row, ","),
+        fixed = TRUE, class = "cudastat_error_numeric"
+      )
+    }
   }
   expect_refused(gpu_kmeans(rbind(a = 1, b = 2, a = NA), 1), "NA in row 3.")
 })
