@@ -112,7 +112,7 @@ curve_frames <- function(model, curves) {
 # not converge.
 review_unconverged <- function(table, plan, model, curves) {
   status <- if (is.list(table)) table[[length(table)]] else table[, ncol(table)]
-  fits <- which(as.vector(unclass(on_host(status))) != 1)
+  fits <- unname(which(unclass(on_host(status)) != 1L))
   if (length(fits) == 0 || plan$options$maxit == 0) {
     return(table)
   }
