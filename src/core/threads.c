@@ -3,6 +3,7 @@
 #include "core/array.h"
 #include "core/host.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,20 +57,27 @@ int cs_set_blas_threads(int count) {
 }
 
 // Other builds share OpenMP's threads, or have none.
-static bool blas_has_own_threads(void) {
+static int own_blas_threads(void) {
   enum { PTHREADS_BUILD = 1 };
-  return openblas_get_parallel && openblas_get_parallel() == PTHREADS_BUILD &&
-         openblas_get_num_threads() > 1;
+  bool has_own = openblas_get_parallel && openblas_get_parallel() == PTHREADS_BUILD;
+  return has_own ? openblas_get_num_threads() : 1;
 }
 #else
 int cs_set_blas_threads(int count) { return count; }
-static bool blas_has_own_threads(void) { return false; }
+static int own_blas_threads(void) { return 1; }
 #endif
 
 static int64_t serial_nanoseconds; // what is left of them
 
-void cs_note_blas_call(double operations) {
-  if (operations > 1e5 && blas_has_own_threads()) serial_nanoseconds = 4000000;
+int cs_begin_blas(double operations) {
+  const double worth_a_thread = 2e6;
+  int usual = own_blas_threads(), threads = (int)fmax(1, fmin(usual, operations / worth_a_thread));
+  if (threads > 1) serial_nanoseconds = 4000000;
+  return threads < usual ? cs_set_blas_threads(threads) : 0;
+}
+
+void cs_end_blas(int ticket) {
+  if (ticket) cs_set_blas_threads(ticket);
 }
 
 int cs_threads_beside_blas(int threads, int64_t nanoseconds) {

@@ -43,12 +43,15 @@ int cs_threads(void);
 // As many threads as leave each at least `grain` of `work`.
 int cs_threads_for(int64_t work, int64_t grain);
 
-// OpenMP's idle threads spin for some milliseconds, on the cores that OpenBLAS's own need. So where
-// short loops alternate with BLAS, they are quicker on one thread. After each BLAS or LAPACK call
-// of enough `operations` to use threads, that holds for the first few milliseconds of such loops.
-void cs_note_blas_call(double operations);
-// `threads`, or 1, for a loop that would take one thread about `nanoseconds`. The answer changes
-// from call to call, so the loop's result must not depend on it.
+// OpenMP's idle threads spin for some milliseconds, on the cores that OpenBLAS's own need. So each
+// BLAS or LAPACK call stands between these two, which leave it only as many threads as its
+// `operations` repay. The first returns the second's `ticket`.
+int cs_begin_blas(double operations);
+void cs_end_blas(int ticket);
+
+// After a BLAS call that had threads, the first few milliseconds of short loops are quicker on one.
+// This gives `threads`, or 1, for a loop that would take one thread about `nanoseconds`. The answer
+// changes from call to call, so the loop's result must not depend on it.
 int cs_threads_beside_blas(int threads, int64_t nanoseconds);
 
 // Sets the threads of R's BLAS, and returns how many it had; or `count`, if it has no such setting.

@@ -46,6 +46,11 @@ static cs_status operand(cs_device *device, cs_array x, cs_array *usable) {
 // The reference BLAS is 10 to 20 times slower than the engine's own tiles.
 static int64_t largest_triangle(void) { return cs_has_tuned_blas ? INT32_MAX : 16; }
 
+// In operations, of which reading a number from memory takes as long as about 30.
+static double work_of(int64_t sums, int64_t terms, int64_t read) {
+  return 2.0 * (double)sums * (double)terms + 30.0 * (double)read;
+}
+
 static cs_status gemm(cs_device *device, const cs_product *p) {
   if (!cs_has_tuned_blas && cs_suits_tiles(p)) return cs_thin_product(p);
   cs_scope scope = cs_scope_open();
@@ -53,10 +58,10 @@ static cs_status gemm(cs_device *device, const cs_product *p) {
   CS_TRY(operand(device, p->a, &a));
   CS_TRY(operand(device, p->b, &b));
   CS_TRY(operand(device, p->c, &c));
-  cs_note_blas_call(2.0 * (double)cs_length(c) * (double)cs_inner_size(p));
+  // Some builds of gemv scale c by a zero beta, which keeps a NaN.
+  if (c.cols == 1 && p->beta == 0) CS_TRY(device->ops->zero(device, c));
+  int ticket = cs_begin_blas(work_of(cs_length(c), cs_inner_size(p), cs_length(a) + cs_length(b)));
   if (c.cols == 1) {
-    // Some builds of gemv scale c by a zero beta, which keeps a NaN.
-    if (p->beta == 0) CS_TRY(device->ops->zero(device, c));
     BLAS(c, gemv, op(p->transpose_a), INT(a.rows), INT(a.cols), SCALAR(c, p->alpha), MATRIX(a),
          b.data.raw, INT(p->transpose_b ? b.stride : 1), SCALAR(c, p->beta), c.data.raw,
          INT(1) FCONE);
@@ -65,6 +70,7 @@ static cs_status gemm(cs_device *device, const cs_product *p) {
          INT(cs_inner_size(p)), SCALAR(c, p->alpha), MATRIX(a), MATRIX(b), SCALAR(c, p->beta),
          MATRIX(c) FCONE FCONE);
   }
+  cs_end_blas(ticket);
   return cs_write_back_and_close(device, scope, p->c, c);
 }
 
@@ -105,9 +111,10 @@ static cs_status syrk(cs_device *device, const cs_rank_update *u) {
   cs_array a, c;
   CS_TRY(operand(device, u->a, &a));
   CS_TRY(operand(device, u->c, &c));
-  cs_note_blas_call((double)cs_length(a) * (double)c.rows);
+  int ticket = cs_begin_blas(work_of(cs_length(a), c.rows, 0) / 2);
   BLAS(c, syrk, "U", op(!u->outer), INT(c.rows), INT(u->outer ? a.cols : a.rows),
        SCALAR(c, u->alpha), MATRIX(a), SCALAR(c, u->beta), MATRIX(c) FCONE FCONE);
+  cs_end_blas(ticket);
   return cs_write_back_and_close(device, scope, u->c, c);
 }
 
@@ -116,17 +123,18 @@ static cs_status trsm(cs_device *device, const cs_triangular_system *s) {
   cs_array a, b;
   CS_TRY(operand(device, s->a, &a));
   CS_TRY(operand(device, s->b, &b));
-  cs_note_blas_call((double)cs_length(b) * (double)a.rows);
   // The reference BLAS has no threads of its own.
   int64_t sides = s->right ? b.rows : b.cols;
   int parts = cs_has_tuned_blas ? 1 : cs_threads_for(cs_length(b) * a.rows, 1 << 16);
   int64_t each = cs_ceil_div(sides, parts);
+  int ticket = cs_begin_blas(parts > 1 ? 0 : work_of(cs_length(b), a.rows, cs_length(a)) / 2);
   CS_OMP(parallel for num_threads(parts) if (parts > 1))
   for (int64_t first = 0; first < sides; first += each) {
     cs_array x = cs_rows_of(b, !s->right, first, cs_min(each, sides - first));
     BLAS(x, trsm, s->right ? "R" : "L", s->lower ? "L" : "U", op(s->transpose), s->unit ? "U" : "N",
          INT(x.rows), INT(x.cols), SCALAR(x, 1), MATRIX(a), MATRIX(x) FCONE FCONE FCONE FCONE);
   }
+  cs_end_blas(ticket);
   return cs_write_back_and_close(device, scope, s->b, b);
 }
 

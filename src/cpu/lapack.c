@@ -24,8 +24,9 @@ static cs_status potrf(cs_device *device, cs_array r, cs_array a, int64_t *minor
   CS_TRY(cs_triangle(device, r, a, CS_KEEP_UPPER));
   CS_TRY(cs_as_double(device, r, &wide));
   int n = (int)wide.rows, stride = (int)wide.stride, info;
-  cs_note_blas_call(pow(n, 3) / 3);
+  int ticket = cs_begin_blas(pow(n, 3) / 3);
   F77_CALL(dpotrf)("U", &n, wide.data.f64, &stride, &info FCONE);
+  cs_end_blas(ticket);
   if (minor) *minor = info;
   if (!minor && info != 0) wide.data.f64[0] = NAN;
   return cs_write_back_and_close(device, scope, r, wide);
@@ -36,8 +37,9 @@ static cs_status getrf(cs_device *device, cs_array a, cs_array swaps) {
   cs_array wide;
   CS_TRY(cs_as_double(device, a, &wide));
   int m = (int)a.rows, n = (int)a.cols, stride = (int)wide.stride, info;
-  cs_note_blas_call((double)cs_length(a) * n);
+  int ticket = cs_begin_blas((double)cs_length(a) * n);
   F77_CALL(dgetrf)(&m, &n, wide.data.f64, &stride, swaps.data.i32, &info);
+  cs_end_blas(ticket);
   return cs_write_back_and_close(device, scope, a, wide);
 }
 

@@ -136,3 +136,19 @@ test_that("the CPU's own tiles give what R's BLAS does, for any shape", {
   expect_error(chol(gpu_array(diag(c(rep(1, 90), -1, 1)))), "91")
   expect_error(cudastat:::choose_blas("fast"), "CUDASTAT_BLAS")
 })
+
+test_that("R's BLAS gets its threads back, also after an error", {
+  set_threads <- function(count) .Call(cudastat:::ffi_set_blas_threads, list(count = count))
+  before <- set_threads(2)
+  withr::defer(set_threads(before))
+  skip_if(set_threads(2) != 2, "a BLAS without threads")
+  expect_identical(cudastat:::with_one_blas_thread(set_threads(1)), 1L)
+  expect_error(cudastat:::with_one_blas_thread(stop("no")), "no")
+  expect_identical(set_threads(2), 2L)
+
+  local_cpu()
+  a <- gpu_array(diag(40) * 4)
+  expect_close(solve(crossprod(a), chol(a %*% a)), diag(40) / 4, 1e-12)
+  expect_error(chol(-a), "minor")
+  expect_identical(set_threads(2), 2L)
+})

@@ -219,16 +219,6 @@ test_that("tears are merged and summed as base R does", {
   expect_error(cudastat:::sum_links(from, 6L, to, 1L, 1), class = "cudastat_error")
 })
 
-test_that("R's BLAS gets its threads back, also after an error", {
-  set_threads <- function(count) .Call(cudastat:::ffi_set_blas_threads, list(count = count))
-  before <- set_threads(2)
-  withr::defer(set_threads(before))
-  skip_if(set_threads(2) != 2, "a BLAS without threads")
-  expect_identical(cudastat:::with_one_blas_thread(set_threads(1)), 1L)
-  expect_error(cudastat:::with_one_blas_thread(stop("no")), "no")
-  expect_identical(set_threads(2), 2L)
-})
-
 test_that("bad arguments are refused", {
   for (grid in list(5, c(0, 3), c(2.5, 2), c(NA, 2), c(Inf, 1), c(300, 300), c("3", "3"))) {
     expect_refused(gpu_som(faithful, grid), "`grid`")
