@@ -1,6 +1,7 @@
 #include "core/threads.h"
 
 #include "core/array.h"
+#include "core/blas.h"
 #include "core/host.h"
 
 #include <math.h>
@@ -70,7 +71,8 @@ static int own_blas_threads(void) { return 1; }
 static int64_t serial_nanoseconds; // what is left of them
 
 int cs_begin_blas(double operations) {
-  const double worth_a_thread = 2e6;
+  // Where the engine makes its own products, its threads are seldom asleep.
+  double worth_a_thread = cs_has_tuned_blas ? 2e6 : 1e7;
   int usual = own_blas_threads(), threads = (int)fmax(1, fmin(usual, operations / worth_a_thread));
   if (threads > 1) serial_nanoseconds = 4000000;
   return threads < usual ? cs_set_blas_threads(threads) : 0;
