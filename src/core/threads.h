@@ -43,9 +43,9 @@ int cs_threads(void);
 // As many threads as leave each at least `grain` of `work`.
 int cs_threads_for(int64_t work, int64_t grain);
 
-// OpenMP's idle threads spin for some milliseconds, on the cores that OpenBLAS's own need. So each
-// BLAS or LAPACK call stands between these two, which leave it only as many threads as its
-// `operations` repay. The first returns the second's `ticket`.
+// OpenMP's idle threads spin for some milliseconds, on the cores that OpenBLAS's own need. So a
+// BLAS or LAPACK call that stands between these two gets only as many threads as its `operations`
+// repay. The first returns the second's `ticket`.
 int cs_begin_blas(double operations);
 void cs_end_blas(int ticket);
 
